@@ -1,0 +1,1 @@
+"""What both processes need. Standard library only, in Python 3.9 syntax."""

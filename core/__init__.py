@@ -1,0 +1,1 @@
+"""The headless library. It never imports QGIS or Qt."""

@@ -1,0 +1,38 @@
+"""The array type, and the decorator for compiled loops over arrays."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@cache
+def _cache_folder() -> str:
+    # Numba misses edits to a callee in another file, so any edit to any kernel starts a new cache.
+    core = Path(__file__).parent
+    sources = (path.read_bytes() for path in sorted(core.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source))
+    parent = os.environ.get("NUMBA_CACHE_DIR") or core / "__pycache__"
+    return str(Path(parent, f"kernels-{digest.hexdigest()[:12]}"))
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function on first use, keep the result on disk, and run it without the GIL.
+
+    Fast-math stays off: it would make a cell's rounding depend on its place in a tile.
+    """
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
+    try:
+        return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    finally:
+        config.CACHE_DIR = usual

@@ -1,0 +1,39 @@
+"""Ordered work on several threads, in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Each thread holds a tile's working arrays, so the limit also bounds memory.
+_MOST_THREADS = 8
+
+
+def thread_count() -> int:
+    """The value of FIELDWALKER_THREADS, or else one per core."""
+    chosen = os.environ.get("FIELDWALKER_THREADS")
+    return max(1, int(chosen)) if chosen else min(os.cpu_count() or 1, _MOST_THREADS)
+
+
+def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Like `map`, working only a few items ahead of the consumer.
+
+    >>> list(in_threads(abs, [-3, 2, -1]))
+    [3, 2, 1]
+    """
+    threads = thread_count()
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,27 @@
+# The development environment: QGIS, the engine's packages, the checks and the oracles.
+name: fieldwalker
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - qgis=3.44
+  - libopenblas # qgis_process does not start without it
+  - numpy
+  - scipy
+  - scikit-learn
+  - numba
+  - rasterio
+  - pyogrio
+  - shapely>=2
+  - pyproj
+  - defusedxml
+  - jinja2
+  - matplotlib-base
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy
+  - pip
+  - pip:
+      - pytest-qgis
