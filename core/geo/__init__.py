@@ -1,0 +1,1 @@
+"""Rasters, vectors, units and tiling."""

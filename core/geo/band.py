@@ -1,0 +1,141 @@
+"""One band of a raster file, read as clean floats on the file's own grid."""
+
+import os
+import threading
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+
+import numpy as np
+import rasterio
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.geo.coverage import Coverage
+from fieldwalker.core.geo.crs import parse_crs
+from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.parallel import thread_count
+
+_RASTER_SUFFIXES = {".tif", ".tiff", ".asc", ".xyz", ".img", ".vrt", ".bil", ".hgt", ".dem", ".flt", ".sdat"}
+
+# GDAL's default is a share of all memory. This holds a row of tiles of a striped file 50,000 cells wide.
+_CACHE_BYTES = 256 * 2**20
+
+
+class Band:
+    """Reads windows from any thread. Missing cells are NaN, and scale and offset are applied."""
+
+    def __init__(self, dataset: DatasetReader, source: RasterSource) -> None:
+        self.dataset, self.index, self.name = dataset, source.band, PurePath(source.path).name
+        if not 1 <= source.band <= dataset.count:
+            raise FieldwalkerError(f"{self.name} has {dataset.count} band(s), so band {source.band} cannot be read.")
+        self.file_crs = parse_crs(dataset.crs.to_wkt() if dataset.crs else None)
+        self.grid = Grid(parse_crs(source.crs) or self.file_crs, dataset.transform, dataset.height, dataset.width)
+        self._coverage = Coverage(dataset, source.band)
+        self.files = [source.path, *dataset.files, *self._coverage.sources]
+        self._lock = threading.Lock()
+        self._has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[source.band - 1]
+        self._scale, self._offset = dataset.scales[source.band - 1], dataset.offsets[source.band - 1]
+        fits_single = np.can_cast(dataset.dtypes[source.band - 1], np.float32)
+        self._precision = np.float32 if fits_single else np.float64
+        declared = self._declared_nodata() if source.use_declared_nodata else None
+        ranges = [*source.nodata, *([] if declared is None else [(declared, declared)])]
+        with np.errstate(over="ignore"):
+            self._missing = np.array(ranges, dtype=self._precision).reshape(-1, 2)
+
+    def _declared_nodata(self) -> float | None:
+        declared: float | None = self.dataset.nodatavals[self.index - 1]
+        if declared is None and self._coverage.sources:
+            # A mosaic that declares none lets its tiles' own value through.
+            with _open_dataset(self._coverage.sources[0]) as first:
+                declared = first.nodata
+        return declared
+
+    def may_have_data(self, window: Window) -> bool:
+        """False if the window is known to be empty without reading it."""
+        stored = window.overlap(self.grid.window)
+        with self._lock:
+            return not stored.is_empty and bool(self._coverage.parts(stored))
+
+    def read(self, window: Window, factor: float = 1.0) -> Array:
+        """The window's values times `factor`, as float32."""
+        values = np.full((window.rows, window.cols), np.nan, dtype=np.float32)
+        stored = window.overlap(self.grid.window)
+        if stored.is_empty:
+            return values
+        with self._lock:
+            parts = self._coverage.parts(stored)
+            if not parts:
+                return values
+            raw = self._read_raw(stored)
+        if parts != [stored]:
+            # Between a mosaic's tiles GDAL gives zeros, unless the mosaic declares nodata.
+            gaps = np.ones(raw.shape, dtype=bool)
+            for part in parts:
+                gaps[part.inside(stored)] = False
+            raw[gaps] = np.nan
+        corner = (stored.top - window.top, stored.left - window.left)
+        _clean(raw, self._missing, self._scale * factor, self._offset * factor, values, *corner)
+        return values
+
+    def _read_raw(self, window: Window) -> Array:
+        span = ((window.top, window.bottom), (window.left, window.right))
+        try:
+            raw: Array = self.dataset.read(self.index, window=span, out_dtype=self._precision)
+            if self._has_mask:
+                raw[self.dataset.read_masks(self.index, window=span) == 0] = np.nan
+        except RasterioError as error:
+            raise _unreadable(self.dataset.name, error.__cause__ or error) from error
+        return raw
+
+
+@kernel
+def _clean(raw: Array, missing: Array, scale: float, offset: float, values: Array, top: int, left: int) -> None:
+    for row in range(raw.shape[0]):
+        stored, cleaned = raw[row], values[top + row, left : left + raw.shape[1]]
+        for col in range(len(stored)):
+            value = stored[col]
+            is_fill = (value == -9999) | (value == -99999) | (value == -32767) | (value == -32768)
+            cleaned[col] = np.nan if is_fill | (abs(value) > 1e30) else value * scale + offset
+        for low, high in missing:
+            for col in range(len(stored)):
+                cleaned[col] = np.nan if (stored[col] >= low) & (stored[col] <= high) else cleaned[col]
+
+
+def _unreadable(path: str, cause: BaseException) -> FieldwalkerError:
+    return FieldwalkerError(
+        f"Cannot read {path}: {str(cause).rstrip('.')}. If the file is damaged or cut short, fetch it again."
+    )
+
+
+def _inside_zip(path: str) -> str:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+    rasters = [name for name in names if PurePath(name).suffix.lower() in _RASTER_SUFFIXES]
+    if len(rasters) != 1:
+        raise FieldwalkerError(f"{path} holds {len(rasters)} rasters, not one. Unpack it and choose a file.")
+    return f"/vsizip/{os.path.abspath(path)}/{rasters[0]}"
+
+
+def _open_dataset(path: str) -> DatasetReader:
+    try:
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            if path.lower().endswith(".zip"):
+                path = _inside_zip(path.removeprefix("/vsizip/"))
+            return rasterio.open(path)
+    except (RasterioError, OSError, zipfile.BadZipFile) as error:
+        raise _unreadable(path, error) from error
+
+
+@contextmanager
+def open_band(source: RasterSource) -> Iterator[Band]:
+    """Open a band for as long as the block runs."""
+    settings = rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_NUM_THREADS=str(thread_count()))
+    with settings, _open_dataset(source.path) as dataset:
+        yield Band(dataset, source)

@@ -1,0 +1,117 @@
+"""Units, and coordinate systems in which distances are true."""
+
+from functools import lru_cache
+
+import numpy as np
+import shapely
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError, ProjError
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+
+LONGITUDE_LATITUDE = CRS.from_epsg(4326)
+
+# National grids stay well within this; Web Mercator leaves it a few degrees from the equator.
+_SCALE_TOLERANCE = 0.01
+
+
+@lru_cache(maxsize=32)
+def parse_crs(text: str | None) -> CRS | None:
+    """The CRS that a code or WKT names, or None for no text."""
+    try:
+        return CRS.from_user_input(text) if text else None
+    except CRSError as error:
+        raise FieldwalkerError(f"The CRS cannot be read ({error}). Assign a valid one to the layer.") from error
+
+
+def is_on_earth(crs: CRS | None) -> bool:
+    """Whether coordinates can be converted to longitude and latitude, unlike those of a site grid."""
+    return crs is not None and (crs.is_geographic or crs.is_projected)
+
+
+def metres_per_unit(crs: CRS | None) -> float:
+    """The length of one horizontal unit. Degrees and a missing CRS give 1."""
+    return 1.0 if crs is None or crs.is_geographic else float(crs.axis_info[0].unit_conversion_factor)
+
+
+@lru_cache(maxsize=32)
+def _transformer(source: str, target: str) -> Transformer:
+    try:
+        return Transformer.from_crs(CRS(source).to_2d(), CRS(target).to_2d(), always_xy=True)
+    except ProjError as error:
+        raise FieldwalkerError(
+            f"There is no conversion from {CRS(source).name} to {CRS(target).name}. Check the layers' CRS."
+        ) from error
+
+
+def _same_place(source: CRS | None, target: CRS | None) -> bool:
+    return source is None or target is None or source is target or source == target
+
+
+def convert_points(points: Array, source: CRS | None, target: CRS | None) -> Array:
+    """Points (x and y along the last axis) in another CRS. Without a CRS they stay as they are."""
+    if source is None or target is None or _same_place(source, target):
+        return points
+    x, y = np.array(points[..., 0]), np.array(points[..., 1])
+    return np.stack(_transformer(source.srs, target.srs).transform(x, y), axis=-1)
+
+
+def convert_shapes(shapes: Array, source: CRS | None, target: CRS | None) -> Array:
+    """Geometries in another CRS."""
+    if _same_place(source, target):
+        return shapes
+    return np.asarray(shapely.transform(shapes, lambda points: convert_points(points, source, target)))
+
+
+def local_crs(crs: CRS, points: Array) -> CRS:
+    """A transverse Mercator in metres, centred on the points and on the datum of `crs`."""
+    from pyproj.crs import ProjectedCRS
+    from pyproj.crs.coordinate_operation import TransverseMercatorConversion
+
+    longitude, latitude = convert_points(np.median(points, axis=0, keepdims=True), crs, LONGITUDE_LATITUDE)[0]
+    if not (abs(latitude) <= 90 and abs(longitude) <= 360):
+        x, y = np.median(points, axis=0)
+        raise FieldwalkerError(
+            f"Coordinates around {x:.6g}, {y:.6g} are impossible in {crs.name}. Assign the layer's true CRS."
+        )
+    conversion = TransverseMercatorConversion(round(latitude, 1), round(longitude, 1))
+    return CRS(ProjectedCRS(conversion, name="Local metres", geodetic_crs=crs.to_2d().geodetic_crs).to_wkt())
+
+
+def keeps_distances(crs: CRS | None, points: Array) -> bool:
+    """Whether map distances around the points are ground distances, in the map's own unit."""
+    if crs is None or not is_on_earth(crs):
+        return True
+    if crs.is_geographic:
+        return False
+    step = 100 / metres_per_unit(crs)
+    starts = np.concatenate([points, points])
+    ends = starts + np.repeat([[step, 0], [0, step]], len(points), axis=0)
+    start, end = (convert_points(side, crs, LONGITUDE_LATITUDE).T for side in (starts, ends))
+    ground = LONGITUDE_LATITUDE.get_geod().inv(*start, *end)[2]  # type: ignore[union-attr]
+    return bool(np.all(np.abs(np.asarray(ground) / 100 - 1) < _SCALE_TOLERANCE))
+
+
+def metric_crs(crs: CRS | None, shapes: Array) -> CRS | None:
+    """`crs` itself if it measures the geometries in true metres, or else a local one that does."""
+    if crs is None or not len(shapes):
+        return crs
+    corners = shapely.total_bounds(shapes).reshape(2, 2)
+    if not is_on_earth(crs) or (metres_per_unit(crs) == 1 and keeps_distances(crs, corners)):
+        return crs
+    return local_crs(crs, corners)
+
+
+def describe_place(points: Array, crs: CRS | None) -> str:
+    """Roughly where the points are, for an error message.
+
+    >>> describe_place(np.array([[35.5, -33.6]]), LONGITUDE_LATITUDE)
+    '35.50 E, 33.60 S'
+    """
+    middle = np.median(points, axis=0, keepdims=True)
+    if is_on_earth(crs):
+        x, y = convert_points(middle, crs, LONGITUDE_LATITUDE)[0]
+        if abs(y) <= 90:
+            return f"{abs(x):.2f} {'E' if x >= 0 else 'W'}, {abs(y):.2f} {'N' if y >= 0 else 'S'}"
+    return f"x {middle[0, 0]:.6g}, y {middle[0, 1]:.6g}"

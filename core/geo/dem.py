@@ -1,0 +1,126 @@
+"""The one way to read a DEM: metres, square north-up cells and NaN for nodata, whatever the file holds."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from affine import Affine
+from pyproj import CRS
+from rasterio.enums import ColorInterp
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.band import Band, open_band
+from fieldwalker.core.geo.crs import convert_points, keeps_distances, local_crs, metres_per_unit
+from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.heights import metres_per_height_unit
+from fieldwalker.core.geo.sources import RasterInput, raster_source
+from fieldwalker.core.geo.surfaces import Coarsened, Scaled, Surface, Warped
+
+# Cells this nearly square are used as they are: resampling would cost more accuracy than it gains.
+_SQUARE_TOLERANCE = 0.005
+_SAME_CELL_TOLERANCE = 0.05
+_SMALLEST_CELL = 0.005
+
+
+@dataclass(frozen=True)
+class Dem:
+    """Heights in metres on a working grid of square cells, `cell` metres wide."""
+
+    band: Band
+    surface: Surface
+    cell: float
+
+    @property
+    def name(self) -> str:
+        """Its name in messages."""
+        return self.band.name
+
+    @property
+    def grid(self) -> Grid:
+        """The working grid. Its CRS is the file's unless that one distorts distances."""
+        return self.surface.grid
+
+    @property
+    def crs(self) -> CRS | None:
+        """The CRS of the input, in which results are written."""
+        return self.band.grid.crs
+
+    def read(self, window: Window) -> Array:
+        """Float32 heights, NaN where missing or beyond the grid."""
+        return self.surface.read(window)
+
+    def coarsened(self, cell: float) -> "Dem":
+        """The DEM averaged into cells of `cell` metres; itself if its own are about that size or larger."""
+        if cell < self.cell * (1 + _SAME_CELL_TOLERANCE):
+            return self
+        return replace(self, surface=Coarsened(self.surface, cell / self.cell), cell=cell)
+
+    def covers(self, points: Array, crs: CRS | None) -> Array:
+        """Which points lie on a cell with a height."""
+        grid = self.band.grid
+        with np.errstate(invalid="ignore"):
+            rows, cols = np.floor(np.add(grid.to_cells(convert_points(points, crs, grid.crs)), 0.5))
+        covered = grid.window.holds(rows, cols)
+        inside = np.flatnonzero(covered)
+        # In the file's order, so that each block is unpacked once.
+        for index in inside[np.lexsort((cols[inside], rows[inside] // 256))]:
+            covered[index] = np.isfinite(self.band.read(Window(int(rows[index]), int(cols[index]), 1, 1))).all()
+        return covered
+
+
+@contextmanager
+def open_dem(raster: RasterInput) -> Iterator[Dem]:
+    """Open a DEM for as long as the block runs. The log says how its units were settled."""
+    source = raster_source(raster)
+    with open_band(source) as band:
+        _refuse_pictures(band)
+        if band.grid.crs is None:
+            log.warning(f"{band.name} has no CRS, so its coordinates are taken as metres.")
+        surface: Surface = Scaled(band, metres_per_height_unit(band, source.height_unit))
+        grid = _working_grid(band.grid)
+        cell = math.sqrt(abs(grid.transform.determinant)) * metres_per_unit(grid.crs)
+        if cell < _SMALLEST_CELL:
+            raise FieldwalkerError(
+                f"The cells of {band.name} would be {cell:.2g} m wide. If its coordinates are degrees, assign that CRS."
+            )
+        if grid is not band.grid:
+            log.info(f"{band.name} is resampled to square, north-up cells of {cell:.3g} m on the ground.")
+            surface = Warped(surface, grid)
+        yield Dem(band, surface, cell)
+
+
+def _refuse_pictures(band: Band) -> None:
+    dataset = band.dataset
+    colour = dataset.colorinterp[band.index - 1]
+    is_coloured = colour in (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+    is_bytes = dataset.dtypes[band.index - 1] == "uint8"
+    is_integer = np.issubdtype(dataset.dtypes[band.index - 1], np.integer)
+    if (is_coloured and is_integer) or (is_bytes and (dataset.count >= 3 or colour == ColorInterp.palette)):
+        raise FieldwalkerError(
+            f"{band.name} is a colour picture, not a DEM. Choose a raster whose values are heights, such as a LiDAR DTM."
+        )
+
+
+def _working_grid(grid: Grid) -> Grid:
+    a, b, _, d, e, _ = grid.transform[:6]
+    is_true = keeps_distances(grid.crs, grid.corners)
+    if is_true and b == d == 0 and a > 0 > e and abs(a / -e - 1) < _SQUARE_TOLERANCE:
+        return grid
+    crs = grid.crs if is_true or grid.crs is None else local_crs(grid.crs, grid.corners)
+
+    def place(rows: Array, cols: Array) -> Array:
+        return convert_points(grid.to_map(rows, cols), grid.crs, crs)
+
+    centre, *neighbours = place(grid.rows // 2 + np.array([0, 1, 0]), grid.cols // 2 + np.array([0, 0, 1]))
+    cell = float(f"{min(math.dist(centre, neighbour) for neighbour in neighbours):.9g}")
+    rows, cols = np.meshgrid(np.linspace(-0.5, grid.rows - 0.5, 21), np.linspace(-0.5, grid.cols - 0.5, 21))
+    outline = place(rows.ravel(), cols.ravel())
+    if not np.isfinite(outline).all():
+        raise FieldwalkerError("The DEM spans too much of the globe to measure in metres. Clip it to your region.")
+    (west, south), (east, north) = outline.min(axis=0), outline.max(axis=0)
+    shape = math.ceil((north - south) / cell - 1e-3), math.ceil((east - west) / cell - 1e-3)
+    return Grid(crs, Affine(cell, 0, west, 0, -cell, north), *shape)

@@ -1,0 +1,104 @@
+"""Where a raster's cells lie."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from affine import Affine
+from pyproj import CRS
+
+from fieldwalker.core.arrays import Array
+
+
+class Window(NamedTuple):
+    """A block of cells. It may reach beyond its raster."""
+
+    top: int
+    left: int
+    rows: int
+    cols: int
+
+    @classmethod
+    def around(cls, rows: Array, cols: Array, margin: int = 0) -> Self:
+        """The smallest window that holds the cells at these positions, plus a margin."""
+        top, left = math.floor(rows.min()) - margin, math.floor(cols.min()) - margin
+        return cls(top, left, math.ceil(rows.max()) + margin + 1 - top, math.ceil(cols.max()) + margin + 1 - left)
+
+    @property
+    def bottom(self) -> int:
+        """The first row below the window."""
+        return self.top + self.rows
+
+    @property
+    def right(self) -> int:
+        """The first column past the window."""
+        return self.left + self.cols
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it holds no cell."""
+        return self.rows <= 0 or self.cols <= 0
+
+    def grown(self, margin: int) -> "Window":
+        """The window with `margin` more cells on every side."""
+        return Window(self.top - margin, self.left - margin, self.rows + 2 * margin, self.cols + 2 * margin)
+
+    def overlap(self, other: "Window") -> "Window":
+        """The cells in both windows."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Window(top, left, min(self.bottom, other.bottom) - top, min(self.right, other.right) - left)
+
+    def inside(self, outer: "Window") -> tuple[slice, slice]:
+        """The index of this window in an array that holds `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return slice(top, top + self.rows), slice(left, left + self.cols)
+
+    def holds(self, rows: Array, cols: Array) -> Array:
+        """Which of these cells are in the window."""
+        return (rows >= self.top) & (rows < self.bottom) & (cols >= self.left) & (cols < self.right)
+
+    def split(self, size: int) -> list["Window"]:
+        """Square parts, row by row.
+
+        >>> Window(0, 0, 2, 3).split(2)
+        [Window(top=0, left=0, rows=2, cols=2), Window(top=0, left=2, rows=2, cols=1)]
+        """
+        return [
+            Window(top, left, size, size).overlap(self)
+            for top in range(self.top, self.bottom, size)
+            for left in range(self.left, self.right, size)
+        ]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A raster's shape and place. In positions, (0, 0) is the centre of the first cell."""
+
+    crs: CRS | None
+    transform: Affine
+    rows: int
+    cols: int
+
+    @property
+    def window(self) -> Window:
+        """All of its cells."""
+        return Window(0, 0, self.rows, self.cols)
+
+    @property
+    def corners(self) -> Array:
+        """The x and y of its four corners, in order round the edge."""
+        rows, cols = np.array([0, 0, self.rows, self.rows]), np.array([0, self.cols, self.cols, 0])
+        return self.to_map(rows - 0.5, cols - 0.5)
+
+    def to_map(self, rows: Array, cols: Array) -> Array:
+        """The x and y of positions, along a new last axis."""
+        a, b, c, d, e, f = self.transform[:6]
+        rows, cols = rows + 0.5, cols + 0.5
+        return np.stack([a * cols + b * rows + c, d * cols + e * rows + f], axis=-1)
+
+    def to_cells(self, points: Array) -> tuple[Array, Array]:
+        """The fractional rows and columns of points."""
+        a, b, c, d, e, f = (~self.transform)[:6]
+        x, y = points[..., 0], points[..., 1]
+        return d * x + e * y + f - 0.5, a * x + b * y + c - 0.5

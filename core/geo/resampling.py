@@ -1,0 +1,102 @@
+"""Resampling that skips missing cells and gives a cell the same value in any window."""
+
+import math
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array, kernel
+
+
+def area_weights(starts: Array, width: float) -> tuple[Array, Array]:
+    """For spans along one axis, where cell i covers i to i + 1: each one's first cell, and its share of each cell.
+
+    >>> area_weights(np.array([0.5]), 2.0)
+    (array([0]), array([[0.25, 0.5 , 0.25]]))
+    """
+    first = np.floor(starts + 1e-6).astype(np.int64)
+    edges = first[:, None] + np.arange(math.ceil(width) + 2)
+    shares = np.diff(np.clip(edges - starts[:, None], 0, width)) / width
+    return first, np.where(shares > 1e-6, shares, 0)
+
+
+def spline_weights(positions: Array) -> tuple[Array, Array]:
+    """For positions along one axis: the first of four cells, and their cubic B-spline weights."""
+    base = np.floor(positions)
+    t = positions - base
+    weights = [(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, -3 * t**3 + 3 * t**2 + 3 * t + 1, t**3]
+    return base.astype(np.int64) - 1, np.stack(weights, axis=1) / 6
+
+
+@kernel
+def weighted_means(
+    values: Array, first_rows: Array, row_weights: Array, first_cols: Array, col_weights: Array, least_weight: float
+) -> Array:
+    """Separable weighted means of the valid cells; NaN where those weigh no more than `least_weight`."""
+    rows, cols = values.shape
+    means = np.empty((len(first_rows), len(first_cols)), dtype=np.float32)
+    totals, weights = np.empty(cols), np.empty(cols)
+    for row in range(len(first_rows)):
+        totals[:] = 0
+        weights[:] = 0
+        for tap in range(max(0, -first_rows[row]), min(row_weights.shape[1], rows - first_rows[row])):
+            line, share = values[first_rows[row] + tap], row_weights[row, tap]
+            for col in range(cols):
+                valid = not np.isnan(line[col])
+                totals[col] += share * line[col] if valid else 0.0
+                weights[col] += share if valid else 0.0
+        for col in range(len(first_cols)):
+            total = weight = 0.0
+            for tap in range(max(0, -first_cols[col]), min(col_weights.shape[1], cols - first_cols[col])):
+                total += col_weights[col, tap] * totals[first_cols[col] + tap]
+                weight += col_weights[col, tap] * weights[first_cols[col] + tap]
+            means[row, col] = total / weight if weight > least_weight else np.nan
+    return means
+
+
+@kernel
+def bilinear(values: Array, row: float, col: float) -> float:
+    """The value at a fractional position, from the valid ones of the four cells around it."""
+    top, left = math.floor(row), math.floor(col)
+    if top < 0 or left < 0 or top + 1 >= values.shape[0] or left + 1 >= values.shape[1]:
+        return np.nan
+    down, across = row - top, col - left
+    total = weight = 0.0
+    for i in range(2):
+        for j in range(2):
+            value = values[top + i, left + j]
+            if not np.isnan(value):
+                share = (down if i else 1 - down) * (across if j else 1 - across)
+                total += share * value
+                weight += share
+    return total / weight
+
+
+@kernel
+def _catmull_rom(before: float, start: float, end: float, after: float, t: float) -> float:
+    cubic = 3 * (start - end) + after - before
+    return start + 0.5 * t * (end - before + t * (2 * before - 5 * start + 4 * end - after + t * cubic))
+
+
+@kernel
+def bicubic(values: Array, rows: Array, cols: Array) -> Array:
+    """Values at positions at least two cells inside; bilinear beside voids, and NaN where the nearest cell is."""
+    result = np.empty(rows.shape, dtype=np.float32)
+    lines = np.empty(4)
+    for i in range(rows.shape[0]):
+        for j in range(rows.shape[1]):
+            row, col = rows[i, j], cols[i, j]
+            top, left = int(row), int(col)
+            for k in range(4):
+                line = values[top - 1 + k]
+                lines[k] = _catmull_rom(
+                    np.float64(line[left - 1]),
+                    np.float64(line[left]),
+                    np.float64(line[left + 1]),
+                    np.float64(line[left + 2]),
+                    col - left,
+                )
+            value = _catmull_rom(lines[0], lines[1], lines[2], lines[3], row - top)
+            if np.isnan(value) and not np.isnan(values[int(row + 0.5), int(col + 0.5)]):
+                value = bilinear(values, row, col)
+            result[i, j] = value
+    return result

@@ -1,0 +1,56 @@
+"""A layer is more than its path: what the user set for it travels along."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from fieldwalker.common.staging import AnyPath
+
+
+@dataclass(frozen=True)
+class RasterSource:
+    """One band of a raster, with settings that override the file's.
+
+    `nodata` lists ranges of stored values, both ends included, that are missing too.
+    """
+
+    path: str
+    band: int = 1
+    crs: str | None = None
+    nodata: Sequence[Sequence[float]] = ()
+    use_declared_nodata: bool = True
+    height_unit: str = "auto"
+
+
+@dataclass(frozen=True)
+class VectorSource:
+    """One layer of a vector file. `name` is what messages call it."""
+
+    path: str
+    layer: str | None = None
+    crs: str | None = None
+    name: str | None = None
+
+    def __str__(self) -> str:
+        """Its name in messages."""
+        return self.name or self.layer or PurePath(self.path).name
+
+
+RasterInput = RasterSource | AnyPath
+VectorInput = VectorSource | AnyPath
+
+
+def raster_source(raster: RasterInput) -> RasterSource:
+    """Accept a bare path wherever a raster is asked for."""
+    return raster if isinstance(raster, RasterSource) else RasterSource(os.fspath(raster))
+
+
+def vector_source(vector: VectorInput) -> VectorSource:
+    """Accept a bare path wherever a vector layer is asked for."""
+    return vector if isinstance(vector, VectorSource) else VectorSource(os.fspath(vector))
+
+
+def paths_of(*inputs: RasterSource | VectorSource | AnyPath | None) -> list[AnyPath]:
+    """The files of the inputs that were given."""
+    return [each.path if isinstance(each, RasterSource | VectorSource) else each for each in inputs if each]

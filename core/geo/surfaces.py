@@ -1,0 +1,136 @@
+"""Views of a band on other grids, computed window by window."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from affine import Affine
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.band import Band
+from fieldwalker.core.geo.crs import convert_points
+from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.resampling import area_weights, bicubic, weighted_means
+
+# The side of the largest block that a view asks of the surface under it.
+_BLOCK = 1536
+
+
+class Surface(Protocol):
+    """Values on a grid."""
+
+    @property
+    def grid(self) -> Grid:
+        """Where its cells lie."""
+
+    def may_have_data(self, window: Window) -> bool:
+        """False if the window is known to be empty without reading it."""
+
+    def read(self, window: Window) -> Array:
+        """Float32 values, NaN where missing or beyond the grid."""
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A band in another unit."""
+
+    band: Band
+    factor: float
+
+    @property
+    def grid(self) -> Grid:
+        """The band's own."""
+        return self.band.grid
+
+    def may_have_data(self, window: Window) -> bool:
+        """False if the window is known to be empty."""
+        return self.band.may_have_data(window)
+
+    def read(self, window: Window) -> Array:
+        """The band's values times the factor."""
+        return self.band.read(window, self.factor)
+
+
+class _View:
+    """Fills a window block by block from the surface under it."""
+
+    under: Surface
+    grid: Grid
+    block: int
+
+    def _needed(self, window: Window) -> Window:
+        raise NotImplementedError
+
+    def _resample(self, window: Window, values: Array, needed: Window) -> Array:
+        raise NotImplementedError
+
+    def may_have_data(self, window: Window) -> bool:
+        return self.under.may_have_data(self._needed(window))
+
+    def read(self, window: Window) -> Array:
+        values = np.full((window.rows, window.cols), np.nan, dtype=np.float32)
+        for part in window.overlap(self.grid.window).split(self.block):
+            needed = self._needed(part)
+            if self.under.may_have_data(needed):
+                values[part.inside(window)] = self._resample(part, self.under.read(needed), needed)
+        return values
+
+
+class Warped(_View):
+    """A surface interpolated onto a grid in any CRS."""
+
+    # Positions are exact on a lattice fixed to the grid and linear between, so windows agree.
+    _LATTICE = 32
+
+    def __init__(self, under: Surface, grid: Grid) -> None:
+        self.under, self.grid, self.block = under, grid, 512
+
+    def _lattice(self, window: Window) -> tuple[Array, Array]:
+        step = self._LATTICE
+        rows = np.arange(window.top // step, (window.bottom - 1) // step + 2) * step
+        cols = np.arange(window.left // step, (window.right - 1) // step + 2) * step
+        points = self.grid.to_map(*np.meshgrid(rows, cols, indexing="ij"))
+        return self.under.grid.to_cells(convert_points(points, self.grid.crs, self.under.grid.crs))
+
+    def _needed(self, window: Window) -> Window:
+        return Window.around(*self._lattice(window), margin=3)
+
+    def _resample(self, window: Window, values: Array, needed: Window) -> Array:
+        step = self._LATTICE
+        rows, down = np.divmod(np.arange(window.rows) + window.top % step, step)
+        cols, across = np.divmod(np.arange(window.cols) + window.left % step, step)
+
+        def spread(nodes: Array) -> Array:
+            lines = nodes[:, cols] + (nodes[:, cols + 1] - nodes[:, cols]) * (across / step)
+            return np.ascontiguousarray(lines[rows] + np.diff(lines, axis=0)[rows] * (down / step)[:, None])
+
+        source_rows, source_cols = self._lattice(window)
+        return bicubic(values, spread(source_rows) - needed.top, spread(source_cols) - needed.left)
+
+
+class Coarsened(_View):
+    """A north-up surface averaged into cells `ratio` times as wide."""
+
+    def __init__(self, under: Surface, ratio: float) -> None:
+        self.under, self._ratio, self.block = under, ratio, max(1, int(_BLOCK / ratio))
+        fine = under.grid
+        # Anchored to map coordinates, so that a crop or a margin leaves the coarse cells where they are.
+        self._top = -(math.floor(fine.transform.f / fine.transform.e + 0.25) % ratio)
+        self._left = -(math.floor(fine.transform.c / fine.transform.a + 0.25) % ratio)
+        a, _, c, _, e, f = fine.transform[:6]
+        transform = Affine(a * ratio, 0, c + a * self._left, 0, e * ratio, f + e * self._top)
+        rows, cols = math.ceil((fine.rows - self._top) / ratio), math.ceil((fine.cols - self._left) / ratio)
+        self.grid = Grid(fine.crs, transform, rows, cols)
+
+    def _starts(self, window: Window) -> tuple[Array, Array]:
+        rows, cols = np.arange(window.top, window.bottom), np.arange(window.left, window.right)
+        return self._top + rows * self._ratio, self._left + cols * self._ratio
+
+    def _needed(self, window: Window) -> Window:
+        rows, cols = self._starts(window._replace(rows=window.rows + 1, cols=window.cols + 1))
+        return Window.around(rows, cols)
+
+    def _resample(self, window: Window, values: Array, needed: Window) -> Array:
+        (rows, row_weights), (cols, col_weights) = (area_weights(side, self._ratio) for side in self._starts(window))
+        return weighted_means(values, rows - needed.top, row_weights, cols - needed.left, col_weights, 0.51)

@@ -1,0 +1,82 @@
+"""The one tiling routine: halo, threads, progress, and empty tiles skipped."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_range
+from fieldwalker.core.feedback import progress
+from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.parallel import in_threads
+
+_Result = TypeVar("_Result")
+
+_TILE_SIZE = 1024
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The heights of `window` and of `halo` more cells on every side, NaN beyond the DEM.
+
+    A tile answers only for what is anchored in `window`, so that each object is found once.
+    """
+
+    dem: Dem
+    window: Window
+    halo: int
+    heights: Array
+
+    @classmethod
+    def read(cls, dem: Dem, window: Window, halo: int) -> Self:
+        """Read any window as a tile."""
+        return cls(dem, window, halo, dem.read(window.grown(halo)))
+
+    @property
+    def padded(self) -> Window:
+        """The cells that `heights` holds."""
+        return self.window.grown(self.halo)
+
+    @property
+    def own(self) -> tuple[slice, slice]:
+        """The index of `window` in `heights`."""
+        return self.window.inside(self.padded)
+
+    @property
+    def valid_cells(self) -> int:
+        """How many of its own cells have a height."""
+        return int(np.count_nonzero(np.isfinite(self.heights[self.own])))
+
+    def owns(self, rows: Array, cols: Array) -> Array:
+        """Which cells of `heights` are the tile's own."""
+        return self.window.holds(rows + self.padded.top, cols + self.padded.left)
+
+    def to_map(self, rows: Array, cols: Array) -> Array:
+        """The x and y, on the working grid, of positions in `heights`."""
+        return self.dem.grid.to_map(rows + self.padded.top, cols + self.padded.left)
+
+
+def map_tiles(dem: Dem, function: Callable[[Tile], _Result], halo: int, size: int | None = None) -> Iterator[_Result]:
+    """Yield `function` of every tile that has heights, in order. Refuse a DEM that has none."""
+    if size is None:
+        # A small DEM gets smaller tiles, to keep all threads busy.
+        is_small = dem.grid.rows * dem.grid.cols < 3 * _TILE_SIZE**2 and halo < _TILE_SIZE // 8
+        size = _TILE_SIZE // 2 if is_small else _TILE_SIZE
+    check_range("TILE_SIZE", size, 16, 8192)
+    windows = [window for window in dem.grid.window.split(size) if dem.surface.may_have_data(window)]
+
+    def work(window: Window) -> list[_Result]:
+        tile = Tile.read(dem, window, halo)
+        return [function(tile)] if tile.valid_cells else []
+
+    has_heights = False
+    for done, results in enumerate(in_threads(work, windows), start=1):
+        has_heights |= bool(results)
+        yield from results
+        progress(done / len(windows))
+    if not has_heights:
+        raise FieldwalkerError(f"Every cell of {dem.name} is nodata. Check the band and the layer's nodata setting.")
