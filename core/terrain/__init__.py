@@ -1,0 +1,1 @@
+"""Measures of the ground's shape, as functions on arrays."""

@@ -1,0 +1,122 @@
+"""Round rises of the ground at several scales, whatever slope they stand on.
+
+A bump is a peak of the scale-normalised determinant of the Hessian (Lindeberg 1998). Second derivatives
+see neither altitude nor tilt, and the determinant is blind to banks and ridges.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.terrain.gradient import gradient
+from fieldwalker.core.terrain.smoothing import gaussian, gaussian_reach
+
+_SCALE_STEP = math.sqrt(2)
+
+
+class Bumps(NamedTuple):
+    """Fractional positions and Gaussian widths, in cells, and strengths, about the height in metres."""
+
+    rows: Array
+    cols: Array
+    sigmas: Array
+    strengths: Array
+
+
+def _scales(narrowest: float, widest: float) -> list[float]:
+    # One step finer than asked, to tell a small bump from a speck that is smaller still.
+    steps = max(0, math.ceil(math.log(widest / narrowest, _SCALE_STEP) - 1e-6))
+    return [narrowest * _SCALE_STEP**step for step in range(-1, steps + 1)]
+
+
+def _increments(sigmas: Sequence[float]) -> list[float]:
+    return [math.sqrt(wider**2 - narrower**2) for narrower, wider in pairwise([0, *sigmas])]
+
+
+def bump_reach(narrowest: float, widest: float) -> int:
+    """How many cells away `find_bumps` looks."""
+    return sum(map(gaussian_reach, _increments(_scales(narrowest, widest)))) + 4
+
+
+def find_bumps(heights: Array, narrowest: float, widest: float, least_strength: float) -> Bumps:
+    """Peaks in place and scale, for Gaussian widths from about `narrowest` to `widest` cells.
+
+    >>> rows, cols = np.mgrid[:81, :81]
+    >>> hill = 0.3 * cols + 2 * np.exp(-((rows - 40) ** 2 + (cols - 40) ** 2) / (2 * 4.0**2))
+    >>> np.round(find_bumps(hill.astype(np.float32), 2, 8, 0.1)).ravel().tolist()
+    [40.0, 40.0, 4.0, 2.0]
+    """
+    sigmas = _scales(narrowest, widest)
+    responses = _responses(heights, sigmas)
+    finer, here = next(responses), next(responses)
+    found = []
+    for sigma in sigmas[1:]:
+        coarser = next(responses, np.zeros_like(here))
+        found.append(_maxima(finer, here, coarser, sigma, least_strength))
+        finer, here = here, coarser
+    return Bumps(*np.concatenate(found).T)
+
+
+def _responses(heights: Array, sigmas: Sequence[float]) -> Iterator[Array]:
+    # Slopes are smoothed, not heights: a mean of the valid slopes stays true beside a void.
+    east, north = gradient(heights, 1.0)
+    missing = np.isnan(east)
+    east[missing] = north[missing] = 0
+    weights = (~missing).astype(np.float32)
+    for sigma, increment in zip(sigmas, _increments(sigmas), strict=True):
+        east, north, weights = (gaussian(layer, increment) for layer in (east, north, weights))
+        yield _dome_response(east, north, weights, sigma)
+
+
+@kernel
+def _dome_response(east: Array, north: Array, weights: Array, sigma: float) -> Array:
+    response = np.zeros_like(east)
+    east, north = east / weights, north / weights
+    # With central differences left unhalved, this makes a Gaussian hill of width sigma score its height.
+    scale, zero = np.float32(2 * sigma**2), np.float32(0)
+    for row in range(1, east.shape[0] - 1):
+        east_above, east_line, east_below = east[row - 1], east[row], east[row + 1]
+        north_above, north_line, north_below = north[row - 1], north[row], north[row + 1]
+        line, support = response[row], weights[row]
+        for col in range(east.shape[1] - 2):
+            xx, yy = east_line[col + 2] - east_line[col], north_above[col + 1] - north_below[col + 1]
+            xy = (east_above[col + 1] - east_below[col + 1] + north_line[col + 2] - north_line[col]) * np.float32(0.5)
+            determinant = xx * yy - xy * xy
+            is_dome = (xx < 0) & (determinant > 0) & (support[col + 1] > 0.3)
+            line[col + 1] = scale * np.sqrt(determinant if is_dome else zero)
+    return response
+
+
+@kernel
+def _vertex(before: float, here: float, after: float) -> float:
+    bend = before - 2 * here + after
+    return 0.5 * (before - after) / bend if bend < 0 else 0.0
+
+
+@kernel
+def _maxima(finer: Array, here: Array, coarser: Array, sigma: float, least: float) -> Array:
+    found = np.empty((here.size // 3, 4))
+    count = 0
+    for row in range(1, here.shape[0] - 1):
+        above, line, below = here[row - 1], here[row], here[row + 1]
+        for col in range(1, here.shape[1] - 1):
+            value = line[col]
+            # Of tied neighbours, only the first in reading order counts.
+            if value < least or value <= line[col - 1] or value < line[col + 1]:
+                continue
+            if value <= max(above[col - 1], above[col], above[col + 1]):
+                continue
+            if value < max(below[col - 1], below[col], below[col + 1], finer[row, col], coarser[row, col]):
+                continue
+            has_both = finer[row, col] > 0 and coarser[row, col] > 0
+            steps = _vertex(finer[row, col], value, coarser[row, col]) if has_both else 0.0
+            found[count, 0] = row + _vertex(above[col], value, below[col])
+            found[count, 1] = col + _vertex(line[col - 1], value, line[col + 1])
+            found[count, 2] = sigma * _SCALE_STEP**steps
+            found[count, 3] = value
+            count += 1
+    return found[:count].copy()
