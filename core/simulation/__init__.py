@@ -1,0 +1,1 @@
+"""Generated terrain and the objects planted in it."""

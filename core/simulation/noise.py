@@ -1,0 +1,26 @@
+"""Smooth random fields."""
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.resampling import spline_weights, weighted_means
+
+
+def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], wavelength: float) -> Array:
+    """A field of mean 0 and deviation about 1, whose bumps lie about `wavelength` cells apart."""
+    spacing = max(wavelength / 2, 1)
+    nodes = rng.standard_normal([int(side / spacing) + 6 for side in shape], dtype=np.float32) / np.float32(0.48)
+    rows, cols = (spline_weights(np.arange(side) / spacing + 2 + rng.random()) for side in shape)
+    return weighted_means(nodes, *rows, *cols, 0.0)
+
+
+def fractal_noise(
+    rng: np.random.Generator, shape: tuple[int, ...], longest: float, shortest: float, decay: float
+) -> Array:
+    """Noise at every octave from `longest` to `shortest` cells, each `decay` times as strong as the one before."""
+    field = np.zeros(shape, dtype=np.float32)
+    strength = 1.0
+    while longest >= max(shortest, 1):
+        field += np.float32(strength) * smooth_noise(rng, shape, longest)
+        longest, strength = longest / 2, strength * decay
+    return field
