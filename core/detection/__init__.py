@@ -1,0 +1,1 @@
+"""What applies to the finds of any detector."""

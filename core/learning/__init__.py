@@ -1,0 +1,1 @@
+"""Labels, folds, scoring, forests and model files."""

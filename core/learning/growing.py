@@ -1,0 +1,111 @@
+"""Growing a forest with scikit-learn's trees."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import sklearn
+from sklearn.tree import DecisionTreeClassifier
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import progress, stage
+from fieldwalker.core.learning.forest import Forest, ForestRecipe
+from fieldwalker.core.learning.hypercube import conditioned_hypercube
+from fieldwalker.core.parallel import in_threads
+
+_MOST_NEGATIVES = 12_000
+
+
+class GrownForest(NamedTuple):
+    """A forest, its variables' shares of the fall in impurity, and how it did on the rows it learned from."""
+
+    forest: Forest
+    importance: Array
+    rows: int
+    out_of_bag_error: float
+    out_of_bag_positive_error: float
+
+
+def prior_weights(positive: Array, priors: tuple[float, float]) -> Array:
+    """The weight of a negative and of a positive row, as R's randomForest derives them from `classwt`.
+
+    >>> prior_weights(np.arange(1000) < 48, (0.01, 0.9)).round(4).tolist()
+    [0.0115, 20.6044]
+    """
+    return np.asarray(np.divide(priors, sum(priors)) * len(positive) / np.bincount(positive, minlength=2))
+
+
+def grow_forest(table: Array, positive: Array, recipe: ForestRecipe, seed: int) -> GrownForest:
+    """Learn from a float32 table that holds rows of both classes."""
+    rng = np.random.default_rng(seed)
+    with stage(0, 0.2):
+        rows = _training_rows(table, positive, recipe, rng)
+    with stage(0.2, 1):
+        return _grow(table[rows], positive[rows], recipe, rng)
+
+
+def _training_rows(table: Array, positive: Array, recipe: ForestRecipe, rng: np.random.Generator) -> Array:
+    positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
+    if recipe.hypercube_rows:
+        count = min(math.ceil(recipe.forced_share * len(positives)), recipe.hypercube_rows // 2)
+        return conditioned_hypercube(table, recipe.hypercube_rows, rng.permutation(positives)[:count], rng)
+    if len(negatives) <= _MOST_NEGATIVES:
+        return np.arange(len(table))
+    # Most of a large survey is plainly no mound. A small forest picks out the rest that is worth learning from.
+    usual, rest = np.split(rng.permutation(negatives), [_MOST_NEGATIVES // 2])
+    first = np.concatenate([positives, usual])
+    scout = _grow(table[first], positive[first], replace(recipe, trees=40), rng).forest
+    return np.concatenate([first, rest[np.argsort(-scout.predict(table[rest]), kind="stable")[: _MOST_NEGATIVES // 2]]])
+
+
+def _grow(table: Array, positive: Array, recipe: ForestRecipe, rng: np.random.Generator) -> GrownForest:
+    # The trees are bagged here: RandomForestClassifier would turn these weights into chances of being drawn.
+    classes = positive.astype(np.int64)
+    weights = (prior_weights(positive, recipe.priors) if recipe.priors else np.ones(2))[classes]
+    bag_size = math.ceil(recipe.bag_share * len(table))
+    by_variable = np.asfortranarray(table, dtype=np.float32)
+
+    def grow_tree(seed: int) -> tuple[DecisionTreeClassifier, Array, Array]:
+        in_bag = np.random.default_rng(seed).permutation(len(table)) < bag_size
+        tree = DecisionTreeClassifier(
+            criterion="entropy" if recipe.random_cuts else "gini",
+            splitter="random" if recipe.random_cuts else "best",
+            max_features=min(recipe.variables_per_split, table.shape[1]),
+            random_state=seed,
+        )
+        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+            tree.fit(by_variable, classes, sample_weight=weights * in_bag, check_input=False)
+            left_out = np.flatnonzero(~in_bag)
+            return tree, left_out, _votes(tree)[tree.tree_.apply(table[left_out])]
+
+    trees, margin, asked = [], np.zeros(len(table)), np.zeros(len(table), dtype=bool)
+    for tree, left_out, votes in in_threads(grow_tree, rng.integers(2**31, size=recipe.trees).tolist()):
+        trees.append(tree)
+        margin[left_out] += votes - 0.5
+        asked[left_out] = True
+        progress(len(trees) / recipe.trees)
+    wrong = asked & ((margin > 0) != positive)
+    errors = (wrong[among].sum() / max(1, asked[among].sum()) for among in (asked, positive))
+    importance = np.mean([tree.feature_importances_ for tree in trees], axis=0)
+    return GrownForest(_as_arrays(trees), importance, len(table), *map(float, errors))
+
+
+def _votes(tree: DecisionTreeClassifier) -> Array:
+    return np.asarray(tree.tree_.value[:, 0, 1] > tree.tree_.value[:, 0, 0])
+
+
+def _as_arrays(trees: list[DecisionTreeClassifier]) -> Forest:
+    sizes = [tree.tree_.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+
+    def joined(name: str) -> Array:
+        return np.concatenate([getattr(tree.tree_, name) for tree in trees])
+
+    lower, upper = (
+        (joined(f"children_{side}") + np.repeat(roots, sizes)).astype(np.int32) for side in ("left", "right")
+    )
+    variable = joined("feature").clip(-1).astype(np.int32)
+    return Forest(
+        roots.astype(np.int32), variable, joined("threshold"), lower, upper, np.concatenate(list(map(_votes, trees)))
+    )

@@ -1,0 +1,150 @@
+"""The one scoring routine: counts, curves and intervals for any detector."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.learning.matching import FALSE_ALARM, IGNORED
+
+_TAILS = np.array([0.025, 0.975])
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Curve(NamedTuple):
+    """Precision and recall when all scores at or above each threshold are accepted, highest first."""
+
+    thresholds: Array
+    precision: Array
+    recall: Array
+
+    @property
+    def average_precision(self) -> float:
+        """Precision averaged over recall, without interpolation. Labels never found add 0."""
+        return float(np.diff(self.recall, prepend=0) @ self.precision)
+
+    @property
+    def best_threshold(self) -> float:
+        """Midway between the last score accepted at the best F1 and the first one left out."""
+        if not len(self.thresholds):
+            return 0.5
+        best = np.argmax(self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12))
+        return float(np.append(self.thresholds, 0)[best : best + 2].mean())
+
+
+def curve(scores: Array, hits: Array, labels: float, weights: Array | None = None) -> Curve:
+    """The precision-recall curve. Finds with the same score are accepted together.
+
+    >>> curve(np.array([0.9, 0.8, 0.7]), np.array([True, False, True]), labels=4).average_precision == (1 + 2 / 3) / 4
+    True
+    """
+    weights = np.ones(len(scores)) if weights is None else weights
+    thresholds, step = np.unique(-scores, return_inverse=True)
+    accepted, found = (np.cumsum(np.bincount(step, each, len(thresholds))) for each in (weights, weights * hits))
+    return Curve(-thresholds, found / np.maximum(accepted, 1), found / max(labels, 1))
+
+
+def share(count: int, total: int) -> Estimate:
+    """A proportion with its exact (Clopper-Pearson) interval; 0 of nothing is 0."""
+    low = special.betaincinv(count, total - count + 1, _TAILS[0]) if count else 0.0
+    high = special.betaincinv(count + 1, total - count, _TAILS[1]) if count < total else 1.0
+    return Estimate(count / max(total, 1), float(low), float(high))
+
+
+def rate(count: int, area: float) -> Estimate:
+    """A count per unit of area, with its exact Poisson interval."""
+    low = special.gammaincinv(count, _TAILS[0]) if count else 0.0
+    return Estimate(count / area, float(low / area), float(special.gammaincinv(count + 1, _TAILS[1]) / area))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Finds against labels. `label_of` is as `match` gives it, and `accepted` marks finds above the threshold."""
+
+    scores: Array
+    label_of: Array
+    accepted: Array
+    labels: int
+    km2: float | None
+
+    @property
+    def is_hit(self) -> Array:
+        """Accepted finds that match a label."""
+        return np.asarray(self.accepted & (self.label_of >= 0))
+
+    @property
+    def is_false_alarm(self) -> Array:
+        """Accepted finds that match nothing."""
+        return np.asarray(self.accepted & (self.label_of == FALSE_ALARM))
+
+    @property
+    def is_missed(self) -> Array:
+        """Labels without an accepted find."""
+        return ~np.isin(np.arange(self.labels), self.label_of[self.is_hit])
+
+    @property
+    def hits(self) -> int:
+        """True positives."""
+        return int(self.is_hit.sum())
+
+    @property
+    def false_alarms(self) -> int:
+        """False positives."""
+        return int(self.is_false_alarm.sum())
+
+    @property
+    def correct_rejections(self) -> int:
+        """True negatives: finds below the threshold that match nothing."""
+        return int(np.sum(~self.accepted & (self.label_of == FALSE_ALARM)))
+
+    @property
+    def precision(self) -> Estimate:
+        """The share of accepted finds that are real."""
+        return share(self.hits, self.hits + self.false_alarms)
+
+    @property
+    def recall(self) -> Estimate:
+        """The share of all labels that were found."""
+        return share(self.hits, self.labels)
+
+    @property
+    def false_alarms_per_km2(self) -> Estimate | None:
+        """None where the searched area is unknown."""
+        return rate(self.false_alarms, self.km2) if self.km2 else None
+
+    def curve(self, among: Array | None = None, labels: int | None = None) -> Curve:
+        """The curve of all finds whatever the threshold, or of some of them against their number of labels."""
+        counted = (self.label_of != IGNORED) & (True if among is None else among)
+        return curve(self.scores[counted], self.label_of[counted] >= 0, self.labels if labels is None else labels)
+
+    def average_precision(self, find_groups: Array, label_groups: Array, seed: int) -> Estimate:
+        """AP, with an interval from drawing whole groups again with replacement."""
+        # Finds below the last hit cannot change AP.
+        counted = (self.label_of != IGNORED) & (self.scores >= self.scores[self.label_of >= 0].min(initial=np.inf))
+        scores, hits, groups = self.scores[counted], self.label_of[counted] >= 0, find_groups[counted]
+        count = max(find_groups.max(initial=0), label_groups.max()) + 1
+        draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), 400)
+        values = [curve(scores, hits, times[label_groups].sum(), times[groups]).average_precision for times in draws]
+        return Estimate(self.curve().average_precision, *np.quantile(values, _TAILS).tolist())
+
+    def figures(self) -> dict[str, float | None]:
+        """The numbers that algorithms return."""
+        per_km2 = self.false_alarms_per_km2
+        return {
+            "precision": self.precision.value,
+            "recall": self.recall.value,
+            "ap": self.curve().average_precision,
+            "hits": self.hits,
+            "misses": self.labels - self.hits,
+            "false_alarms": self.false_alarms,
+            "false_alarms_per_km2": per_km2.value if per_km2 else None,
+        }

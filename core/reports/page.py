@@ -1,0 +1,43 @@
+"""A report: the finding in a sentence, then figures, tables, settings and the method's source."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+
+class Figure(NamedTuple):
+    """A picture as a data address, with a line on how to read it."""
+
+    title: str
+    image: str
+    caption: str
+
+
+class Table(NamedTuple):
+    """Rows of text or numbers under a header, with a line on how to read them."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """All text is escaped, so names from users' layers stay text. Settings that are None are left out."""
+
+    title: str
+    finding: str
+    remarks: Sequence[str]
+    figures: Sequence[Figure]
+    tables: Sequence[Table]
+    settings: Mapping[str, object]
+    citation: str = ""
+
+    def save(self, path: Path) -> None:
+        """Write one HTML file that needs no other."""
+        pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+        path.write_text(pages.get_template("page.html").render(report=self), encoding="utf-8")
