@@ -1,0 +1,1 @@
+"""Burial mounds by geomorphometry and a random forest (Niculiță 2020)."""

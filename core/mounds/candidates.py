@@ -1,0 +1,102 @@
+"""From a DEM to mound candidates with their variables."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+
+import numpy as np
+import shapely
+
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.checks import check_choice, check_range
+from fieldwalker.core.feedback import log, progress, stage
+from fieldwalker.core.geo.dem import open_dem
+from fieldwalker.core.geo.exclusion import Exclusion
+from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of
+from fieldwalker.core.geo.spool import Spool
+from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.geo.vectors import Features, write_features
+from fieldwalker.core.learning.search import SEARCH_COLUMN, Search
+from fieldwalker.core.mounds.method import Findings, Method
+from fieldwalker.core.mounds.paper_method import PaperMethod
+from fieldwalker.core.mounds.presets import METHODS, working_dem
+from fieldwalker.core.mounds.relief_method import ReliefMethod
+
+
+def find_candidates(
+    dem: RasterInput,
+    output: AnyPath,
+    *,
+    preset: str = "default",
+    min_diameter: float = 8.0,
+    max_diameter: float = 40.0,
+    min_height: float = 0.15,
+    exclude: VectorInput | None = None,
+    exclude_distance: float = 0.0,
+    cell_size: float | None = None,
+    peak_window: int = 3,
+    min_area: float = 100.0,
+    max_area: float = 5000.0,
+    peaks: AnyPath | None = None,
+    tile_size: int | None = None,
+) -> dict[str, float]:
+    """Write everything that could be a mound as polygons, with the variables that a forest learns from.
+
+    The default preset uses the diameters and `min_height`; the paper's uses `peak_window` and the areas.
+    Candidates within `exclude_distance` metres of a feature of `exclude` are dropped.
+    """
+    check_choice("PRESET", preset, METHODS)
+    check_range("EXCLUDE_DISTANCE", exclude_distance, 0, 10_000)
+    if cell_size is not None:
+        check_range("CELL_SIZE", cell_size, 0.05, 100)
+    method: Method = (
+        PaperMethod(peak_window, float(min_area), float(max_area))
+        if preset == "paper"
+        else ReliefMethod(float(min_diameter), float(max_diameter), float(min_height))
+    )
+    with ExitStack() as stack:
+        ground = working_dem(stack.enter_context(open_dem(dem)), method, cell_size)
+        protect_inputs([*ground.band.files, *paths_of(exclude)], [output, peaks])
+        log.info(f"Searching {ground.name} in cells of {ground.cell:.3g} m.")
+        draft = stack.enter_context(staged(output))
+        peaks_draft = stack.enter_context(staged(peaks)) if peaks else None
+        # Each row records the searched area, which is known only at the end.
+        found, found_peaks = (Spool(stack.enter_context(tempfile.TemporaryFile(dir=draft.parent))) for _ in range(2))
+        exclusion = Exclusion(exclude, ground.grid, exclude_distance) if exclude else None
+
+        def examine(tile: Tile) -> tuple[Findings, int]:
+            return method.examine(tile), tile.valid_cells
+
+        counts: Counter[str] = Counter()
+        cells = kept = 0
+        with stage(0, 0.8):
+            for (candidates, left, tallies), valid in map_tiles(ground, examine, method.halo(ground.cell), tile_size):
+                allowed = candidates[exclusion.allows(candidates.shapes)] if exclusion else candidates
+                found.add(allowed.to_crs(ground.crs))
+                if peaks_draft:
+                    points = np.asarray(shapely.points(left[0]))
+                    found_peaks.add(Features(points, {}, ground.grid.crs).to_crs(ground.crs))
+                counts.update(dict(zip(method.steps, map(len, left), strict=True)) | tallies)
+                counts["candidates"] += len(candidates)
+                cells, kept = cells + valid, kept + len(allowed)
+
+        settings = {"preset": preset, "cell_size": round(ground.cell, 3), **asdict(method)}  # type: ignore[call-overload]
+        search = Search.of(ground, settings, cells)
+        with stage(0.8, 1):
+            write_features(draft, _with_search(found, search), "Polygon")
+            if peaks_draft:
+                write_features(peaks_draft, found_peaks, "Point")
+    for step, count in counts.items():
+        log.info(f"{count:,} {step}")
+    if exclude:
+        log.info(f"{kept:,} candidates outside the exclusion layer")
+    log.info(f"Searched {search.km2:.4g} km².")
+    return {"candidate_count": kept, "searched_km2": search.km2}
+
+
+def _with_search(batches: Spool, search: Search) -> Iterator[Features]:
+    for done, batch in enumerate(batches):
+        progress(done / len(batches))
+        yield batch.with_columns({SEARCH_COLUMN: np.full(len(batch), search.text, dtype=object)})

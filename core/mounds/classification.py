@@ -1,0 +1,51 @@
+"""From candidates and a model to a ranked layer of likely mounds."""
+
+import numpy as np
+import shapely
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.checks import check_range
+from fieldwalker.core.feedback import log, progress
+from fieldwalker.core.geo.sources import VectorInput, paths_of
+from fieldwalker.core.geo.vectors import Features, count_features, read_batches, write_features
+from fieldwalker.core.learning.matching import best_of_overlaps
+from fieldwalker.core.learning.search import SEARCH_COLUMN
+from fieldwalker.core.mounds.model import MoundModel, variable_table
+from fieldwalker.core.mounds.presets import differences, searches_of
+from fieldwalker.core.mounds.size import SIZE_COLUMNS
+
+
+def classify_mounds(
+    candidates: VectorInput, model: AnyPath, output: AnyPath, *, threshold: float | None = None
+) -> dict[str, float]:
+    """Write the candidates that score at least `threshold` (by default the model's own), best first."""
+    protect_inputs(paths_of(candidates, model), [output])
+    trained = MoundModel.load(model)
+    threshold = trained.threshold if threshold is None else threshold
+    check_range("THRESHOLD", threshold, 0, 1)
+    for search in searches_of(candidates)[:1]:
+        if found := differences(search.settings, trained.settings):
+            raise FieldwalkerError(
+                f"The candidates were made with other settings than the model's: {'; '.join(found)}. "
+                "Find candidates again with the model's settings, or train a model with these."
+            )
+
+    total, done, likely = count_features(candidates), 0, []
+    for batch in read_batches(candidates, [*trained.variables, *SIZE_COLUMNS, SEARCH_COLUMN]):
+        columns = {
+            "score": trained.forest.predict(variable_table(batch, trained.variables)),
+            "class": np.full(len(batch), "mound", dtype=object),
+            **{name: batch.columns[name] for name in (*SIZE_COLUMNS, SEARCH_COLUMN)},
+        }
+        likely.append(Features(batch.shapes, columns, batch.crs)[columns["score"] >= threshold])
+        done += len(batch)
+        progress(0.9 * done / max(total, 1))
+    mounds = Features.joined(likely).in_place_order()
+    mounds = mounds[best_of_overlaps(mounds.shapes, mounds.columns["score"])]
+    ranked = Features(mounds.shapes, {"rank": np.arange(1, len(mounds) + 1), **mounds.columns}, mounds.crs)
+    has_parts = np.any(shapely.get_type_id(ranked.shapes) == shapely.GeometryType.MULTIPOLYGON)
+    with staged(output) as draft:
+        write_features(draft, [ranked], "MultiPolygon" if has_parts else "Polygon")
+    log.info(f"{len(mounds):,} likely mounds among {total:,} candidates, at a threshold of {threshold:.3g}.")
+    return {"mound_count": len(mounds)}

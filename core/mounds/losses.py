@@ -1,0 +1,46 @@
+"""At which step labels were lost, before the forest saw them."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import shapely
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.tiling import Tile
+from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.learning.matching import pairs_by_distance
+from fieldwalker.core.mounds.method import Findings, Method
+from fieldwalker.core.parallel import in_threads
+
+_OWN_CANDIDATE = "a candidate of its own"
+_IN_LAYER = "still in the layer, after exclusion and your filters"
+
+
+def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None, distance: float) -> dict[str, int]:
+    """For each step in order, how many of the labels `lost` (indices) it lost.
+
+    The search is repeated around each label. Without the DEM, all that is known is that it has no candidate.
+    """
+    if dem is None:
+        return {_OWN_CANDIDATE: len(lost)}
+
+    def examine(window: Window) -> Findings:
+        return method.examine(Tile.read(dem, window, method.halo(dem.cell)))
+
+    def first_failed_step(index: int, findings: Findings) -> str:
+        if method.pair_up(findings.candidates.to_crs(labels.crs), labels, distance)[0][index] >= 0:
+            return _IN_LAYER
+        for step, places in zip(method.steps, findings.left, strict=True):
+            left = Features(np.asarray(shapely.points(places)), {}, dem.grid.crs).to_crs(labels.crs)
+            if not len(pairs_by_distance(left, labels[index : index + 1], distance).finds):
+                return step
+        return _OWN_CANDIDATE
+
+    margin = math.ceil((distance + method.largest_diameter) / dem.cell)
+    rows, cols = dem.grid.to_cells(labels.to_crs(dem.grid.crs).centres)
+    windows = [Window.around(rows[index], cols[index], margin) for index in lost]
+    failures = Counter(map(first_failed_step, lost, in_threads(examine, windows)))
+    return {step: failures[step] for step in (*method.steps, _OWN_CANDIDATE, _IN_LAYER)}

@@ -1,0 +1,46 @@
+"""What the two ways of finding candidates have in common."""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple, Protocol
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.tiling import Tile
+from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.learning.forest import ForestRecipe
+
+
+class Findings(NamedTuple):
+    """One tile's result, on the working grid.
+
+    `left` holds the x and y of the peaks left after each of the method's steps. `tallies` are further counts for the log.
+    """
+
+    candidates: Features
+    left: list[Array]
+    tallies: dict[str, int]
+
+
+class Method(Protocol):
+    """A frozen dataclass whose fields are the settings that a model must share with its candidates."""
+
+    preset: ClassVar[str]
+    steps: ClassVar[tuple[str, ...]]
+    variables: ClassVar[Mapping[str, str]]
+    recipe: ClassVar[ForestRecipe]
+
+    @property
+    def ideal_cell(self) -> float:
+        """The cell size, in metres, to which a finer DEM is averaged."""
+
+    @property
+    def largest_diameter(self) -> float:
+        """The width of the largest mound sought, in metres."""
+
+    def halo(self, cell: float) -> int:
+        """How many cells a tile needs around it."""
+
+    def examine(self, tile: Tile) -> Findings:
+        """Find and measure the tile's candidates."""
+
+    def pair_up(self, candidates: Features, labels: Features, distance: float) -> tuple[Array, Array]:
+        """Each label's own candidate (-1 for none), and the candidates that are neither mound nor counter-example."""

@@ -1,0 +1,61 @@
+"""A trained mound forest, with all that prediction needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.staging import AnyPath
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.learning.forest import Forest
+from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
+
+_KIND = "mound forest"
+
+
+@dataclass(frozen=True)
+class MoundModel:
+    """`settings` are those of the candidates that it learned from. It holds no coordinates."""
+
+    forest: Forest
+    variables: list[str]
+    settings: dict[str, Any]
+    threshold: float
+
+    def save(self, path: Path) -> None:
+        """Write the model file."""
+        header = {"classes": ["mound"], "settings": self.settings, "threshold": self.threshold}
+        write_model(path, _KIND, header | {"variables": self.variables}, self.forest._asdict())
+
+    @classmethod
+    def load(cls, path: AnyPath) -> Self:
+        """Read and check a model file."""
+        header, arrays = read_model(path, _KIND)
+        try:
+            variables = [str(name) for name in header["variables"]]
+            model = cls(Forest(**arrays), variables, dict(header["settings"]), float(header["threshold"]))
+            is_sound = "preset" in model.settings and model.settings["cell_size"] > 0 and 0 <= model.threshold <= 1
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged_model(path) from error
+        if not (is_sound and model.forest.is_sound(len(variables))):
+            raise damaged_model(path)
+        return model
+
+
+def variable_table(candidates: Features, variables: list[str]) -> Array:
+    """The named columns as one float32 table."""
+    table = np.empty((len(candidates), len(variables)), dtype=np.float32)
+    for index, name in enumerate(variables):
+        try:
+            table[:, index] = candidates.columns[name]
+        except (TypeError, ValueError):
+            table[:, index] = np.nan
+    if len(unusable := np.flatnonzero(~np.isfinite(table).all(axis=0))):
+        raise FieldwalkerError(
+            f"The candidates' field '{variables[unusable[0]]}' is empty or not a number in some rows. "
+            "Use the layer as 'Find mound candidates' made it."
+        )
+    return table

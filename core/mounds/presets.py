@@ -1,0 +1,83 @@
+"""Which method a search used, and whether two searches can share a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.sources import VectorInput, vector_source
+from fieldwalker.core.geo.vectors import column_names, distinct_values
+from fieldwalker.core.learning.search import SEARCH_COLUMN, Search, parse_searches
+from fieldwalker.core.mounds.method import Method
+from fieldwalker.core.mounds.paper_method import PaperMethod
+from fieldwalker.core.mounds.relief_method import ReliefMethod
+
+METHODS: dict[str, Any] = {method.preset: method for method in (ReliefMethod, PaperMethod)}
+
+Settings = Mapping[str, Any]
+
+# Variables are in metres or scale-free, so cells need only be alike.
+_CELL_TOLERANCE = 0.15
+_FEWEST_CELLS_ACROSS = 6
+_WIDEST_HALO = 700
+
+
+def method_of(settings: Settings) -> Method:
+    """The method that recorded these settings."""
+    try:
+        own = {name: value for name, value in settings.items() if name not in ("preset", "cell_size")}
+        method: Method = METHODS[settings["preset"]](**own)
+    except (KeyError, TypeError) as error:
+        raise FieldwalkerError("These candidates' settings are unknown. Run 'Find mound candidates' again.") from error
+    return method
+
+
+def working_dem(dem: Dem, method: Method, cell_size: float | None) -> Dem:
+    """The DEM at the resolution at which the method works. Refuse one that cannot show the mounds."""
+    working = dem.coarsened(cell_size or method.ideal_cell)
+    coarsest = method.largest_diameter / _FEWEST_CELLS_ACROSS
+    if working.cell > coarsest:
+        raise FieldwalkerError(
+            f"Cells of {working.cell:.3g} m are too coarse for mounds up to {method.largest_diameter:.3g} m across. "
+            f"Use cells of {coarsest:.2g} m or finer, or search for larger mounds."
+        )
+    if method.halo(working.cell) > _WIDEST_HALO:
+        raise FieldwalkerError(
+            f"Cells of {working.cell:.3g} m are needlessly fine for mounds up to {method.largest_diameter:.3g} m "
+            "across. Raise CELL_SIZE or leave it unset."
+        )
+    return working
+
+
+def differences(first: Settings, second: Settings) -> list[str]:
+    """The settings in which two searches differ, in words.
+
+    >>> differences({"preset": "paper", "cell_size": 5.0}, {"preset": "paper", "cell_size": 2.0})
+    ['CELL_SIZE 5.0 against 2.0']
+    """
+
+    def differs(name: str) -> bool:
+        if name == "cell_size":
+            return bool(abs(first[name] - second[name]) > _CELL_TOLERANCE * min(first[name], second[name]))
+        return bool(first[name] != second.get(name))
+
+    names = ["preset"] if differs("preset") else filter(differs, first)
+    return [f"{name.upper()} {first[name]} against {second.get(name)}" for name in names]
+
+
+def searches_of(candidates: VectorInput) -> list[Search]:
+    """The searches that a layer's candidates come from, which must have the same settings."""
+    source = vector_source(candidates)
+    if SEARCH_COLUMN not in column_names(source):
+        raise FieldwalkerError(
+            f"{source} has no '{SEARCH_COLUMN}' field, so it is not a layer of mound candidates. "
+            "Use the output of 'Find mound candidates', with all its fields."
+        )
+    searches = parse_searches(distinct_values(source, SEARCH_COLUMN))
+    for other in searches[1:]:
+        if found := differences(searches[0].settings, other.settings):
+            raise FieldwalkerError(
+                f"{source} mixes candidates made with different settings: {'; '.join(found)}. "
+                "Find them all with the same settings."
+            )
+    return searches

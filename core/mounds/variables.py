@@ -1,0 +1,157 @@
+"""The default method's variables. None depends on altitude or on compass direction."""
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.mounds.profiles import ANGLES, RINGS, Profiles, rings, without_trend
+
+# Below LiDAR's noise, in metres. It keeps ratios finite on made-up or interpolated ground.
+_FLOOR = 0.005
+
+_ZONES = {
+    "top": ("on the top", rings(0.125, 0.375)),
+    "side": ("on the flank", rings(0.5, 0.875)),
+    "foot": ("at the foot", rings(1, 1.375)),
+    "out": ("just outside", rings(1.5, 2)),
+    "far": ("in the surroundings", rings(2.3, 3)),
+}
+_PROFILE_RINGS = (0, 25, 50, 75, 100, 150, 200, 300)
+_FLANK = rings(0.5, 1.125)
+
+PROFILE_VARIABLES = {
+    "strength": "Height of the bump in the filtered relief",
+    "radius": "Rough radius",
+    "rise": "Rise above the surrounding plane",
+    "steepness": "Rise per metre of radius",
+    "slope": "Slope of the surrounding ground",
+    **{f"ring_{ring:03}": f"Profile height at {ring}% of the radius" for ring in _PROFILE_RINGS},
+    **{f"skew_{zone}": f"Difference between directions {place}" for zone, (place, _) in _ZONES.items()},
+    **{f"grain_{zone}": f"Small bumps {place}" for zone, (place, _) in _ZONES.items()},
+    **{f"face_{zone}": f"Ground facing outward {place}" for zone, (place, _) in _ZONES.items()},
+    "face_min": "Outward facing of the worst side",
+    "face_low": "Outward facing of the worst fifth",
+    "radial": "Share of the flank's slope that runs outward",
+    "uneven": "Change of the flank's slope between directions",
+    "calm": "Steepness of the flank against the ground outside",
+    "drop": "Usual drop from top to foot",
+    "drop_min": "Least drop against the usual one",
+    "drop_low": "Lower-quartile drop against the usual one",
+    "drop_max": "Greatest drop against the usual one",
+    "kink": "A concave foot all the way round",
+    "lopsided": "One side higher than the other",
+    "oval": "Elongation",
+    "lobed": "Lobes and corners",
+    "ragged": "Raggedness of the flank",
+    "round_in": "Roundness of the body",
+    "round_mid": "Roundness including the foot",
+    "round_out": "Roundness including the ground outside",
+    "domed": "Roundness beyond the curve of the hill",
+    "rough_in": "Roughness of the body, in metres",
+    "rough_out": "Roughness of the surroundings, in metres",
+}
+
+
+def _mean(values: Array) -> Array:
+    return np.asarray(values.mean(axis=(1, 2)))
+
+
+def _share(signal: Array, noise: Array) -> Array:
+    return np.asarray(signal / (np.abs(signal) + noise + _FLOOR))
+
+
+def _squeezed(values: Array) -> Array:
+    # The trees cut each range at random, so a long tail would waste most cuts.
+    return np.asarray(np.arcsinh(values / 0.05))
+
+
+def roundness(profiles: Profiles, outer: float = 1.125) -> Array:
+    """How much of the relief is the same in all directions: 1 for a perfect mound, under 0.5 for a bank."""
+    span = rings(0.375, outer)
+    departure = profiles.relief[:, span] - profiles.median[:, span, None]
+    return _share(profiles.median[:, span].std(axis=1), np.sqrt(_mean(departure**2)))
+
+
+def profile_variables(profiles: Profiles, strengths: Array) -> dict[str, Array]:
+    """The columns PROFILE_VARIABLES."""
+    rise = profiles.median[:, rings(0, 0.5)].max(axis=1).clip(0) + _FLOOR
+    columns = {
+        "strength": _squeezed(strengths),
+        "radius": profiles.radius,
+        "rise": _squeezed(rise),
+        "steepness": _squeezed(rise / profiles.radius),
+        "slope": _squeezed(profiles.slope),
+        "round_in": roundness(profiles),
+        "round_mid": roundness(profiles, 1.375),
+        "round_out": roundness(profiles, 2),
+    }
+    for ring in _PROFILE_RINGS:
+        columns[f"ring_{ring:03}"] = np.clip(profiles.median[:, rings(ring / 100, 3).start] / rise, -2, 2)
+    for group in (_texture, _slopes, _drops, _waves):
+        columns |= group(profiles, rise)
+    return {name: columns[name].astype(np.float32) for name in PROFILE_VARIABLES}
+
+
+def _texture(profiles: Profiles, rise: Array) -> dict[str, Array]:
+    relief = profiles.relief
+    departure = np.abs(relief - profiles.median[:, :, None])
+    grain = np.abs(relief - (np.roll(relief, 1, axis=2) + np.roll(relief, -1, axis=2)) / 2)
+    return {
+        **{f"skew_{zone}": _squeezed(_mean(departure[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        **{f"grain_{zone}": _squeezed(_mean(grain[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        "rough_in": _squeezed(_mean(grain[:, rings(0.5, 1.25)])),
+        "rough_out": _squeezed(_mean(grain[:, rings(1.5, 3)])),
+    }
+
+
+def _slopes(profiles: Profiles, rise: Array) -> dict[str, Array]:
+    relief, distances = profiles.relief, RINGS.astype(np.float32)
+    outward = -np.gradient(relief, distances, axis=1)
+    arcs = np.float32(2 * ANGLES[1]) * distances.clip(distances[1])[:, None]
+    around = (np.roll(relief, 1, axis=2) - np.roll(relief, -1, axis=2)) / arcs
+    steepness = np.sqrt(outward**2 + around**2) + _FLOOR
+    facing = outward / steepness
+    by_side = np.sort(facing[:, rings(0.5, 1)].mean(axis=1), axis=1)
+    return {
+        **{f"face_{zone}": _mean(facing[:, span]) for zone, (_, span) in _ZONES.items()},
+        "face_min": by_side[:, 0],
+        "face_low": by_side[:, len(ANGLES) // 5],
+        "radial": _mean(outward[:, _FLANK]) / _mean(steepness[:, _FLANK]),
+        "uneven": _squeezed(outward[:, _FLANK].std(axis=2).mean(axis=1) / rise),
+        "calm": _share(_mean(outward[:, _FLANK]), _mean(np.abs(outward[:, rings(1.375, 2)]))),
+    }
+
+
+def _drops(profiles: Profiles, rise: Array) -> dict[str, Array]:
+    def level(inner: float, outer: float) -> Array:
+        return np.asarray(profiles.relief[:, rings(inner, outer)].mean(axis=1))
+
+    drops = np.sort(level(0.25, 0.5) - level(1, 1.25), axis=1)
+    usual = drops[:, len(ANGLES) // 2].clip(0) + _FLOOR
+    bend = level(0.5, 0.5) - 2 * level(1, 1) + level(1.5, 1.5)
+    return {
+        "drop": _squeezed(usual),
+        "drop_min": np.clip(drops[:, 0] / usual, -2, 1),
+        "drop_low": np.clip(drops[:, len(ANGLES) // 4] / usual, -2, 1),
+        "drop_max": np.clip(drops[:, -1] / usual, 1, 4),
+        "kink": _share(bend.mean(axis=1), bend.std(axis=1)),
+    }
+
+
+def _waves(profiles: Profiles, rise: Array) -> dict[str, Array]:
+    waves = np.fft.rfft(profiles.relief, axis=2) * 2 / len(ANGLES)
+    power = np.abs(waves[:, _FLANK]) ** 2
+    bands = {"lopsided": slice(1, 2), "oval": slice(2, 3), "lobed": slice(3, 6), "ragged": slice(6, None)}
+    columns = {
+        name: _squeezed(np.sqrt(power[:, :, band].sum(axis=2)).mean(axis=1) / rise) for name, band in bands.items()
+    }
+
+    # A quadratic hill adds 1 and r² to the mean of a ring, r to its first wave and r² to its second.
+    span = rings(0.25, 1.5)
+    distance, rest = RINGS[span], waves[:, span].copy()
+    weights = distance / distance.sum()
+    rest[:, :, 1] = without_trend(rest[:, :, 1], distance, weights)
+    rest[:, :, 2] = without_trend(rest[:, :, 2], distance**2, weights)
+    shape = without_trend(profiles.median[:, span], np.ones_like(distance), weights)
+    shape = without_trend(shape, distance**2 - weights @ distance**2, weights)
+    clutter = np.sqrt(np.sum(np.abs(rest[:, :, 1:]) ** 2, axis=2) @ weights / 2)
+    return columns | {"domed": _share(np.sqrt(shape**2 @ weights), clutter)}
