@@ -1,0 +1,73 @@
+"""Declares `scoredetections`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.layers import POINTS, POLYGONS, Features, Ground
+from ..framework.outputs import ReportOutput, VectorOutput
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.scoring import accuracy_numbers, matching_parameters
+from ..framework.values import Choice, Field, Number
+
+
+class ScoreDetections(Algorithm):
+    """For the finds of any detector."""
+
+    call = "detection.assessment.score_detections"
+    keywords = "accuracy, precision, recall, sensitivity, validation, confusion matrix"
+
+    def displayName(self) -> str:
+        return tr("Score detections")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Compares finds with known sites. Each site can be found once, and the best score chooses first.\n"
+            "Average precision covers only the finds that you give. For the whole curve, classify with a threshold "
+            "of 0 and set the lowest score here instead."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Features(
+                "DETECTIONS",
+                tr("Detections"),
+                [POLYGONS, POINTS],
+                help=tr("The finds of Fieldwalker or of any other tool."),
+            ),
+            Features(
+                "LABELS", tr("Known sites"), [POINTS, POLYGONS], help=tr("Sites that the detector was not trained on.")
+            ),
+            Ground(
+                "AREA",
+                tr("Searched area"),
+                help=tr(
+                    "Polygons or the DEM; all outside is left out. Unset, the extent and area that the detections record are used."
+                ),
+            ),
+            Choice(
+                "MATCHING",
+                tr("Match by"),
+                ["distance", "iou"],
+                help=tr("The distance between centres, or the outlines' intersection over union."),
+            ),
+            Number("THRESHOLD", tr("Lowest score"), help=tr("Finds below it count towards average precision only.")),
+            *matching_parameters(),
+            Number("MIN_IOU", tr("Least intersection over union"), help=tr("For matching by IoU."), advanced=True),
+            Field(
+                "SCORE_FIELD",
+                tr("Score field"),
+                "DETECTIONS",
+                help=tr("Unset, the field 'score' is used."),
+                advanced=True,
+            ),
+            VectorOutput(
+                "OUTPUT",
+                tr("Hits, misses and false alarms"),
+                POINTS,
+                style="outcomes",
+                help=tr("A point for each, with its score and fit."),
+            ),
+            ReportOutput(help=tr("The figures with intervals, a map and the precision-recall curve.")),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {**accuracy_numbers(), "MEAN_IOU": tr("Mean outline overlap of the hits")}

@@ -1,0 +1,96 @@
+"""The base of every algorithm: it resolves the declared parameters and runs one core function in the engine."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingUtils,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ...common.errors import FieldwalkerError
+from ...common.staging import protect_inputs
+from ...engine.pool import run_job
+from ...engine.process import Job
+from .defaults import defaults_of
+from .parameter import Parameter, Run
+from .resources import plugin_icon, tr
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """Its id is its class name in lower case, and its group is the package that it is declared in.
+
+    A declaration sets `call`, a function under `fieldwalker.core`, and `keywords`, and implements
+    `displayName`, `shortHelpString`, `parameters` and, if the function returns any, `numbers`.
+    """
+
+    call: str
+    keywords: str
+
+    def parameters(self) -> list[Parameter]:
+        """Inputs first, then outputs."""
+        raise NotImplementedError
+
+    def numbers(self) -> dict[str, str]:
+        """The name and label of each number in the function's result, where its key is in lower case."""
+        return {}
+
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def groupId(self) -> str:
+        return type(self).__module__.split(".")[-2]
+
+    def group(self) -> str:
+        return {"mounds": tr("Mounds"), "simulation": tr("Simulation"), "detection": tr("Detection")}[self.groupId()]
+
+    def tags(self) -> list[str]:
+        return ["archaeology", *self.keywords.split(", ")]
+
+    def icon(self) -> QIcon:
+        return plugin_icon()
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        defaults = defaults_of(self.call)
+        for parameter in self.parameters():
+            for definition in parameter.definitions(defaults):
+                self.addParameter(definition)
+        for name, label in self.numbers().items():
+            self.addOutput(QgsProcessingOutputNumber(name, label))
+
+    def processAlgorithm(
+        self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        scratch = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
+        try:
+            return self._execute(Run(self, values, context, feedback or QgsProcessingFeedback(), scratch))
+        except FieldwalkerError as error:
+            message = str(error)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        # Raised outside the handler, or QGIS would show a Python traceback before the message.
+        raise QgsProcessingException(message)
+
+    def _execute(self, run: Run) -> dict[str, Any]:
+        defaults, arguments = defaults_of(self.call), {}
+        for parameter in self.parameters():
+            if run.is_set(parameter.name):
+                arguments[parameter.argument] = parameter.value(run)
+            elif parameter.argument not in defaults:
+                raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
+        protect_inputs([path for path, _ in run.inputs], run.outputs)
+        result = run_job(Job(self.call, arguments, run.outputs), run.feedback)
+        numbers = {name: result[name.lower()] for name in self.numbers()}
+        return {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers}

@@ -1,0 +1,170 @@
+"""Destinations. Nothing is opened for writing until the engine has succeeded."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFields,
+    QgsProcessing,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterRasterDestination,
+    QgsProperty,
+    QgsProviderRegistry,
+    QgsVectorLayer,
+)
+
+from ...common.errors import FieldwalkerError
+from ...common.staging import cannot_write, staged
+from .features import copy_features
+from .parameter import Parameter, Run
+from .resources import tr
+from .styling import style_on_load
+from .values import MODEL_FILTER
+
+
+class _Output(Parameter):
+    def _claim(self, run: Run, path: str) -> str:
+        """Have the engine write straight to `path`."""
+        path = os.path.abspath(path)
+        run.outputs.append(path)
+        run.deliveries[self.name] = lambda: path
+        return path
+
+
+class _FileOutput(_Output):
+    file_filter = ""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFileDestination(self.name, self.label, self.file_filter)
+
+    def value(self, run: Run) -> Any:
+        return self._claim(run, run.get("FileOutput", self.name))
+
+
+class ModelOutput(_FileOutput):
+    """A model file."""
+
+    file_filter = MODEL_FILTER
+
+
+class ReportOutput(_FileOutput):
+    """An HTML report, which QGIS offers in its results viewer."""
+
+    file_filter = "HTML files (*.html)"
+
+    def __init__(self, *, help: str) -> None:
+        super().__init__("REPORT", tr("Report"), help=help)
+
+
+class _LayerOutput(_Output):
+    def __init__(self, name: str, label: str, *, style: str, by_default: bool = True, **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.style, self.by_default = style, by_default
+
+    def _claim_layer(self, run: Run) -> str:
+        destination = run.get("OutputLayer", self.name)
+        style_on_load(run.context, destination, self.style)
+        return self._claim(run, destination)
+
+
+class RasterOutput(_LayerOutput):
+    """A GeoTIFF."""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterRasterDestination(self.name, self.label, createByDefault=self.by_default)
+
+    def value(self, run: Run) -> Any:
+        return self._claim_layer(run)
+
+
+class VectorOutput(_LayerOutput):
+    """Any destination that QGIS can write features to."""
+
+    def __init__(self, name: str, label: str, kind: Qgis.ProcessingSourceType, **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.kind = kind
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFeatureSink(self.name, self.label, self.kind, createByDefault=self.by_default)
+
+    def value(self, run: Run) -> Any:
+        target, is_plain = self._target(run)
+        if not target:
+            return None
+        is_file = is_plain and target != QgsProcessing.TEMPORARY_OUTPUT and not re.match(r"\w{2,}:|.*\|", target)
+        if is_file and os.path.splitext(target)[1].lower() in (".gpkg", ""):
+            return self._claim_layer(run)
+        result = str(run.scratch / f"{self.name}_result.gpkg")
+        if is_file:
+            run.outputs.append(target)
+            run.deliveries[self.name] = lambda: self._convert(run, result, target)
+        else:
+            _protect_tables(run, target)
+            run.deliveries[self.name] = lambda: self._fill_sink(run, result, run.values[self.name])
+        return result
+
+    def _target(self, run: Run) -> tuple[str, bool]:
+        """The destination as text, and whether it is simply replaced rather than appended to."""
+        value = run.values[self.name]
+        is_plain = True
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value, is_plain = value.sink, not value.useRemapping()
+        if isinstance(value, QgsProperty):
+            value = value.valueAsString(run.context.expressionContext())[0]
+        return str(value), is_plain
+
+    def _convert(self, run: Run, result: str, target: str) -> str:
+        with staged(target) as draft:
+            destination = QgsProcessingOutputLayerDefinition(str(draft))
+            destination.createOptions = {"fileEncoding": "UTF-8", **getattr(run.values[self.name], "createOptions", {})}
+            self._fill_sink(run, result, destination)
+        path: str = run.get("OutputLayer", self.name)
+        style_on_load(run.context, path, self.style)
+        return path
+
+    def _fill_sink(self, run: Run, result: str, destination: Any) -> str:
+        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+        options.skipCrsValidation = True
+        layer = QgsVectorLayer(result, self.name, "ogr", options)
+        fields = QgsFields(layer.fields())
+        fields.remove(0)
+
+        def without_fid() -> Iterator[QgsFeature]:
+            for feature in layer.getFeatures():
+                feature.deleteAttribute(0)
+                yield feature
+
+        values = {self.name: destination}
+        sink, identifier = run.algorithm.parameterAsSink(
+            values, self.name, run.context, fields, layer.wkbType(), layer.crs()
+        )
+        if sink is None:
+            raise cannot_write(self.name, run.algorithm.invalidSinkError(values, self.name))
+        copy_features(without_fid(), sink, identifier, run.feedback)
+        style_on_load(run.context, identifier, self.style)
+        return str(identifier)
+
+
+def _protect_tables(run: Run, target: str) -> None:
+    """Refuse to replace the very table of a GeoPackage that is being read."""
+    named = re.match(r"ogr:dbname='(.+?)' table=\"(.+?)\"", target) or re.match(
+        r"(?:ogr:)?(.+)\|layername=([^|]+)", target
+    )
+    if named is None or not os.path.exists(named[1]):
+        return
+    for path, table in run.inputs:
+        if os.path.exists(path) and os.path.samefile(path, named[1]):
+            read = table or QgsProviderRegistry.instance().querySublayers(path)[0].name()
+            if read.lower() == named[2].lower():
+                raise FieldwalkerError(
+                    tr("The output table {} is also an input. Choose another name.").format(named[2])
+                )

@@ -1,0 +1,66 @@
+"""What every declared parameter can do, and the run that it takes part in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
+    QgsVariantUtils,
+)
+
+
+@dataclass
+class Run:
+    """One execution. Parameters note here what it reads and writes, and how its results are delivered."""
+
+    algorithm: QgsProcessingAlgorithm
+    values: dict[str, Any]
+    context: QgsProcessingContext
+    feedback: QgsProcessingFeedback
+    scratch: Path
+    # Files, each with the table that is read from it, if any.
+    inputs: list[tuple[str, str | None]] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    deliveries: dict[str, Callable[[], Any]] = field(default_factory=dict)
+
+    def is_set(self, name: str) -> bool:
+        """Whether the user gave a value. QGIS reads an unset number as 0."""
+        value = self.values.get(name)
+        return not (value is None or QgsVariantUtils.isNull(value) or (isinstance(value, str) and not value))
+
+    def get(self, kind: str, name: str) -> Any:
+        """The parameter's value through `parameterAs<kind>`."""
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.values, name, self.context)
+
+
+class Parameter:
+    """A Processing parameter and the core function's argument for it, by default its name in lower case."""
+
+    def __init__(self, name: str, label: str, *, help: str, argument: str = "", advanced: bool = False) -> None:
+        self.name, self.label, self.help, self.advanced = name, label, help, advanced
+        self.argument = argument or name.lower()
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        """The QGIS object, without help and flags."""
+        raise NotImplementedError
+
+    def value(self, run: Run) -> Any:
+        """The argument as a plain value for the engine. Only called if the parameter is set."""
+        raise NotImplementedError
+
+    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
+        """All that it adds to the dialog. A default of None makes it optional."""
+        definition = self.definition(defaults.get(self.argument))
+        definition.setHelp(self.help)
+        if defaults.get(self.argument, ...) is None:
+            definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Optional)
+        if self.advanced:
+            definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        return [definition]

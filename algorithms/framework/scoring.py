@@ -1,0 +1,38 @@
+"""What the algorithms that compare finds with labels declare alike."""
+
+from .layers import POINTS, POLYGONS, Features
+from .parameter import Parameter
+from .resources import tr
+from .values import Metres
+
+
+def matching_parameters() -> list[Parameter]:
+    """UNCERTAIN and DISTANCE."""
+    return [
+        Features(
+            "UNCERTAIN",
+            tr("Uncertain sites"),
+            [POINTS, POLYGONS],
+            help=tr("Finds on these count as neither right nor wrong."),
+            advanced=True,
+        ),
+        Metres(
+            "DISTANCE",
+            tr("Matching distance"),
+            help=tr("A find is a hit if its centre is this near a label, or inside its outline."),
+            advanced=True,
+        ),
+    ]
+
+
+def accuracy_numbers() -> dict[str, str]:
+    """The figures of any evaluation."""
+    return {
+        "PRECISION": tr("Precision"),
+        "RECALL": tr("Recall (sensitivity)"),
+        "AP": tr("Average precision"),
+        "HITS": tr("Hits"),
+        "MISSES": tr("Misses"),
+        "FALSE_ALARMS": tr("False alarms"),
+        "FALSE_ALARMS_PER_KM2": tr("False alarms per km²"),
+    }

@@ -1,0 +1,113 @@
+"""Declares `moundcandidates`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.layers import LINES, POINTS, POLYGONS, Dem, Features
+from ..framework.outputs import VectorOutput
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.values import Choice, Integer, Metres, Number
+
+
+class MoundCandidates(Algorithm):
+    """The first of three steps."""
+
+    call = "mounds.candidates.find_candidates"
+    keywords = "burial mound, barrow, tumulus, kurgan, lidar, peaks, convexity, segments"
+
+    def displayName(self) -> str:
+        return tr("Find mound candidates")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Outlines every rise of the ground that could be a burial mound, and measures its shape.\n"
+            "This is the first of three steps, and it finds far more candidates than there are mounds. "
+            "Next, 'Train mound forest' learns from the mounds that you know, and 'Classify mounds' ranks the rest.\n"
+            "Use the same settings for training and for searching."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            Choice(
+                "PRESET",
+                tr("Method"),
+                ["default", "paper"],
+                help=tr(
+                    "The default also finds mounds on slopes and works at any altitude. The paper's is that of Niculiță (2020), at 5 m; it ignores the diameters."
+                ),
+            ),
+            Metres(
+                "MIN_DIAMETER", tr("Smallest mound's diameter"), help=tr("The working resolution is an eighth of this.")
+            ),
+            Metres(
+                "MAX_DIAMETER",
+                tr("Largest mound's diameter"),
+                help=tr("A rough figure will do; err on the large side."),
+            ),
+            Features(
+                "EXCLUDE",
+                tr("Ground to exclude"),
+                [POLYGONS, LINES, POINTS],
+                help=tr("Candidates that touch these lakes, dams or roads are dropped."),
+            ),
+            Metres(
+                "EXCLUDE_DISTANCE",
+                tr("Margin around excluded ground"),
+                help=tr("For roads drawn as lines, half their width."),
+                advanced=True,
+            ),
+            Metres(
+                "MIN_HEIGHT",
+                tr("Lowest mound's height"),
+                help=tr("Default method: fainter rises are skipped."),
+                advanced=True,
+            ),
+            Metres(
+                "CELL_SIZE",
+                tr("Working cell size"),
+                help=tr("A finer DEM is averaged to this. Set it to use one model on DEMs of different resolution."),
+                advanced=True,
+            ),
+            Integer(
+                "PEAK_WINDOW",
+                tr("Peak window (cells)"),
+                help=tr("Paper's method: a peak is the highest cell in a square of this odd width."),
+                advanced=True,
+            ),
+            Number(
+                "MIN_AREA",
+                tr("Smallest segment (m²)"),
+                help=tr("Paper's method: smaller segments are dropped."),
+                advanced=True,
+            ),
+            Number(
+                "MAX_AREA",
+                tr("Largest segment (m²)"),
+                help=tr("Paper's method: larger segments are dropped."),
+                advanced=True,
+            ),
+            Integer(
+                "TILE_SIZE",
+                tr("Tile size (cells)"),
+                help=tr("Smaller tiles need less memory. The result is the same."),
+                advanced=True,
+            ),
+            VectorOutput(
+                "OUTPUT",
+                tr("Mound candidates"),
+                POLYGONS,
+                style="candidates",
+                help=tr("Outlines with their size and the variables that the forest learns from."),
+            ),
+            VectorOutput(
+                "PEAKS",
+                tr("Peaks"),
+                POINTS,
+                style="peaks",
+                by_default=False,
+                help=tr("All peaks, before any is dropped."),
+            ),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {"CANDIDATE_COUNT": tr("Candidates"), "SEARCHED_KM2": tr("Searched area (km²)")}

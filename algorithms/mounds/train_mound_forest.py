@@ -1,0 +1,85 @@
+"""Declares `trainmoundforest`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.layers import POINTS, POLYGONS, Dem, Features
+from ..framework.outputs import ModelOutput, ReportOutput
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.scoring import accuracy_numbers, matching_parameters
+from ..framework.values import Choice, Field, Integer, Seed
+
+
+class TrainMoundForest(Algorithm):
+    """The second of three steps."""
+
+    call = "mounds.training.train_forest"
+    keywords = "burial mound, barrow, tumulus, random forest, machine learning, cross-validation"
+
+    def displayName(self) -> str:
+        return tr("Train mound forest")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Learns from known mounds which candidates are real, and saves a model for 'Classify mounds'.\n"
+            "Every candidate without a label counts as no mound, so train on ground whose mounds are well known.\n"
+            "The report's figures come from regions that were held out in turn. It also says how many known mounds "
+            "never became a candidate."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Features(
+                "CANDIDATES",
+                tr("Mound candidates"),
+                [POLYGONS],
+                help=tr("From 'Find mound candidates'. Layers with the same settings may be merged."),
+            ),
+            Features(
+                "LABELS", tr("Known mounds"), [POINTS, POLYGONS], help=tr("Points near their centres, or outlines.")
+            ),
+            Dem(
+                tr("DEM of the candidates"),
+                help=tr("Lets the report say at which step each label was lost, and leaves out labels on nodata."),
+            ),
+            Field(
+                "GROUP_FIELD",
+                tr("Field that names each mound's region"),
+                "LABELS",
+                help=tr("A region, such as a map sheet, is held out whole. Without it, mounds are clustered by place."),
+            ),
+            *matching_parameters(),
+            Integer("FOLDS", tr("Folds"), help=tr("How many times a share of the regions is held out."), advanced=True),
+            Choice(
+                "PRESET",
+                tr("Kind of forest"),
+                ["default", "paper"],
+                help=tr(
+                    "The paper's has class priors and learns from a Latin hypercube. Unset, it follows the candidates' method."
+                ),
+                advanced=True,
+            ),
+            Integer("TREES", tr("Trees"), help=tr("Unset, the kind of forest decides."), advanced=True),
+            Integer(
+                "SAMPLE_SIZE",
+                tr("Rows of the Latin hypercube"),
+                help=tr(
+                    "Learn from a conditioned Latin hypercube of this many candidates. Unset, the kind of forest decides."
+                ),
+                advanced=True,
+            ),
+            Seed(),
+            ModelOutput(
+                "OUTPUT",
+                tr("Model"),
+                help=tr("The forest, its threshold and the candidates' settings. It holds no coordinates."),
+            ),
+            ReportOutput(help=tr("Cross-validated accuracy, variable importance and lost labels.")),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {
+            **accuracy_numbers(),
+            "LABELS_WITH_CANDIDATE": tr("Labels with a candidate"),
+            "BEST_THRESHOLD": tr("Threshold stored in the model"),
+            "OOB_ERROR": tr("Out-of-bag error"),
+        }

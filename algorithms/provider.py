@@ -1,0 +1,48 @@
+"""The Processing provider."""
+
+from __future__ import annotations
+
+from processing.core.ProcessingConfig import ProcessingConfig, Setting
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..engine.interpreter import SETTING
+from .detection.score_detections import ScoreDetections
+from .framework.resources import plugin_icon, tr
+from .mounds.classify_mounds import ClassifyMounds
+from .mounds.mound_candidates import MoundCandidates
+from .mounds.train_mound_forest import TrainMoundForest
+from .simulation.sample_landscape import SampleLandscape
+
+ALGORITHMS = (MoundCandidates, TrainMoundForest, ClassifyMounds, SampleLandscape, ScoreDetections)
+
+
+class FieldwalkerProvider(QgsProcessingProvider):
+    """Lists the algorithms, whether or not the engine is set up."""
+
+    def id(self) -> str:
+        return "fieldwalker"
+
+    def name(self) -> str:
+        return "Fieldwalker"
+
+    def icon(self) -> QIcon:
+        return plugin_icon()
+
+    def load(self) -> bool:
+        ProcessingConfig.settingIcons[self.name()] = self.icon()
+        label = tr("Python of the engine (empty: choose automatically)")
+        ProcessingConfig.addSetting(Setting(self.name(), SETTING, label, "", valuetype=Setting.FILE))
+        ProcessingConfig.readSettings()
+        self.refreshAlgorithms()
+        return True
+
+    def unload(self) -> None:
+        ProcessingConfig.removeSetting(SETTING)
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]

@@ -1,0 +1,36 @@
+"""Declares `samplelandscape`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.layers import POLYGONS
+from ..framework.outputs import RasterOutput, VectorOutput
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.values import Integer, Metres, Seed
+
+
+class SampleLandscape(Algorithm):
+    """Data to try the other algorithms on."""
+
+    call = "simulation.landscape.sample_landscape"
+    keywords = "demo, example, synthetic, terrain, burial mound"
+
+    def displayName(self) -> str:
+        return tr("Make sample landscape")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Makes up a DEM of hills, streams, fields and tracks, with burial mounds among outcrops, spoil heaps and "
+            "hummocks. Train on one seed and search another to try Fieldwalker without data of your own."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Metres("SIZE", tr("Width"), help=tr("The landscape is a square of up to 3,000 cells a side.")),
+            Integer("COUNT", tr("Number of mounds"), help=tr("They are 10 to 30 m across.")),
+            Seed(advanced=False),
+            Metres("CELL_SIZE", tr("Cell size"), help=tr("From 0.25 to 5."), advanced=True),
+            RasterOutput("OUTPUT", tr("Sample DEM"), style="terrain", help=tr("Heights in metres.")),
+            VectorOutput(
+                "LABELS", tr("Sample mounds"), POLYGONS, style="labels", help=tr("The outlines of the mounds.")
+            ),
+        ]

@@ -1,0 +1,1 @@
+"""Finding, starting and talking to the process that runs the core."""

@@ -1,0 +1,63 @@
+"""Keeps an engine warm between jobs, and starts more for jobs that run at once."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from qgis.core import QgsProcessingFeedback
+
+from .interpreter import find_interpreter
+from .process import Engine, Job
+
+IDLE_SECONDS = 300.0
+
+_lock = threading.Lock()
+_idle: dict[Engine, threading.Timer] = {}
+_busy: set[Engine] = set()
+
+
+def run_job(job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+    """Run a job in an engine of its own. Any thread may call this."""
+    engine = _take()
+    try:
+        return engine.run(job, feedback)
+    finally:
+        _give_back(engine)
+
+
+def stop_engines() -> None:
+    """End every engine, busy or not."""
+    with _lock:
+        for timer in _idle.values():
+            timer.cancel()
+        for engine in [*_idle, *_busy]:
+            engine.stop()
+        _idle.clear()
+
+
+def _take() -> Engine:
+    interpreter = find_interpreter()
+    with _lock:
+        engine = next((each for each in _idle if each.interpreter == interpreter and each.is_alive), None)
+        if engine is None:
+            engine = Engine(interpreter)
+        else:
+            _idle.pop(engine).cancel()
+        _busy.add(engine)
+    return engine
+
+
+def _give_back(engine: Engine) -> None:
+    with _lock:
+        _busy.discard(engine)
+        if engine.is_alive:
+            timer = _idle[engine] = threading.Timer(IDLE_SECONDS, _retire, [engine])
+            timer.daemon = True
+            timer.start()
+
+
+def _retire(engine: Engine) -> None:
+    with _lock:
+        if _idle.pop(engine, None):
+            engine.stop()

@@ -1,0 +1,140 @@
+"""One engine process, seen from QGIS. Jobs go in and messages come out as lines of JSON."""
+
+from __future__ import annotations
+
+import json
+import queue
+import subprocess  # nosec B404: starting the engine is this module's job
+import threading
+import uuid
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from qgis.core import QgsProcessingFeedback
+
+from ..common.errors import FieldwalkerError
+from ..common.staging import TAG_VARIABLE, remove_drafts
+from .interpreter import HOW_TO_SET_UP, Interpreter
+
+_POLL_SECONDS = 0.05
+
+
+class Job(NamedTuple):
+    """A function under `fieldwalker.core`, its keyword arguments, and the files that it will write."""
+
+    call: str
+    arguments: dict[str, Any]
+    outputs: list[str]
+
+
+def stop_if_cancelled(feedback: QgsProcessingFeedback) -> None:
+    """Raise if the user has cancelled, so that no chain goes on with a missing result."""
+    if feedback.isCanceled():
+        raise FieldwalkerError("Cancelled.")
+
+
+class Engine:
+    """Runs one job at a time. It ends by itself when its input closes, as it does if QGIS crashes."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
+        self._tag = uuid.uuid4().hex[:8]
+        self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._last_words: deque[bytes] = deque(maxlen=15)
+        try:
+            self._process = subprocess.Popen(  # nosec B603: the user's own Python and our own script, with no shell
+                [interpreter.path, str(Path(__file__).absolute().with_name("worker.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**interpreter.environment(), TAG_VARIABLE: self._tag},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise FieldwalkerError(f"Cannot start {interpreter.path}: {error.strerror}. {HOW_TO_SET_UP}") from error
+        self._input = cast(IO[bytes], self._process.stdin)
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        self._stderr_reader.start()
+        threading.Thread(target=self._read_stdout, daemon=True).start()
+
+    def _read_stdout(self) -> None:
+        with cast(IO[bytes], self._process.stdout) as stream:
+            for line in stream:
+                self._lines.put(line)
+        self._lines.put(None)
+
+    def _read_stderr(self) -> None:
+        with cast(IO[bytes], self._process.stderr) as stream:
+            self._last_words.extend(stream)
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether it can take another job."""
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        """End it at once, wherever it is."""
+        self._process.kill()
+        with suppress(OSError):
+            self._input.close()
+        self._process.wait()
+
+    def run(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        """Relay the job's progress and log, and return its result."""
+        try:
+            with suppress(OSError):  # A dead engine is reported when its output ends.
+                self._input.write(json.dumps(job._asdict()).encode() + b"\n")
+                self._input.flush()
+            last = self._relay(feedback)
+        except BaseException:
+            self.stop()
+            remove_drafts(self._tag, job.outputs)
+            raise
+        if "result" in last:
+            return dict(last["result"])
+        if "traceback" in last:
+            feedback.pushDebugInfo(last["traceback"])
+            self.stop()
+        raise FieldwalkerError(f"{last['error']} {HOW_TO_SET_UP}" if last.get("needs_set_up") else last["error"])
+
+    def _relay(self, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        while True:
+            stop_if_cancelled(feedback)
+            try:
+                line = self._lines.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if line is None:
+                raise self._death()
+            message = _parse(line)
+            if "result" in message or "error" in message:
+                return message
+            if "progress" in message:
+                feedback.setProgress(100 * message["progress"])
+            elif "warning" in message:
+                feedback.pushWarning(message["warning"])
+            elif "info" in message:
+                feedback.pushInfo(message["info"])
+            else:
+                self._last_words.append(line)
+
+    def _death(self) -> FieldwalkerError:
+        self.stop()
+        self._stderr_reader.join(1)
+        words = b"".join(self._last_words).decode(errors="replace").strip()
+        return FieldwalkerError(
+            f"Fieldwalker's engine ({self.interpreter.path}) ended unexpectedly with code {self._process.returncode}. "
+            "If memory ran out, close other programs or use a smaller area, and run again."
+            + (f"\nIts last words:\n{words}" if words else "")
+        )
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    # A start-up script may print before the worker takes over its output.
+    try:
+        message = json.loads(line)
+    except ValueError:
+        return {}
+    return message if isinstance(message, dict) else {}
