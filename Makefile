@@ -4,7 +4,7 @@ IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
 
 export DEM LABELS
 
-.PHONY: demo env test lint bench zip
+.PHONY: demo env test lint bench zip likeness
 
 demo: env
 	@$(RUN) python scripts/demo.py
@@ -25,6 +25,9 @@ lint: env
 
 bench: env
 	$(RUN) python -m fieldwalker.benchmarks $(ONLY)
+
+likeness: env
+	$(RUN) python -m fieldwalker.scripts.train_likeness
 
 zip: env
 	$(RUN) python scripts/build_zip.py dist

@@ -20,6 +20,7 @@ dependencies:
   - matplotlib-base
   - pytest
   - hypothesis
+  - psutil
   - ruff
   - mypy
   - pip

@@ -37,7 +37,7 @@ class MoundCandidates(Algorithm):
                 ),
             ),
             Metres(
-                "MIN_DIAMETER", tr("Smallest mound's diameter"), help=tr("The working resolution is an eighth of this.")
+                "MIN_DIAMETER", tr("Smallest mound's diameter"), help=tr("The working resolution is a tenth of this.")
             ),
             Metres(
                 "MAX_DIAMETER",

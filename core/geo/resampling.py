@@ -60,6 +60,11 @@ def bilinear(values: Array, row: float, col: float) -> float:
     if top < 0 or left < 0 or top + 1 >= values.shape[0] or left + 1 >= values.shape[1]:
         return np.nan
     down, across = row - top, col - left
+    upper = (1 - across) * values[top, left] + across * values[top, left + 1]
+    lower = (1 - across) * values[top + 1, left] + across * values[top + 1, left + 1]
+    whole: float = (1 - down) * upper + down * lower
+    if not np.isnan(whole):
+        return whole
     total = weight = 0.0
     for i in range(2):
         for j in range(2):

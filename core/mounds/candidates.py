@@ -30,7 +30,7 @@ def find_candidates(
     output: AnyPath,
     *,
     preset: str = "default",
-    min_diameter: float = 8.0,
+    min_diameter: float = 10.0,
     max_diameter: float = 40.0,
     min_height: float = 0.15,
     exclude: VectorInput | None = None,

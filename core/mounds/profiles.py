@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy.fft
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.resampling import bilinear
@@ -24,46 +25,56 @@ def without_trend(values: Array, trend: Array, weights: Array) -> Array:
     return values - np.outer(values @ (weights * trend) / (weights @ trend**2), trend)
 
 
-_BASE = rings(1.125, 1.625)
+_OFFSETS = RINGS[:, None, None] * np.stack([-np.sin(ANGLES), np.cos(ANGLES)], axis=1)
+_DOWN, _ACROSS = _OFFSETS.reshape(-1, 2).T
+# The ground under a mound is a quadratic surface fitted to a band around it, since barrows crown hills.
+_TERMS = np.stack([_DOWN**0, _DOWN, _ACROSS, _DOWN**2 + _ACROSS**2, _DOWN**2 - _ACROSS**2, 2 * _DOWN * _ACROSS])
+_BAND = slice(rings(1.125, 2).start * len(ANGLES), rings(1.125, 2).stop * len(ANGLES))
+_WHOLE_BAND_FIT = np.linalg.pinv(_TERMS[:, _BAND])
 
 
 @dataclass(frozen=True)
 class Profiles:
-    """Heights above the surrounding plane, by candidate, ring and direction, with the gaps filled.
+    """Heights above the surrounding ground, by candidate, ring and direction, with the gaps filled.
 
-    `radius` is in metres, `slope` is the plane's, and `seen` is the share of each ring that has heights.
+    `radius` is in metres, `slope` and `convexity` are the ground's, and `seen` is the share of each ring with heights.
     """
 
     relief: Array
     radius: Array
     slope: Array
+    convexity: Array
     seen: Array
 
     @classmethod
     def sample(cls, heights: Array, cell: float, rows: Array, cols: Array, radii: Array) -> Self:
         """Profiles around positions, with radii in cells."""
-        offsets = RINGS[:, None, None] * np.stack([-np.sin(ANGLES), np.cos(ANGLES)], axis=1)
-        samples = _sample(heights, np.stack([rows, cols, radii], axis=1).astype(np.float64), offsets)
-        valid = np.isfinite(samples)
-        samples[~valid] = 0
-        terms = np.concatenate([np.ones((*offsets.shape[:2], 1)), offsets], axis=2)
-        base_terms = terms[_BASE].reshape(-1, 3)
-        weighted = valid[:, _BASE].reshape(-1, 1, len(base_terms)) * base_terms.T
-        normal = weighted @ base_terms + 1e-9 * np.eye(3)
-        plane = np.linalg.solve(normal, weighted @ samples[:, _BASE].reshape(-1, len(base_terms), 1))[..., 0]
-        relief = (samples - np.tensordot(plane, terms, (1, 2))) * valid
-        # The far side of a ring stands in for a gap, so that a gap does not make a shape look more even.
-        ring_means = relief.sum(axis=2, keepdims=True) / np.maximum(valid.sum(axis=2, keepdims=True), 1)
-        half = len(ANGLES) // 2
-        filled = np.where(valid, relief, np.roll(np.where(valid, relief, ring_means), half, axis=2))
+        samples = _sample(heights, np.stack([rows, cols, radii], axis=1).astype(np.float64), _OFFSETS.reshape(-1, 2))
+        terms = _TERMS[:, _BAND]
+        ground = samples[:, _BAND] @ _WHOLE_BAND_FIT
+        gappy = np.flatnonzero(np.isnan(samples.sum(axis=1)))
+        valid = np.isfinite(samples[gappy])
+        weighted = valid[:, None, _BAND] * terms
+        known = np.nan_to_num(samples[gappy, _BAND, None])
+        ground[gappy] = np.linalg.solve(weighted @ terms.T + 1e-9 * np.eye(len(terms)), weighted @ known)[..., 0]
+        samples -= ground @ _TERMS
+        relief = samples.astype(np.float32).reshape(-1, len(RINGS), len(ANGLES))
+        seen = np.ones(relief.shape[:2])
+        seen[gappy] = np.isfinite(relief[gappy]).mean(axis=2)
+        relief[gappy] = _filled(relief[gappy])
         radius = radii * cell
-        return cls(filled.astype(np.float32), radius, np.hypot(plane[:, 1], plane[:, 2]) / radius, valid.mean(axis=2))
+        return cls(relief, radius, np.hypot(ground[:, 1], ground[:, 2]) / radius, -ground[:, 3] / radius**2, seen)
 
     @cached_property
     def median(self) -> Array:
         """Each ring's median over the directions."""
         middle = len(ANGLES) // 2
         return np.asarray(np.sort(self.relief, axis=-1)[..., middle - 1 : middle + 1].mean(axis=-1))
+
+    @cached_property
+    def waves(self) -> Array:
+        """Each ring's complex amplitudes of 0, 1, 2, ... rises per turn."""
+        return np.asarray(scipy.fft.rfft(self.relief, axis=2) * np.float32(2 / len(ANGLES)))
 
     def offset_of_centre(self) -> Array:
         """Where the rings would be most level, as east + i north in radii, at most a quarter away.
@@ -83,13 +94,18 @@ class Profiles:
         return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
 
+def _filled(relief: Array) -> Array:
+    # The far side of a ring stands in for a gap, so that a gap does not make a shape look more even.
+    valid = np.isfinite(relief)
+    means = np.nansum(relief, axis=2, keepdims=True) / np.maximum(valid.sum(axis=2, keepdims=True), 1)
+    return np.where(valid, relief, np.roll(np.where(valid, relief, means), len(ANGLES) // 2, axis=2))
+
+
 @kernel
 def _sample(heights: Array, centres: Array, offsets: Array) -> Array:
-    samples = np.empty((len(centres), offsets.shape[0], offsets.shape[1]))
+    samples = np.empty((len(centres), len(offsets)))
     for index in range(len(centres)):
         row, col, radius = centres[index]
-        for ring in range(offsets.shape[0]):
-            for way in range(offsets.shape[1]):
-                down, across = offsets[ring, way, 0], offsets[ring, way, 1]
-                samples[index, ring, way] = bilinear(heights, row + radius * down, col + radius * across)
+        for k in range(len(offsets)):
+            samples[index, k] = bilinear(heights, row + radius * offsets[k, 0], col + radius * offsets[k, 1])
     return samples

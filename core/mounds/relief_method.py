@@ -14,18 +14,19 @@ from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.learning.matching import assign, pairs_by_distance
+from fieldwalker.core.mounds.likeness import LIKENESS_VARIABLES, likeness_variables
 from fieldwalker.core.mounds.method import Findings
-from fieldwalker.core.mounds.profiles import ANGLES, RINGS, Profiles, rings
+from fieldwalker.core.mounds.peaks import RADIUS_PER_SIGMA, round_peaks
+from fieldwalker.core.mounds.profiles import ANGLES, RINGS
 from fieldwalker.core.mounds.size import mound_size, outline_radii
-from fieldwalker.core.mounds.variables import PROFILE_VARIABLES, profile_variables, roundness
+from fieldwalker.core.mounds.variables import PROFILE_VARIABLES, profile_variables
 from fieldwalker.core.terrain.bumps import Bumps, bump_reach, find_bumps
 
-# A mound's foot lies about twice the width of its best-fitting Gaussian from its centre.
-_RADIUS_PER_SIGMA = 2
-_NARROWEST_SIGMA = 0.7
-_CELLS_ACROSS_SMALLEST = 8
-_LEAST_ROUNDNESS = 0.5
-_BUMPS_AT_ONCE = 1000
+# A mound is about four times as wide as the Gaussian that finds it.
+_DIAMETER_PER_SIGMA = 4
+_NARROWEST_SIGMA = 0.8
+_CELLS_ACROSS_SMALLEST = 10
+_BUMPS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,13 @@ class ReliefMethod:
 
     preset: ClassVar[str] = "default"
     steps: ClassVar[tuple[str, ...]] = ("peaks of the local relief", "peaks clear of nodata", "roughly round peaks")
-    variables: ClassVar[Mapping[str, str]] = PROFILE_VARIABLES
+    variables: ClassVar[Mapping[str, str]] = LIKENESS_VARIABLES | PROFILE_VARIABLES
     recipe: ClassVar[ForestRecipe] = ForestRecipe(trees=400, variables_per_split=7, bag_share=0.8, random_cuts=True)
 
     def __post_init__(self) -> None:
         """Refuse sizes that make no sense."""
         check_range("MIN_DIAMETER", self.min_diameter, 1, 500)
-        check_range("MAX_DIAMETER", self.max_diameter, self.min_diameter, 20 * self.min_diameter)
+        check_range("MAX_DIAMETER", self.max_diameter, self.min_diameter, 12 * self.min_diameter)
         check_range("MIN_HEIGHT", self.min_height, 0.02, 50)
 
     @property
@@ -57,19 +58,20 @@ class ReliefMethod:
         """As the user gave it."""
         return self.max_diameter
 
-    def _sigmas(self, cell: float) -> tuple[float, float]:
-        per_metre = 1 / (2 * _RADIUS_PER_SIGMA * cell)
+    def sigmas(self, cell: float) -> tuple[float, float]:
+        """The narrowest and widest Gaussians, in cells."""
+        per_metre = 1 / (_DIAMETER_PER_SIGMA * cell)
         return max(self.min_diameter * per_metre, _NARROWEST_SIGMA), self.max_diameter * per_metre
 
     def halo(self, cell: float) -> int:
         """Room for the widest filter, and for the outer ring of the widest bump once it is recentred."""
-        narrowest, widest = self._sigmas(cell)
-        largest_radius = _RADIUS_PER_SIGMA * widest * math.sqrt(2)
+        narrowest, widest = self.sigmas(cell)
+        largest_radius = RADIUS_PER_SIGMA * widest * math.sqrt(2)
         return max(bump_reach(narrowest, widest), math.ceil((RINGS[-1] + 0.25) * largest_radius) + 2)
 
     def examine(self, tile: Tile) -> Findings:
         """Find and measure the tile's candidates."""
-        bumps = find_bumps(tile.heights, *self._sigmas(tile.dem.cell), self.min_height)
+        bumps = find_bumps(tile.heights, *self.sigmas(tile.dem.cell), self.min_height)
         own = np.flatnonzero(tile.owns(np.floor(bumps.rows + 0.5), np.floor(bumps.cols + 0.5)))
         # A few at a time, so that their profiles stay in the processor's cache.
         chunks = np.array_split(own, len(own) // _BUMPS_AT_ONCE + 1)
@@ -80,27 +82,18 @@ class ReliefMethod:
     def pair_up(self, candidates: Features, labels: Features, distance: float) -> tuple[Array, Array]:
         """A label takes the most mound-like candidate near it. The others there may be the same mound."""
         pairs = pairs_by_distance(candidates, labels, distance)
-        likeness = np.sinh(candidates.columns["strength"]) * candidates.columns["round_in"] ** 4
-        label_of = assign(pairs, likeness)
+        label_of = assign(pairs, candidates.columns["likeness"])
         own = np.full(len(labels), -1)
         own[label_of[label_of >= 0]] = np.flatnonzero(label_of >= 0)
         return own, np.setdiff1d(pairs.finds, own)
 
 
 def _describe(tile: Tile, bumps: Bumps) -> Findings:
-    radii = _RADIUS_PER_SIGMA * bumps.sigmas
-    shift = Profiles.sample(tile.heights, tile.dem.cell, bumps.rows, bumps.cols, radii).offset_of_centre() * radii
-    rows, cols = bumps.rows - shift.imag, bumps.cols + shift.real
-    profiles = Profiles.sample(tile.heights, tile.dem.cell, rows, cols, radii)
-    is_seen = (profiles.seen[:, rings(0.5, 1)].mean(axis=1) > 0.7) & (
-        profiles.seen[:, rings(1, 1.625)].mean(axis=1) > 0.5
-    )
-    keep = is_seen & (roundness(profiles) >= _LEAST_ROUNDNESS)
-    peaks = tile.to_map(rows, cols)
-    left = [peaks, peaks[is_seen], peaks[keep]]
-
-    profiles = profiles[keep]
-    reach = outline_radii(profiles) / tile.dem.cell
-    outlines = tile.to_map(rows[keep, None] - reach * np.sin(ANGLES), cols[keep, None] + reach * np.cos(ANGLES))
-    columns = mound_size(profiles) | profile_variables(profiles, bumps.strengths[keep])
-    return Findings(Features(np.asarray(shapely.polygons(outlines)), columns, tile.dem.grid.crs), left, {})
+    peaks = round_peaks(tile.heights, tile.dem.cell, bumps)
+    reach = outline_radii(peaks.profiles) / tile.dem.cell
+    outlines = tile.to_map(peaks.rows[:, None] - reach * np.sin(ANGLES), peaks.cols[:, None] + reach * np.cos(ANGLES))
+    variables = profile_variables(peaks.profiles, bumps.strengths[peaks.kept])
+    columns = mound_size(peaks.profiles) | likeness_variables(peaks.profiles, variables, tile.dem.cell) | variables
+    places = tile.to_map(bumps.rows, bumps.cols)
+    candidates = Features(np.asarray(shapely.polygons(outlines)), columns, tile.dem.grid.crs)
+    return Findings(candidates, [places, places[peaks.is_seen], places[peaks.kept]], {})

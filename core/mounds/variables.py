@@ -21,9 +21,10 @@ _FLANK = rings(0.5, 1.125)
 PROFILE_VARIABLES = {
     "strength": "Height of the bump in the filtered relief",
     "radius": "Rough radius",
-    "rise": "Rise above the surrounding plane",
+    "rise": "Rise above the surrounding ground",
     "steepness": "Rise per metre of radius",
     "slope": "Slope of the surrounding ground",
+    "hilltop": "Convexity of the surrounding ground",
     **{f"ring_{ring:03}": f"Profile height at {ring}% of the radius" for ring in _PROFILE_RINGS},
     **{f"skew_{zone}": f"Difference between directions {place}" for zone, (place, _) in _ZONES.items()},
     **{f"grain_{zone}": f"Small bumps {place}" for zone, (place, _) in _ZONES.items()},
@@ -59,9 +60,14 @@ def _share(signal: Array, noise: Array) -> Array:
     return np.asarray(signal / (np.abs(signal) + noise + _FLOOR))
 
 
-def _squeezed(values: Array) -> Array:
-    # The trees cut each range at random, so a long tail would waste most cuts.
+def squeezed(values: Array) -> Array:
+    """Shorten a long tail, on which trees that cut at random would waste most cuts."""
     return np.asarray(np.arcsinh(values / 0.05))
+
+
+def rise_of(profiles: Profiles) -> Array:
+    """The height of the crest above the surrounding ground, always above 0."""
+    return np.asarray(profiles.median[:, rings(0, 0.5)].max(axis=1).clip(0) + _FLOOR)
 
 
 def roundness(profiles: Profiles, outer: float = 1.125) -> Array:
@@ -73,13 +79,14 @@ def roundness(profiles: Profiles, outer: float = 1.125) -> Array:
 
 def profile_variables(profiles: Profiles, strengths: Array) -> dict[str, Array]:
     """The columns PROFILE_VARIABLES."""
-    rise = profiles.median[:, rings(0, 0.5)].max(axis=1).clip(0) + _FLOOR
+    rise = rise_of(profiles)
     columns = {
-        "strength": _squeezed(strengths),
+        "strength": squeezed(strengths),
         "radius": profiles.radius,
-        "rise": _squeezed(rise),
-        "steepness": _squeezed(rise / profiles.radius),
-        "slope": _squeezed(profiles.slope),
+        "rise": squeezed(rise),
+        "steepness": squeezed(rise / profiles.radius),
+        "slope": squeezed(profiles.slope),
+        "hilltop": squeezed(50 * profiles.convexity),
         "round_in": roundness(profiles),
         "round_mid": roundness(profiles, 1.375),
         "round_out": roundness(profiles, 2),
@@ -96,10 +103,10 @@ def _texture(profiles: Profiles, rise: Array) -> dict[str, Array]:
     departure = np.abs(relief - profiles.median[:, :, None])
     grain = np.abs(relief - (np.roll(relief, 1, axis=2) + np.roll(relief, -1, axis=2)) / 2)
     return {
-        **{f"skew_{zone}": _squeezed(_mean(departure[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
-        **{f"grain_{zone}": _squeezed(_mean(grain[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
-        "rough_in": _squeezed(_mean(grain[:, rings(0.5, 1.25)])),
-        "rough_out": _squeezed(_mean(grain[:, rings(1.5, 3)])),
+        **{f"skew_{zone}": squeezed(_mean(departure[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        **{f"grain_{zone}": squeezed(_mean(grain[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        "rough_in": squeezed(_mean(grain[:, rings(0.5, 1.25)])),
+        "rough_out": squeezed(_mean(grain[:, rings(1.5, 3)])),
     }
 
 
@@ -116,7 +123,7 @@ def _slopes(profiles: Profiles, rise: Array) -> dict[str, Array]:
         "face_min": by_side[:, 0],
         "face_low": by_side[:, len(ANGLES) // 5],
         "radial": _mean(outward[:, _FLANK]) / _mean(steepness[:, _FLANK]),
-        "uneven": _squeezed(outward[:, _FLANK].std(axis=2).mean(axis=1) / rise),
+        "uneven": squeezed(outward[:, _FLANK].std(axis=2).mean(axis=1) / rise),
         "calm": _share(_mean(outward[:, _FLANK]), _mean(np.abs(outward[:, rings(1.375, 2)]))),
     }
 
@@ -129,7 +136,7 @@ def _drops(profiles: Profiles, rise: Array) -> dict[str, Array]:
     usual = drops[:, len(ANGLES) // 2].clip(0) + _FLOOR
     bend = level(0.5, 0.5) - 2 * level(1, 1) + level(1.5, 1.5)
     return {
-        "drop": _squeezed(usual),
+        "drop": squeezed(usual),
         "drop_min": np.clip(drops[:, 0] / usual, -2, 1),
         "drop_low": np.clip(drops[:, len(ANGLES) // 4] / usual, -2, 1),
         "drop_max": np.clip(drops[:, -1] / usual, 1, 4),
@@ -138,11 +145,11 @@ def _drops(profiles: Profiles, rise: Array) -> dict[str, Array]:
 
 
 def _waves(profiles: Profiles, rise: Array) -> dict[str, Array]:
-    waves = np.fft.rfft(profiles.relief, axis=2) * 2 / len(ANGLES)
+    waves = profiles.waves
     power = np.abs(waves[:, _FLANK]) ** 2
     bands = {"lopsided": slice(1, 2), "oval": slice(2, 3), "lobed": slice(3, 6), "ragged": slice(6, None)}
     columns = {
-        name: _squeezed(np.sqrt(power[:, :, band].sum(axis=2)).mean(axis=1) / rise) for name, band in bands.items()
+        name: squeezed(np.sqrt(power[:, :, band].sum(axis=2)).mean(axis=1) / rise) for name, band in bands.items()
     }
 
     # A quadratic hill adds 1 and r² to the mean of a ring, r to its first wave and r² to its second.

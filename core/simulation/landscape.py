@@ -21,7 +21,7 @@ from fieldwalker.core.simulation.ground import countryside
 # Open Atlantic, so that nobody takes the sample for a real place.
 _CRS, _WEST, _SOUTH = 32627, 500_000, 5_300_000
 _MOST_CELLS = 3000
-_LOOK_ALIKES = (objects.rock_outcrop, objects.spoil_heap, objects.hummock)
+LOOK_ALIKES = (objects.rock_outcrop, objects.spoil_heap, objects.hummock)
 _LOOK_ALIKES_PER_KM2 = 50
 
 
@@ -46,7 +46,7 @@ def sample_landscape(
     progress(0.7)
 
     look_alikes = round(_LOOK_ALIKES_PER_KM2 * (size / 1000) ** 2)
-    kinds = [objects.burial_mound] * count + [_LOOK_ALIKES[i % len(_LOOK_ALIKES)] for i in range(look_alikes)]
+    kinds = [objects.burial_mound] * count + [LOOK_ALIKES[i % len(LOOK_ALIKES)] for i in range(look_alikes)]
     placed = scatter(heights, clear, cell_size, kinds, np.exp(rng.uniform(np.log(5), np.log(15), len(kinds))), rng)
     if len(placed) < count:
         raise FieldwalkerError(f"Only {len(placed)} of {count} mounds fit. Lower COUNT or raise SIZE.")

@@ -1,10 +1,12 @@
 """Round rises of the ground at several scales, whatever slope they stand on.
 
-A bump is a peak of the scale-normalised determinant of the Hessian (Lindeberg 1998). Second derivatives
-see neither altitude nor tilt, and the determinant is blind to banks and ridges.
+A bump is a peak of the scale-normalised determinant of the Hessian (Lindeberg 1998) of detrended relief:
+the ground smoothed at one scale, less the ground smoothed at twice that scale. Altitude, tilt and the even
+curve of a hilltop all drop out, and the determinant is blind to banks and ridges.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +18,7 @@ from fieldwalker.core.terrain.gradient import gradient
 from fieldwalker.core.terrain.smoothing import gaussian, gaussian_reach
 
 _SCALE_STEP = math.sqrt(2)
+_STEPS_TO_TREND = 2
 
 
 class Bumps(NamedTuple):
@@ -28,8 +31,8 @@ class Bumps(NamedTuple):
 
 
 def _scales(narrowest: float, widest: float) -> list[float]:
-    # One step finer than asked, to tell a small bump from a speck that is smaller still.
-    steps = max(0, math.ceil(math.log(widest / narrowest, _SCALE_STEP) - 1e-6))
+    # One step finer than asked, to tell a small bump from a smaller speck, and wider ones for the trend.
+    steps = max(0, round(math.log(widest / narrowest, _SCALE_STEP))) + _STEPS_TO_TREND
     return [narrowest * _SCALE_STEP**step for step in range(-1, steps + 1)]
 
 
@@ -54,7 +57,7 @@ def find_bumps(heights: Array, narrowest: float, widest: float, least_strength: 
     responses = _responses(heights, sigmas)
     finer, here = next(responses), next(responses)
     found = []
-    for sigma in sigmas[1:]:
+    for sigma in sigmas[1:-_STEPS_TO_TREND]:
         coarser = next(responses, np.zeros_like(here))
         found.append(_maxima(finer, here, coarser, sigma, least_strength))
         finer, here = here, coarser
@@ -67,17 +70,24 @@ def _responses(heights: Array, sigmas: Sequence[float]) -> Iterator[Array]:
     missing = np.isnan(east)
     east[missing] = north[missing] = 0
     weights = (~missing).astype(np.float32)
+    levels: deque[tuple[Array, Array, Array, float]] = deque()
     for sigma, increment in zip(sigmas, _increments(sigmas), strict=True):
         east, north, weights = (gaussian(layer, increment) for layer in (east, north, weights))
-        yield _dome_response(east, north, weights, sigma)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            trend_east, trend_north = east / weights, north / weights
+        levels.append((trend_east, trend_north, weights, sigma))
+        if len(levels) > _STEPS_TO_TREND:
+            fine_east, fine_north, support, fine_sigma = levels.popleft()
+            fine_east -= trend_east
+            fine_north -= trend_north
+            yield _dome_response(fine_east, fine_north, support, fine_sigma)
 
 
 @kernel
 def _dome_response(east: Array, north: Array, weights: Array, sigma: float) -> Array:
     response = np.zeros_like(east)
-    east, north = east / weights, north / weights
-    # With central differences left unhalved, this makes a Gaussian hill of width sigma score its height.
-    scale, zero = np.float32(2 * sigma**2), np.float32(0)
+    # A Gaussian hill of width sigma then scores its height: the trend takes 16%, and differences are not halved.
+    scale, zero = np.float32(2 * sigma**2 / 0.84), np.float32(0)
     for row in range(1, east.shape[0] - 1):
         east_above, east_line, east_below = east[row - 1], east[row], east[row + 1]
         north_above, north_line, north_below = north[row - 1], north[row], north[row + 1]

@@ -1,0 +1,1 @@
+"""The figures of docs/benchmarks.md, each measured through QGIS and beside its peer."""

@@ -1,0 +1,19 @@
+"""`make bench` runs all benchmarks; `make bench ONLY=mound_speed` runs one."""
+
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from fieldwalker.benchmarks.harness import DATA, running_qgis
+
+BENCHMARKS = ("mound_accuracy", "mound_speed", "mound_memory")
+
+if not DATA.is_dir():
+    sys.exit(f"The benchmarks need real terrain in {DATA}. Set FIELDWALKER_DATA to its folder.")
+with running_qgis():
+    for name in sys.argv[1:] or BENCHMARKS:
+        benchmark = importlib.import_module(f"fieldwalker.benchmarks.{name}")
+        print(f"\n## {benchmark.__doc__}\n", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark.main(Path(folder))

@@ -1,0 +1,63 @@
+"""Accuracy on the 40 visible Laboreiro mounds, each of 16 patches held out in turn"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fieldwalker.benchmarks.harness import own_copy, print_table, run
+
+ORDINARY = ("nl_arable_plain_1m", "nl_suburb_1m", "nl_golf_estate_1m", "us_badlands_1m")
+DUNES = ("nl_dune_hummocks_1m", "nl_dunes_forest_1m")
+
+SETTINGS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "default, 2 m cells": {"CELL_SIZE": 2},
+    "paper": {"PRESET": "paper"},
+    "paper, 2 m cells": {"PRESET": "paper", "CELL_SIZE": 2},
+}
+SEEDS = (1, 2, 3)
+
+
+def _false_alarms_per_km2(names: tuple[str, ...], settings: dict[str, Any], model: Path, folder: Path) -> float:
+    alarms = area = 0
+    for name in names:
+        found = run(
+            "moundcandidates", INPUT=folder / "terrain-test" / f"{name}.tif", OUTPUT=folder / "other.gpkg", **settings
+        )
+        alarms += run("classifymounds", CANDIDATES=found["OUTPUT"], MODEL=model, OUTPUT=folder / "alarms.gpkg")[
+            "MOUND_COUNT"
+        ]
+        area += found["SEARCHED_KM2"]
+    return alarms / area
+
+
+def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
+    laboreiro = own_copy("laboreiro-mounds", folder)
+    own_copy("terrain-test", folder)
+    dem, candidates, model = laboreiro / "dtm.vrt", folder / "candidates.gpkg", folder / "forest.fwmodel"
+    mounds = f'{laboreiro / "mounds.gpkg"}|subset="visible"'
+    labels = {"LABELS": f"{mounds} = 1", "UNCERTAIN": f"{mounds} = 0"}
+    for name, settings in SETTINGS.items():
+        count = run("moundcandidates", INPUT=dem, OUTPUT=candidates, **settings)["CANDIDATE_COUNT"]
+        training = {
+            "CANDIDATES": candidates,
+            "INPUT": dem,
+            "GROUP_FIELD": "patch",
+            "FOLDS": 16,
+            "OUTPUT": model,
+            **labels,
+        }
+        # The default seed goes last, so that its model is the one left for the other terrain.
+        *others, result = (run("trainmoundforest", SEED=seed, **training) for seed in reversed(SEEDS))
+        spread = sorted(each["AP"] for each in (*others, result))
+        yield (
+            *(name, count, result["LABELS_WITH_CANDIDATE"], result["AP"], f"{spread[0]:.2f} to {spread[-1]:.2f}"),
+            *(result["PRECISION"], result["RECALL"], result["FALSE_ALARMS_PER_KM2"]),
+            *(_false_alarms_per_km2(names, settings, model, folder) for names in (ORDINARY, DUNES)),
+        )
+
+
+def main(folder: Path) -> None:
+    """The last two columns apply the Laboreiro model to terrain without known mounds."""
+    header = ("Method", "Candidates", "Mounds with one", "AP", f"AP over {len(SEEDS)} seeds", "Precision", "Recall")
+    print_table((*header, "False per km²", "On ordinary terrain", "On dunes"), _rows(folder))
