@@ -1,4 +1,4 @@
-"""Accuracy on the 40 visible Laboreiro mounds, each of 16 patches held out in turn"""
+"""Accuracy on the 40 visible Laboreiro mounds, each of 16 patches held out in turn."""
 
 from collections.abc import Iterator
 from pathlib import Path

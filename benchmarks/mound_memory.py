@@ -1,4 +1,4 @@
-"""Peak memory of moundcandidates on 20,000 x 20,000 cells"""
+"""Peak memory of moundcandidates on 20,000 x 20,000 cells."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Speed of moundcandidates, DEM file to GeoPackage"""
+"""Speed of moundcandidates, DEM file to GeoPackage."""
 
 import os
 import subprocess

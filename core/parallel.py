@@ -4,7 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -19,6 +22,11 @@ def thread_count() -> int:
     return max(1, int(chosen)) if chosen else min(os.cpu_count() or 1, _MOST_THREADS)
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Like `map`, working only a few items ahead of the consumer.
 
@@ -29,11 +37,13 @@ def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[_Result]] = deque()
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+        # The cores are all in use, so the matrix library's own threads would only get in the way.
+        with _libraries().limit(limits=1):
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

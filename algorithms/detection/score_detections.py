@@ -39,9 +39,7 @@ class ScoreDetections(Algorithm):
             Ground(
                 "AREA",
                 tr("Searched area"),
-                help=tr(
-                    "Polygons or the DEM; all outside is left out. Unset, the extent and area that the detections record are used."
-                ),
+                help=tr("Polygons or the DEM; all outside is left out. Unset, the detections' own record is used."),
             ),
             Choice(
                 "MATCHING",

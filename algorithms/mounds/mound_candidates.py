@@ -33,7 +33,8 @@ class MoundCandidates(Algorithm):
                 tr("Method"),
                 ["default", "paper"],
                 help=tr(
-                    "The default also finds mounds on slopes and works at any altitude. The paper's is that of Niculiță (2020), at 5 m; it ignores the diameters."
+                    "The default also finds mounds on slopes and works at any altitude. "
+                    "The paper's is that of Niculiță (2020), at 5 m; it ignores the diameters."
                 ),
             ),
             Metres(

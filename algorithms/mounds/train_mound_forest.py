@@ -53,18 +53,14 @@ class TrainMoundForest(Algorithm):
                 "PRESET",
                 tr("Kind of forest"),
                 ["default", "paper"],
-                help=tr(
-                    "The paper's has class priors and learns from a Latin hypercube. Unset, it follows the candidates' method."
-                ),
+                help=tr("The paper's has class priors and a Latin hypercube. Unset, it follows the candidates."),
                 advanced=True,
             ),
             Integer("TREES", tr("Trees"), help=tr("Unset, the kind of forest decides."), advanced=True),
             Integer(
                 "SAMPLE_SIZE",
                 tr("Rows of the Latin hypercube"),
-                help=tr(
-                    "Learn from a conditioned Latin hypercube of this many candidates. Unset, the kind of forest decides."
-                ),
+                help=tr("How many candidates to learn from. Unset, the kind of forest decides."),
                 advanced=True,
             ),
             Seed(),

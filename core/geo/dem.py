@@ -101,7 +101,7 @@ def _refuse_pictures(band: Band) -> None:
     is_integer = np.issubdtype(dataset.dtypes[band.index - 1], np.integer)
     if (is_coloured and is_integer) or (is_bytes and (dataset.count >= 3 or colour == ColorInterp.palette)):
         raise FieldwalkerError(
-            f"{band.name} is a colour picture, not a DEM. Choose a raster whose values are heights, such as a LiDAR DTM."
+            f"{band.name} is a colour picture, not a DEM. Choose a raster of heights, such as a LiDAR DTM."
         )
 
 

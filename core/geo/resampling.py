@@ -54,17 +54,21 @@ def weighted_means(
 
 
 @kernel
+def blend(
+    north_west: float, north_east: float, south_west: float, south_east: float, down: float, across: float
+) -> float:
+    """The bilinear mix of four values."""
+    north, south = (1 - across) * north_west + across * north_east, (1 - across) * south_west + across * south_east
+    return (1 - down) * north + down * south
+
+
+@kernel
 def bilinear(values: Array, row: float, col: float) -> float:
     """The value at a fractional position, from the valid ones of the four cells around it."""
     top, left = math.floor(row), math.floor(col)
     if top < 0 or left < 0 or top + 1 >= values.shape[0] or left + 1 >= values.shape[1]:
         return np.nan
     down, across = row - top, col - left
-    upper = (1 - across) * values[top, left] + across * values[top, left + 1]
-    lower = (1 - across) * values[top + 1, left] + across * values[top + 1, left + 1]
-    whole: float = (1 - down) * upper + down * lower
-    if not np.isnan(whole):
-        return whole
     total = weight = 0.0
     for i in range(2):
         for j in range(2):

@@ -1,6 +1,7 @@
 """Features kept on disk until they can be written, so that memory stays flat."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -42,6 +43,6 @@ class Spool:
         self._file.seek(0)
         for _ in range(self._stored):
             ends, wkb = np.load(self._file).tolist(), np.load(self._file).tobytes()
-            shapes = shapely.from_wkb([wkb[start:end] for start, end in zip(ends, ends[1:], strict=False)])
+            shapes = shapely.from_wkb([wkb[start:end] for start, end in pairwise(ends)])
             yield Features(shapes, {name: np.load(self._file) for name in last.columns}, last.crs)
         yield last

@@ -44,7 +44,7 @@ def _one_row_per_site(rows: Features) -> Features:
 
 
 def keep_searched(labels: Features, searched: Array, place: Array, place_crs: CRS | None) -> Features:
-    """The labels that `searched` marks; the rest are counted in the log. `place` holds points of the searched ground."""
+    """The labels that `searched` marks; the rest are counted in the log. `place` shows where the search was."""
     if not len(labels):
         raise FieldwalkerError("The labels layer has no points or polygons. Check its filter and selection.")
     if not searched.any():

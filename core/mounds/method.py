@@ -12,7 +12,7 @@ from fieldwalker.core.learning.forest import ForestRecipe
 class Findings(NamedTuple):
     """One tile's result, on the working grid.
 
-    `left` holds the x and y of the peaks left after each of the method's steps. `tallies` are further counts for the log.
+    `left` holds the x and y of the peaks left after each of the method's steps. `tallies` are more counts to log.
     """
 
     candidates: Features

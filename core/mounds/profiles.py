@@ -1,6 +1,6 @@
 """Radial profiles through a candidate."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.geo.resampling import bilinear
+from fieldwalker.core.geo.resampling import bilinear, blend
 
 # Distances are in units of the candidate's rough radius: close rings over it, then wider ones for its setting.
 RINGS = np.concatenate([np.arange(17) / 8, [2.3, 2.6, 3.0]])
@@ -89,10 +89,6 @@ class Profiles:
         offset = (fall * swing) @ distance / (fall**2 @ distance + 1e-9)
         return np.asarray(offset * np.minimum(1, 0.25 / (np.abs(offset) + 1e-9)))
 
-    def __getitem__(self, chosen: Array) -> Self:
-        """The profiles that a mask picks."""
-        return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
-
 
 def _filled(relief: Array) -> Array:
     # The far side of a ring stands in for a gap, so that a gap does not make a shape look more even.
@@ -104,8 +100,20 @@ def _filled(relief: Array) -> Array:
 @kernel
 def _sample(heights: Array, centres: Array, offsets: Array) -> Array:
     samples = np.empty((len(centres), len(offsets)))
+    flat, width = heights.ravel(), np.uint64(heights.shape[1])
+    one, reach = np.uint64(1), np.abs(offsets).max()
     for index in range(len(centres)):
         row, col, radius = centres[index]
+        line = samples[index]
+        line[:] = np.nan
+        if min(row, col, heights.shape[0] - 2 - row, heights.shape[1] - 2 - col) > reach * radius:
+            # Most samples need no check of edges or voids, and this loop is much faster without them.
+            for k in range(len(offsets)):
+                y, x = row + radius * offsets[k, 0], col + radius * offsets[k, 1]
+                top, left = np.int32(y), np.int32(x)
+                at = np.uint64(top) * width + np.uint64(left)
+                line[k] = blend(flat[at], flat[at + one], flat[at + width], flat[at + width + one], y - top, x - left)
         for k in range(len(offsets)):
-            samples[index, k] = bilinear(heights, row + radius * offsets[k, 0], col + radius * offsets[k, 1])
+            if np.isnan(line[k]):
+                line[k] = bilinear(heights, row + radius * offsets[k, 0], col + radius * offsets[k, 1])
     return samples

@@ -26,7 +26,7 @@ from fieldwalker.core.terrain.bumps import Bumps, bump_reach, find_bumps
 _DIAMETER_PER_SIGMA = 4
 _NARROWEST_SIGMA = 0.8
 _CELLS_ACROSS_SMALLEST = 10
-_BUMPS_AT_ONCE = 500
+_BUMPS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,11 @@ class ReliefMethod:
     min_height: float
 
     preset: ClassVar[str] = "default"
-    steps: ClassVar[tuple[str, ...]] = ("peaks of the local relief", "peaks clear of nodata", "roughly round peaks")
+    steps: ClassVar[tuple[str, ...]] = (
+        "peaks of the local relief",
+        "peaks clear of nodata",
+        "roughly round peaks",
+    )
     variables: ClassVar[Mapping[str, str]] = LIKENESS_VARIABLES | PROFILE_VARIABLES
     recipe: ClassVar[ForestRecipe] = ForestRecipe(trees=400, variables_per_split=7, bag_share=0.8, random_cuts=True)
 
@@ -67,13 +71,13 @@ class ReliefMethod:
         """Room for the widest filter, and for the outer ring of the widest bump once it is recentred."""
         narrowest, widest = self.sigmas(cell)
         largest_radius = RADIUS_PER_SIGMA * widest * math.sqrt(2)
-        return max(bump_reach(narrowest, widest), math.ceil((RINGS[-1] + 0.25) * largest_radius) + 2)
+        return max(bump_reach(narrowest, widest), math.ceil((float(RINGS[-1]) + 0.25) * largest_radius) + 2)
 
     def examine(self, tile: Tile) -> Findings:
         """Find and measure the tile's candidates."""
         bumps = find_bumps(tile.heights, *self.sigmas(tile.dem.cell), self.min_height)
         own = np.flatnonzero(tile.owns(np.floor(bumps.rows + 0.5), np.floor(bumps.cols + 0.5)))
-        # A few at a time, so that their profiles stay in the processor's cache.
+        # A few at a time, since each has several kilobytes of profiles.
         chunks = np.array_split(own, len(own) // _BUMPS_AT_ONCE + 1)
         parts = [_describe(tile, Bumps(*(column[chunk] for column in bumps))) for chunk in chunks]
         left = [np.concatenate(step) for step in zip(*(part.left for part in parts), strict=True)]
@@ -89,11 +93,20 @@ class ReliefMethod:
 
 
 def _describe(tile: Tile, bumps: Bumps) -> Findings:
-    peaks = round_peaks(tile.heights, tile.dem.cell, bumps)
-    reach = outline_radii(peaks.profiles) / tile.dem.cell
-    outlines = tile.to_map(peaks.rows[:, None] - reach * np.sin(ANGLES), peaks.cols[:, None] + reach * np.cos(ANGLES))
-    variables = profile_variables(peaks.profiles, bumps.strengths[peaks.kept])
-    columns = mound_size(peaks.profiles) | likeness_variables(peaks.profiles, variables, tile.dem.cell) | variables
+    cell = tile.dem.cell
+    rows, cols, profiles, kept, is_seen = round_peaks(tile.heights, cell, bumps)
+    variables = profile_variables(profiles, bumps.strengths[kept])
+    columns = mound_size(profiles) | likeness_variables(profiles, variables, cell) | variables
+    reach = outline_radii(profiles) / cell
+    outlines = tile.to_map(rows[:, None] - reach * np.sin(ANGLES), cols[:, None] + reach * np.cos(ANGLES))
+    candidates = Features(_polygons(outlines), columns, tile.dem.grid.crs)
     places = tile.to_map(bumps.rows, bumps.cols)
-    candidates = Features(np.asarray(shapely.polygons(outlines)), columns, tile.dem.grid.crs)
-    return Findings(candidates, [places, places[peaks.is_seen], places[peaks.kept]], {})
+    return Findings(candidates, [places, places[is_seen], places[kept]], {})
+
+
+def _polygons(rings: Array) -> Array:
+    # Several times faster than shapely.polygons, which builds every ring twice.
+    closed = np.concatenate([rings, rings[:, :1]], axis=1)
+    each = np.arange(len(rings) + 1)
+    offsets = (each * closed.shape[1], each)
+    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, closed.reshape(-1, 2), offsets))

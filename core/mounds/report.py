@@ -51,7 +51,7 @@ def _importance(grown: GrownForest, method: Method) -> Figure:
     return Figure(
         "Variable importance",
         charts.bars([names[index] for index in best], 100 * grown.importance[best], "Share of the fall in impurity, %"),
-        "The variables that did most to separate mounds from the rest. Variables that say the same thing share the credit.",
+        "The variables that did most to separate mounds from the rest. Similar variables share the credit.",
     )
 
 

@@ -34,7 +34,7 @@ def sample_landscape(
     count: int = 40,
     seed: int = 1,
 ) -> dict[str, int]:
-    """Write a square DEM, `size` metres wide, with `count` burial mounds among look-alikes, and the mounds' outlines."""
+    """Write a square DEM, `size` metres wide, with `count` burial mounds among look-alikes, and their outlines."""
     check_range("CELL_SIZE", cell_size, 0.25, 5)
     check_range("SIZE", size, 200, _MOST_CELLS * cell_size)
     check_range("COUNT", count, 0, 10_000)

@@ -61,7 +61,7 @@ def spoil_heap(x: Array, y: Array, radius: float, rng: np.random.Generator) -> A
 def hummock(x: Array, y: Array, radius: float, rng: np.random.Generator) -> Array:
     """A smooth natural rise, less regular than a barrow."""
     distance = _uneven_distance(x, y, rng, rng.uniform(1.3, 2.2), 0.25) / radius
-    return radius * rng.uniform(0.03, 0.12) * _dome(distance, 2)  # type: ignore[no-any-return]
+    return radius * rng.uniform(0.03, 0.12) * _dome(distance, 2)
 
 
 def plant(

@@ -1,0 +1,69 @@
+"""Small made-up inputs, written without the code under test."""
+
+import numpy as np
+import pyogrio
+import rasterio
+import shapely
+from affine import Affine
+
+UTM = "EPSG:32633"
+WEST, NORTH = 500_000, 5_540_000
+METRE_GRID = Affine(1, 0, WEST, 0, -1, NORTH)
+
+# East and south of the corner, radius and height, in metres.
+MOUNDS = [(60.0, 70.0, 8, 1.0), (128.0, 128.0, 12, 1.5), (190.0, 60.0, 10, 0.8), (80.0, 190.0, 7, 1.2)]
+
+
+def ground(east, south):
+    """A tilted hill with four mounds of the profile (1 - r²)², whose volume is a third of their cylinder's."""
+    heights = 200 + 0.08 * east - 0.05 * south - 1e-4 * ((east - 128) ** 2 + (south - 128) ** 2)
+    for x, y, radius, height in MOUNDS:
+        heights = heights + height * np.clip(1 - ((east - x) ** 2 + (south - y) ** 2) / radius**2, 0, None) ** 2
+    return heights
+
+
+def mound_field(side=256):
+    south, east = np.indices((side, side)) + 0.5
+    return ground(east, south).astype(np.float32)
+
+
+def mound_centres():
+    return np.array([(WEST + x, NORTH - y) for x, y, _, _ in MOUNDS])
+
+
+def write_raster(path, values, transform=METRE_GRID, crs=UTM, driver="GTiff", bands=None, **profile):
+    values = values.reshape(-1, *values.shape[-2:])
+    count, height, width = values.shape
+    with rasterio.open(path, "w", driver, width, height, count, crs, transform, values.dtype, **profile) as dataset:
+        dataset.write(values)
+        for name, value in (bands or {}).items():
+            setattr(dataset, name, value)
+    return path
+
+
+def write_vector(path, shapes, crs=UTM, layer=None, **columns):
+    values = [np.array(each, dtype=object if isinstance(each[0], str) else None) for each in columns.values()]
+    wkb = shapely.to_wkb(np.array(shapes, dtype=object))
+    pyogrio.raw.write(str(path), wkb, values, list(columns), layer=layer, crs=crs, geometry_type="Unknown")
+    return path
+
+
+def read_vector(path, layer=None):
+    """Geometries and a dict of columns."""
+    meta, _, wkb, values = pyogrio.raw.read(str(path), layer)
+    return shapely.from_wkb(wkb), dict(zip(meta["fields"], values, strict=True))
+
+
+def centres(shapes):
+    return shapely.get_coordinates(shapely.centroid(shapes))
+
+
+def in_order(path):
+    """A layer sorted by place."""
+    shapes, columns = read_vector(path)
+    order = np.lexsort(centres(shapes).round(2).T)
+    return shapes[order], {name: column[order] for name, column in columns.items()}
+
+
+def files_in(folder):
+    return sorted(path.name for path in folder.iterdir())

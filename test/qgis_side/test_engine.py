@@ -1,0 +1,172 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import processing
+import psutil
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
+from qgis.PyQt.QtCore import QCoreApplication, QLocale, Qt
+
+from fieldwalker.benchmarks.harness import engine_processes, run
+from fieldwalker.engine import interpreter, pool
+
+from awkward import mosaic
+from helpers import files_in, mound_field, write_raster
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+@pytest.fixture(autouse=True)
+def _no_engine():
+    pool.stop_engines()
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return write_raster(tmp_path_factory.mktemp("small") / "dem.tif", mound_field())
+
+
+@pytest.fixture(scope="module")
+def endless(tmp_path_factory):
+    """A DEM that takes minutes."""
+    folder = tmp_path_factory.mktemp("endless")
+    write_raster(folder / "tile.tif", np.random.default_rng(0).random((2000, 2000), dtype="f4"))
+    steps = range(0, 30_000, 2000)
+    path = mosaic(folder, [("tile.tif", top, left, 2000, 2000) for top in steps for left in steps], side=30_000)
+    return str(path)
+
+
+def works(dem):
+    return run("moundcandidates", INPUT=dem, OUTPUT="TEMPORARY_OUTPUT")["CANDIDATE_COUNT"] == 4
+
+
+def wait_until(condition, seconds=120):
+    """Turn the event loop until the condition holds, and return how long that took."""
+    start = time.monotonic()
+    while not condition():
+        assert time.monotonic() - start < seconds
+        QCoreApplication.processEvents()
+        time.sleep(0.005)
+    return time.monotonic() - start
+
+
+class Task:
+    """A run in the background, as the toolbox dialog starts it."""
+
+    def __init__(self, dem, output):
+        self.context, self.feedback, self.outcome = QgsProcessingContext(), QgsProcessingFeedback(), None
+        algorithm = QgsApplication.processingRegistry().algorithmById("fieldwalker:moundcandidates")
+        self.task = QgsProcessingAlgRunnerTask(
+            algorithm, {"INPUT": str(dem), "OUTPUT": str(output)}, self.context, self.feedback
+        )
+        self.task.executed.connect(lambda ok, results: setattr(self, "outcome", (ok, results)))
+        QgsApplication.taskManager().addTask(self.task)
+
+
+def test_progress_and_log_arrive_and_the_engine_stays_warm(survey):
+    feedback, steps = QgsProcessingFeedback(), []
+    feedback.progressChanged.connect(steps.append, Qt.ConnectionType.DirectConnection)
+    values = {"INPUT": str(survey.dem), "TILE_SIZE": 200, "OUTPUT": "TEMPORARY_OUTPUT"}
+    processing.run("fieldwalker:moundcandidates", values, feedback=feedback)
+    assert len(steps) > 10 and steps == sorted(steps) and steps[-1] == 100
+    assert "roughly round peaks" in feedback.textLog()
+    (engine,) = engine_processes()
+    with pytest.raises(QgsProcessingException) as error:
+        run("moundcandidates", **values, MIN_DIAMETER=60)
+    assert str(error.value) == "MAX_DIAMETER is 40. Give a value from 60 to 720."
+    assert engine_processes() == [engine]
+
+
+@pytest.mark.parametrize("moment", ["starting", "working"])
+def test_cancel_stops_at_once_and_leaves_nothing(moment, endless, small, tmp_path):
+    (tmp_path / "out.gpkg").write_text("old")
+    job = Task(endless, tmp_path / "out.gpkg")
+    wait_until(engine_processes if moment == "starting" else lambda: job.feedback.progress() > 0)
+    job.task.cancel()
+    assert wait_until(lambda: job.outcome) < 2
+    assert not job.outcome[0] and engine_processes() == []
+    assert files_in(tmp_path) == ["out.gpkg"] and (tmp_path / "out.gpkg").read_text() == "old"
+    assert works(small)
+
+
+def test_a_killed_engine_is_reported_and_the_next_run_works(endless, small, tmp_path):
+    job = Task(endless, tmp_path / "out.gpkg")
+    wait_until(lambda: job.feedback.progress() > 0)
+    psutil.Process(*engine_processes()).kill()
+    wait_until(lambda: job.outcome)
+    assert "ended unexpectedly" in job.feedback.textLog() and files_in(tmp_path) == []
+    assert works(small)
+    psutil.Process(*engine_processes()).kill()
+    wait_until(lambda: not engine_processes())
+    assert works(small)
+
+
+def test_a_job_runs_beside_another(endless, small, tmp_path):
+    slow = Task(endless, tmp_path / "slow.gpkg")
+    wait_until(engine_processes)
+    assert works(small) and len(engine_processes()) == 2 and slow.outcome is None
+    slow.task.cancel()
+    wait_until(lambda: slow.outcome)
+
+
+def test_an_idle_engine_ends(small, monkeypatch):
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
+    assert works(small)
+    wait_until(lambda: not engine_processes(), seconds=10)
+
+
+def test_the_engine_ends_and_tidies_up_when_qgis_crashes(endless, tmp_path):
+    script = (
+        "import sys; from fieldwalker.benchmarks.harness import run, running_qgis\n"
+        "with running_qgis(): run('moundcandidates', INPUT=sys.argv[1], OUTPUT=sys.argv[2])"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, endless, tmp_path / "out.gpkg"]) as qgis:
+        wait_until(lambda: files_in(tmp_path))
+        (engine,) = psutil.Process(qgis.pid).children()
+        qgis.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: engine.status() == "zombie", seconds=10)
+    assert files_in(tmp_path) == []
+
+
+def wrapper(folder, lines):
+    path = folder / "python"
+    path.write_text(f"#!/bin/sh\n{lines}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def test_a_noisy_foreign_python_no_console_and_a_decimal_comma(small, tmp_path, monkeypatch):
+    lines = f"env > {tmp_path}/env; printf '\\377\\376 hi\\n42\\n'; printf '\\377' >&2; exec {sys.executable} \"$@\""
+    monkeypatch.setenv("FIELDWALKER_PYTHON", wrapper(tmp_path, lines))
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    usual = QLocale()
+    QLocale.setDefault(QLocale("cs_CZ"))
+    try:
+        assert run("moundcandidates", INPUT=small, MIN_HEIGHT=1.3, OUTPUT="memory:")["CANDIDATE_COUNT"] == 1
+    finally:
+        QLocale.setDefault(usual)
+    assert "PYTHONPATH" in os.environ and "GDAL_DATA" in os.environ
+    assert not [line for line in (tmp_path / "env").read_text().split("\n") if line.startswith(("PYTHON", "GDAL_"))]
+
+
+def test_without_packages_the_error_says_how_to_set_up(small, tmp_path, monkeypatch):
+    for python in (wrapper(tmp_path, f'exec {sys.executable} -S "$@"'), str(tmp_path / "absent")):
+        monkeypatch.setenv("FIELDWALKER_PYTHON", python)
+        with pytest.raises(QgsProcessingException, match="To set up, .* pip install"):
+            works(small)
+    monkeypatch.delenv("FIELDWALKER_PYTHON")
+    monkeypatch.setattr(interpreter, "_MODULES", ("numpy", "not_installed"))
+    with pytest.raises(QgsProcessingException, match=r"lacks not_installed\. To set up"):
+        works(small)

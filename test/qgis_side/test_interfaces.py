@@ -1,0 +1,89 @@
+import inspect
+from importlib import import_module
+
+import processing
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelOutput,
+    QgsProject,
+)
+from qgis.core import QgsProcessingModelChildParameterSource as Source
+
+from fieldwalker.algorithms.provider import ALGORITHMS
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+@pytest.mark.parametrize("declaration", ALGORITHMS)
+def test_a_declaration_matches_its_core_function(declaration):
+    algorithm = QgsApplication.processingRegistry().algorithmById(f"fieldwalker:{declaration().name()}")
+    module, _, name = declaration.call.rpartition(".")
+    arguments = inspect.signature(getattr(import_module(f"fieldwalker.core.{module}"), name)).parameters
+    assert {parameter.argument for parameter in declaration().parameters()} == set(arguments)
+    for parameter in declaration().parameters():
+        default = arguments[parameter.argument].default
+        if default not in (None, inspect.Parameter.empty):
+            assert algorithm.parameterDefinition(parameter.name).defaultValue() == default
+    assert all(definition.help() for definition in algorithm.parameterDefinitions())
+    assert algorithm.shortHelpString() and algorithm.group() and not algorithm.icon().isNull()
+
+
+def test_a_saved_modeler_chain_with_temporary_outputs_and_a_filter(tmp_path):
+    model = QgsProcessingModelAlgorithm("chain", "tests")
+
+    def add(name, algorithm, **values):
+        child = QgsProcessingModelChildAlgorithm(algorithm if ":" in algorithm else f"fieldwalker:{algorithm}")
+        child.setChildId(name)
+        for key, value in values.items():
+            source = Source.fromChildOutput(*value) if isinstance(value, tuple) else Source.fromStaticValue(value)
+            child.addParameterSources(key, [source])
+        if name == "rank":
+            output = QgsProcessingModelOutput("Mounds")
+            output.setChildId(name)
+            output.setChildOutputName("OUTPUT")
+            child.setModelOutputs({"Mounds": output})
+        model.addChildAlgorithm(child)
+
+    add("land", "samplelandscape", SIZE=600, COUNT=15)
+    add("find", "moundcandidates", INPUT=("land", "OUTPUT"))
+    add("filter", "native:extractbyexpression", INPUT=("find", "OUTPUT"), EXPRESSION="height > 0.1")
+    add("train", "trainmoundforest", CANDIDATES=("filter", "OUTPUT"), LABELS=("land", "LABELS"), TREES=30)
+    add("rank", "classifymounds", CANDIDATES=("filter", "OUTPUT"), MODEL=("train", "OUTPUT"))
+    add("score", "scoredetections", DETECTIONS=("rank", "OUTPUT"), LABELS=("land", "LABELS"), AREA=("land", "OUTPUT"))
+    model.updateDestinationParameters()
+    assert model.toFile(str(tmp_path / "chain.model3"))
+    saved = QgsProcessingModelAlgorithm()
+    assert saved.fromFile(str(tmp_path / "chain.model3")) and saved.validate()[0]
+
+    (destination,) = saved.destinationParameterDefinitions()
+    results = processing.runAndLoadResults(saved, {destination.name(): "TEMPORARY_OUTPUT"})
+    assert results["CHILD_RESULTS"]["score"]["RECALL"] > 0.8
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert layer.renderer().classAttribute() == "score"
+
+
+def test_every_style_loads(survey):
+    temporary = "TEMPORARY_OUTPUT"
+    dem, labels = str(survey.dem), str(survey.labels)
+    for algorithm, values in {
+        "samplelandscape": {"SIZE": 300, "COUNT": 2, "LABELS": temporary},
+        "moundcandidates": {"INPUT": dem, "PEAKS": temporary},
+        "scoredetections": {"DETECTIONS": labels, "LABELS": labels},
+    }.items():
+        processing.runAndLoadResults(f"fieldwalker:{algorithm}", values | {"OUTPUT": temporary})
+    renderers = {layer.name(): layer.renderer() for layer in QgsProject.instance().mapLayers().values()}
+    assert renderers["Sample DEM"].type() == "hillshade"
+    assert (
+        renderers["Sample mounds"].symbol().color().alpha()
+        == renderers["Mound candidates"].symbol().color().alpha()
+        == 0
+    )
+    assert renderers["Peaks"].symbol().color().name() == "#3c3c3c"
+    assert [each.value() for each in renderers["Hits, misses and false alarms"].categories()] == [
+        "hit",
+        "miss",
+        "false alarm",
+    ]

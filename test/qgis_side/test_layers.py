@@ -1,0 +1,153 @@
+import shutil
+
+import numpy as np
+import processing
+import pyogrio
+import pytest
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsField,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterRange,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+from fieldwalker.benchmarks.harness import run
+
+from awkward import VARIANTS
+from helpers import UTM, centres, files_in, mound_field, read_vector, write_raster, write_vector
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+def labels_counted(survey, labels, **values):
+    result = run("scoredetections", DETECTIONS=survey.labels, LABELS=labels, **values)
+    assert result["MISSES"] == 0
+    return result["HITS"]
+
+
+def in_project(layer):
+    assert layer.isValid()
+    return QgsProject.instance().addMapLayer(layer)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_awkward_dems_arrive_intact(variant, tmp_path):
+    found = run("moundcandidates", INPUT=VARIANTS[variant](tmp_path), OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+    assert sorted(feature["height"] for feature in found.getFeatures()) == pytest.approx([0.8, 1, 1.2, 1.5], rel=0.1)
+
+
+def test_the_crs_nodata_band_and_unit_set_in_qgis_count(tmp_path):
+    feet = mound_field() / np.float32(0.3048)
+    feet[:, 240:] = 12345
+    layer = QgsRasterLayer(str(write_raster(tmp_path / "dem.tif", np.stack([feet * 0, feet]), crs=None)))
+    layer.setCrs(QgsCoordinateReferenceSystem(UTM))
+    layer.dataProvider().setUserNoDataValue(2, [QgsRasterRange(12345, 12345)])
+    result = run("moundcandidates", INPUT=layer, BAND=2, HEIGHT_UNIT="feet", OUTPUT="TEMPORARY_OUTPUT")
+    assert result["OUTPUT"].crs().authid() == UTM
+    assert result["SEARCHED_KM2"] == pytest.approx(240 * 256 / 1e6, abs=1e-4)
+    assert max(feature["height"] for feature in result["OUTPUT"].getFeatures()) == pytest.approx(1.5, rel=0.1)
+
+
+def test_a_raster_without_a_file_is_exported(tmp_path):
+    dem = in_project(QgsRasterLayer(str(write_raster(tmp_path / "dem.tif", mound_field())), "dem"))
+    virtual = processing.run("native:virtualrastercalc", {"LAYERS": [dem], "EXPRESSION": '"dem@1" + 5'})["OUTPUT"]
+    assert virtual.providerType() == "virtualraster"
+    assert run("moundcandidates", INPUT=virtual, OUTPUT="TEMPORARY_OUTPUT")["CANDIDATE_COUNT"] == 4
+
+
+def test_vectors_are_used_as_qgis_shows_them(survey, tmp_path):
+    layer = in_project(QgsVectorLayer(str(shutil.copy(survey.labels, tmp_path)), "mounds"))
+    assert labels_counted(survey, layer) == 24
+    layer.selectByIds([1, 2, 3])
+    assert labels_counted(survey, QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)) == 3
+    layer.setSubsetString("fid <= 7")
+    assert labels_counted(survey, layer) == 7
+    layer.setSubsetString("")
+    layer.startEditing()
+    layer.deleteFeatures([1, 2])
+    assert labels_counted(survey, layer) == 22
+    layer.rollBack()
+    memory = processing.run("native:reprojectlayer", {"INPUT": layer, "TARGET_CRS": "EPSG:4326", "OUTPUT": "memory:"})
+    assert labels_counted(survey, memory["OUTPUT"]) == 24
+
+
+def test_one_layer_of_a_geopackage_with_an_assigned_crs_and_a_virtual_field(survey, tmp_path):
+    shapes = read_vector(survey.labels)[0]
+    for name, count in (("first", 2), ("second", 5)):
+        write_vector(tmp_path / "sites.gpkg", shapes[:count], "EPSG:3857", layer=name)
+    layer = QgsVectorLayer(f"{tmp_path / 'sites.gpkg'}|layername=second")
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32627"))
+    assert labels_counted(survey, layer) == 5
+    layer.addExpressionField("$id", QgsField("merit", QMetaType.Type.Int))
+    assert run("scoredetections", DETECTIONS=layer, LABELS=survey.labels, SCORE_FIELD="merit", THRESHOLD=4)["HITS"] == 2
+
+
+def test_csv_points_with_semicolons_and_decimal_commas(survey, tmp_path):
+    rows = [f"=1+1;{x:.2f};{y:.2f}".replace(".", ",") for x, y in centres(read_vector(survey.labels)[0])]
+    (tmp_path / "sites.csv").write_text("\n".join(["name;x;y", *rows, "lost;;"]))
+    uri = f"{(tmp_path / 'sites.csv').as_uri()}?delimiter=;&decimalPoint=,&xField=x&yField=y&crs=EPSG:32627"
+    assert labels_counted(survey, QgsVectorLayer(uri, "sites", "delimitedtext")) == 24
+
+
+def test_merged_candidates_keep_their_settings_and_add_their_areas(survey, tmp_path):
+    other = run(
+        "moundcandidates", INPUT=write_raster(tmp_path / "dem.tif", mound_field()), OUTPUT=tmp_path / "other.gpkg"
+    )
+    layers = {"LAYERS": [str(survey.candidates), other["OUTPUT"]], "OUTPUT": "memory:"}
+    merged = processing.run("native:mergevectorlayers", layers)["OUTPUT"]
+    mounds = run("classifymounds", CANDIDATES=merged, MODEL=survey.model, THRESHOLD=0, OUTPUT="memory:")["OUTPUT"]
+    result = run("scoredetections", DETECTIONS=mounds, LABELS=survey.labels)
+    assert result["FALSE_ALARMS"] / result["FALSE_ALARMS_PER_KM2"] == pytest.approx(0.49 + 0.0655)
+
+
+@pytest.mark.parametrize("name", ["Mohyly č. 1.gpkg", "Mohyly č. 1.shp", "a.geojson", "a.fgb", "gpkg's.gpkg"])
+def test_candidates_survive_any_format(name, survey, tmp_path):
+    folder = tmp_path / "Mohyly č. 1"
+    candidates = run("moundcandidates", INPUT=survey.dem, OUTPUT=folder / name)["OUTPUT"]
+    assert candidates == str(folder / name) and not any(each.startswith(".") for each in files_in(folder))
+
+    def scores(source):
+        mounds = run("classifymounds", CANDIDATES=source, MODEL=survey.model, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+        return [(feature["score"], feature["diameter"]) for feature in mounds.getFeatures()]
+
+    assert scores(candidates) == scores(survey.candidates) != []
+
+
+def test_a_table_is_added_to_a_geopackage_but_never_replaces_an_input(survey, tmp_path):
+    path = shutil.copy(survey.candidates, tmp_path)
+
+    def classify(output):
+        return run("classifymounds", CANDIDATES=path, MODEL=survey.model, OUTPUT=output)
+
+    for output in (path, f"ogr:dbname='{path}' table=\"candidates\" (geom)", survey.model):
+        with pytest.raises(QgsProcessingException, match="also an input"):
+            classify(output)
+    count = classify(f"ogr:dbname='{path}' table=\"mounds\" (geom)")["MOUND_COUNT"]
+    assert list(pyogrio.list_layers(path)[:, 0]) == ["candidates", "mounds"]
+    assert len(read_vector(path, "mounds")[0]) == count > 0
+
+
+@pytest.mark.parametrize("name", ["out.gpkg", "out.shp"])
+def test_running_again_over_a_loaded_result_shows_the_new_one(name, survey, tmp_path):
+    for threshold in (0, 0.9):
+        values = {"CANDIDATES": survey.candidates, "MODEL": survey.model, "THRESHOLD": threshold}
+        result = run("classifymounds", OUTPUT=tmp_path / name, **values)
+        layer = in_project(QgsVectorLayer(result["OUTPUT"]))
+        assert len(list(layer.getFeatures())) == layer.featureCount() == result["MOUND_COUNT"]
+
+
+@pytest.mark.parametrize("destination", ["TEMPORARY_OUTPUT", "mounds.gpkg", "mounds.shp"])
+def test_results_load_named_and_styled(destination, survey, tmp_path):
+    target = destination if destination.isupper() else str(tmp_path / destination)
+    values = {"CANDIDATES": str(survey.candidates), "MODEL": str(survey.model)}
+    output = QgsProcessingOutputLayerDefinition(target, QgsProject.instance())
+    processing.runAndLoadResults("fieldwalker:classifymounds", values | {"OUTPUT": output})
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert layer.name() in ("Likely mounds", "mounds")
+    assert layer.renderer().classAttribute() == "score" and layer.labelsEnabled()

@@ -1,0 +1,103 @@
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from fieldwalker.scripts.build_zip import build_zip
+
+from helpers import read_vector
+
+ROOT = Path(__file__).absolute().parents[1]
+
+# Each package of the core may use those in earlier rows.
+ROWS = [("geo",), ("terrain", "learning"), ("reports",), ("mounds", "simulation"), ("detection",)]
+
+
+def imports(folder, version=(3, 11)):
+    found = set()
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes(), feature_version=version)):
+            if isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                found.add("." * node.level + (node.module or ""))
+    return found
+
+
+def test_the_core_uses_no_qgis_and_only_the_rows_above():
+    assert not {name.split(".")[0] for name in imports("core")} & {"qgis", "PyQt5", "PyQt6", "processing", "osgeo"}
+    row_of = {package: index for index, row in enumerate(ROWS) for package in row}
+    assert set(row_of) == {path.parent.name for path in ROOT.glob("core/*/__init__.py")}
+    for package, row in row_of.items():
+        used = {name.split(".")[2] for name in imports(f"core/{package}") if name.startswith("fieldwalker.core.")}
+        assert all(row_of.get(other, -1) < row for other in used - {package}), package
+
+
+@pytest.mark.parametrize("folder", ["algorithms", "common", "engine"])
+def test_the_qgis_side_needs_only_python_3_9_and_qgis(folder):
+    names = imports(folder, (3, 9))
+    outside = {name.split(".")[0] for name in names} - sys.stdlib_module_names - {"", "qgis", "processing"}
+    # Only the worker script, which runs in the other process, imports the core.
+    assert outside == ({"fieldwalker"} if folder == "engine" else set())
+    assert not any(name.lstrip(".").startswith("core") for name in names)
+
+
+def test_the_two_versions_agree():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert f"\nversion={version}\n" in (ROOT / "metadata.txt").read_text()
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugins")
+    with zipfile.ZipFile(build_zip(tmp_path_factory.mktemp("dist"))) as archive:
+        archive.extractall(folder)
+    return folder / "fieldwalker"
+
+
+def without_checkout(**variables):
+    paths = [path for path in os.environ["PYTHONPATH"].split(os.pathsep) if path != str(ROOT.parent)]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | {key: str(value) for key, value in variables.items()}
+
+
+def test_the_zip_runs_in_qgis_process_under_any_folder_name(unpacked, tmp_path):
+    shutil.copytree(unpacked, tmp_path / "plugins" / "Fieldwalker-main")
+    environment = without_checkout(QGIS_PLUGINPATH=tmp_path / "plugins", QGIS_CUSTOM_CONFIG_PATH=tmp_path / "profile")
+    subprocess.run(["qgis_process", "plugins", "enable", "Fieldwalker-main"], env=environment, capture_output=True)
+    values = ["SIZE=300", "COUNT=3", "OUTPUT=dem.tif", "LABELS=labels.gpkg"]
+    command = ["qgis_process", "--json", "run", "fieldwalker:samplelandscape", "--", *values]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, check=True)
+    assert len(read_vector(json.loads(done.stdout)["results"]["LABELS"])[0]) == 3
+
+
+def test_pip_installs_a_core_that_runs_the_documented_example_without_qgis(unpacked, tmp_path):
+    source = shutil.copytree(unpacked, tmp_path / "source")
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([*pip, "--target", tmp_path / "site", source], check=True, capture_output=True)
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.S)[1]
+    check = "import sys; assert 'qgis' not in sys.modules; assert figures['ap'] > 0.8"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run([sys.executable, "-c", example + check], env=environment, cwd=tmp_path, check=True)
+
+
+def test_the_documented_console_example(plugin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.S)[0], names)
+    assert names["mounds"].featureCount() > 10
+
+
+@pytest.mark.parametrize("own_files", [False, True])
+def test_the_demo(own_files, survey, tmp_path):
+    variables = {"DEM": str(survey.dem), "LABELS": str(survey.labels)} if own_files else {"DEM": "", "LABELS": ""}
+    subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], env=os.environ | variables, cwd=tmp_path, check=True)
+    assert len(read_vector(tmp_path / "demo" / "mounds.gpkg")[0]) > 15
+    assert f"of {24 if own_files else 40} known sites" in (tmp_path / "demo" / "report.html").read_text("utf-8")
