@@ -9,10 +9,30 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy.typing as npt
+from numba.core import event
+
+from fieldwalker.core.feedback import log
 
 Array = npt.NDArray[Any]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _CompileNotice(event.Listener):
+    """Explains, once, the wait on a first run."""
+
+    is_given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.is_given and started.data["dispatcher"].__module__.startswith("fieldwalker."):
+            self.is_given = True
+            log.info("Compiling for this computer. That takes some seconds, on first use only.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 @cache

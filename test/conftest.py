@@ -53,7 +53,9 @@ def plugin(qgis_app, qgis_processing):
 
 
 @pytest.fixture
-def project(plugin):
+def project(plugin, monkeypatch):
     """An empty project in a QGIS that has the plugin."""
+    # Results then load as in a script, not into pytest-qgis's stand-in for the main window.
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)
     yield QgsProject.instance()
     QgsProject.instance().clear()

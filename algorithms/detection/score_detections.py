@@ -64,7 +64,9 @@ class ScoreDetections(Algorithm):
                 style="outcomes",
                 help=tr("A point for each, with its score and fit."),
             ),
-            ReportOutput(help=tr("The figures with intervals, a map and the precision-recall curve.")),
+            ReportOutput(
+                tr("Score report"), help=tr("The figures with intervals, a map and the precision-recall curve.")
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:

@@ -62,6 +62,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> Algorithm:
         return type(self)()
 
+    def validateInputCrs(self, values: dict[str, Any], context: QgsProcessingContext) -> bool:
+        """Inputs may be in any CRS, so there is no need to open them all to compare."""
+        return True
+
     def initAlgorithm(self, configuration: Any = None) -> None:
         defaults = defaults_of(self.call)
         for parameter in self.parameters():

@@ -17,6 +17,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterMapLayer,
     QgsProcessingParameterRasterLayer,
+    QgsProcessingUtils,
     QgsProviderRegistry,
     QgsRasterFileWriter,
     QgsRasterLayer,
@@ -45,6 +46,16 @@ class _Band(Parameter):
         return QgsProcessingParameterBand(self.name, self.label, 1, self.layer)
 
 
+class _RasterOrFile(QgsProcessingParameterRasterLayer):
+    # To open a raster QGIS takes statistics of it, which for a mosaic means reading every tile and writing beside each.
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        return _is_file(value) or bool(super().checkValueIsAcceptable(value, context))
+
+
+def _is_file(value: Any) -> bool:
+    return isinstance(value, str) and os.path.isfile(value)
+
+
 class Dem(Parameter):
     """A terrain model, with the advanced parameters BAND and HEIGHT_UNIT."""
 
@@ -53,7 +64,7 @@ class Dem(Parameter):
         super().__init__("INPUT", label or tr("DEM"), help=help or usual_help, argument="dem")
 
     def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterRasterLayer(self.name, self.label)
+        return _RasterOrFile(self.name, self.label)
 
     def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
         unit_help = tr(
@@ -66,7 +77,12 @@ class Dem(Parameter):
 
     def value(self, run: Run) -> Any:
         band = run.get("Int", "BAND") if run.is_set("BAND") else 1
-        source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
+        path = run.values[self.name]
+        if _is_file(path) and QgsProcessingUtils.mapLayerFromString(path, run.context, False) is None:
+            run.inputs.append((path, None))
+            source = {"$source": "raster", "path": os.path.abspath(path), "band": band}
+        else:
+            source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
         return {**source, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto"}
 
 

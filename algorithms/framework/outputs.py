@@ -61,8 +61,8 @@ class ReportOutput(_FileOutput):
 
     file_filter = "HTML files (*.html)"
 
-    def __init__(self, *, help: str) -> None:
-        super().__init__("REPORT", tr("Report"), help=help)
+    def __init__(self, label: str, *, help: str) -> None:
+        super().__init__("REPORT", label, help=help)
 
 
 class _LayerOutput(_Output):
@@ -149,7 +149,10 @@ class VectorOutput(_LayerOutput):
         )
         if sink is None:
             raise cannot_write(self.name, run.algorithm.invalidSinkError(values, self.name))
-        copy_features(without_fid(), sink, identifier, run.feedback)
+        try:
+            copy_features(without_fid(), sink, identifier, run.feedback)
+        finally:
+            del sink  # The only way to close its file.
         style_on_load(run.context, identifier, self.style)
         return str(identifier)
 

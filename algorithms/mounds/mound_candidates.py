@@ -38,7 +38,9 @@ class MoundCandidates(Algorithm):
                 ),
             ),
             Metres(
-                "MIN_DIAMETER", tr("Smallest mound's diameter"), help=tr("The working resolution is a tenth of this.")
+                "MIN_DIAMETER",
+                tr("Smallest mound's diameter"),
+                help=tr("The working resolution is about a tenth of this."),
             ),
             Metres(
                 "MAX_DIAMETER",

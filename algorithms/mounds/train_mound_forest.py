@@ -69,7 +69,9 @@ class TrainMoundForest(Algorithm):
                 tr("Model"),
                 help=tr("The forest, its threshold and the candidates' settings. It holds no coordinates."),
             ),
-            ReportOutput(help=tr("Cross-validated accuracy, variable importance and lost labels.")),
+            ReportOutput(
+                tr("Training report"), help=tr("Cross-validated accuracy, variable importance and lost labels.")
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:

@@ -45,8 +45,10 @@ class Band:
         fits_single = np.can_cast(dataset.dtypes[source.band - 1], np.float32)
         self._precision = np.float32 if fits_single else np.float64
         declared = self._declared_nodata() if source.use_declared_nodata else None
-        ranges = [*source.nodata, *([] if declared is None else [(declared, declared)])]
         with np.errstate(over="ignore"):
+            # A Float64 file may hold its nodata value as Float32 once rounded it.
+            values = () if declared is None else {declared, float(np.float32(declared))}
+            ranges = [*source.nodata, *((value, value) for value in values)]
             self._missing = np.array(ranges, dtype=self._precision).reshape(-1, 2)
 
     def _declared_nodata(self) -> float | None:

@@ -25,6 +25,16 @@ def parse_crs(text: str | None) -> CRS | None:
         raise FieldwalkerError(f"The CRS cannot be read ({error}). Assign a valid one to the layer.") from error
 
 
+def wkt_of(crs: CRS | None) -> str | None:
+    """The text under which a CRS is written to a file."""
+    if crs is None:
+        return None
+    if crs.is_projected and metres_per_unit(crs) != 1 and crs.to_epsg() is None:
+        # Given no code, GDAL would file UTM in feet under the code of UTM in metres.
+        return CRS.from_json_dict({"id": {"authority": "NONE", "code": 100_000}} | crs.to_json_dict()).to_wkt()
+    return crs.to_wkt()
+
+
 def is_on_earth(crs: CRS | None) -> bool:
     """Whether coordinates can be converted to longitude and latitude, unlike those of a site grid."""
     return crs is not None and (crs.is_geographic or crs.is_projected)

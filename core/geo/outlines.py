@@ -57,7 +57,7 @@ def flood_patches(labels: Array, origins: Array) -> tuple[Array, Array, Array]:
 
 
 def trace_outlines(patch_of: Array, cells: Array, starts: Array) -> Outlines:
-    """Outline patches as `flood_patches` gives them, clockwise from the west end of their southern row."""
+    """Outline patches as `flood_patches` gives them, clockwise from the south-west, as SAGA does."""
     return Outlines(*_trace(patch_of, cells, starts))
 
 
@@ -87,8 +87,12 @@ def _trace(patch_of: Array, cells: Array, starts: Array) -> tuple[Array, Array, 
 @kernel
 def _follow(patch_of: Array, cell_row: int, cell_col: int, west_side_done: Array, corners: Array, start: int) -> int:
     patch = patch_of[cell_row, cell_col]
-    row, col, heading, end = cell_row, cell_col, 0, start
+    row, col, heading, end = cell_row + 1, cell_col, 0, start + 1
+    corners[start, 0], corners[start, 1] = row, col
     while True:
+        row, col = row + _DOWN[heading], col + _ACROSS[heading]
+        if heading == 0:
+            west_side_done[row, col] = True
         left = (heading + 3) % 4
         # Turning left first keeps a hole that touches the outside at one corner a ring of its own.
         if patch_of[row + _RIGHT_ROW[left], col + _RIGHT_COL[left]] == patch:
@@ -97,13 +101,10 @@ def _follow(patch_of: Array, cell_row: int, cell_col: int, west_side_done: Array
             turned = heading
         else:
             turned = (heading + 1) % 4
-        if turned != heading:
+        is_closed = turned == 0 and row == cell_row + 1 and col == cell_col
+        if turned != heading or is_closed:
             corners[end, 0], corners[end, 1] = row, col
             end += 1
+        if is_closed:
+            return end
         heading = turned
-        row, col = row + _DOWN[heading], col + _ACROSS[heading]
-        if heading == 0:
-            west_side_done[row, col] = True
-            if row == cell_row and col == cell_col:
-                corners[end, 0], corners[end, 1] = corners[start, 0], corners[start, 1]
-                return end + 1

@@ -17,7 +17,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import cannot_write
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.crs import convert_shapes, metric_crs, parse_crs
+from fieldwalker.core.geo.crs import convert_shapes, metric_crs, parse_crs, wkt_of
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
 
 BATCH_ROWS = 50_000
@@ -153,8 +153,10 @@ def write_features(path: Path, batches: Iterable[Features], geometry_type: str) 
         driver = pyogrio.detect_write_driver(str(path))
     except ValueError as error:
         raise FieldwalkerError(f"{path.name} names no vector format. End its name in .gpkg.") from error
+    rows = 0
     try:
         for index, batch in enumerate(batches):
+            rows += len(batch)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "'crs' was not provided")
                 pyogrio.raw.write(
@@ -166,9 +168,12 @@ def write_features(path: Path, batches: Iterable[Features], geometry_type: str) 
                     driver=driver,
                     geometry_type=geometry_type,
                     promote_to_multi=geometry_type.startswith("Multi"),
-                    crs=batch.crs.to_wkt() if batch.crs else None,
+                    crs=wkt_of(batch.crs),
                     append=index > 0,
                 )
+        # GDAL only logs a failure of the last commit, as when the disk fills up.
+        if pyogrio.read_info(str(path), force_feature_count=True)["features"] != rows:
+            raise cannot_write(path.name, "the file was cut short")
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
 

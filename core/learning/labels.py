@@ -20,12 +20,12 @@ _SAME_OUTLINE = 10.0
 
 
 def read_labels(vector: VectorInput, columns: Collection[str] = ()) -> Features:
-    """One point or polygon per site, in a CRS in metres and in an order that does not depend on the file's."""
+    """One point or polygon per site, in a CRS in metres."""
     source = vector_source(vector)
     rows = read_features(source, columns).in_metres()
     if np.any(shapely.get_dimensions(rows.shapes) == 1):
         raise FieldwalkerError(f"{source} holds lines. Give sites as points or polygons.")
-    labels = _one_row_per_site(rows).in_place_order()
+    labels = _one_row_per_site(rows)
     centres = shapely.points(labels.centres)
     first, second = shapely.STRtree(centres).query(centres, "dwithin", _SAME_SITE)
     repeats = np.unique(second[first < second])

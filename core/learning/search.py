@@ -32,7 +32,7 @@ class Search:
         """The record of searching `cells` cells of a DEM."""
         lonlat = is_on_earth(dem.crs)
         corners = convert_points(dem.band.grid.corners, dem.crs, LONGITUDE_LATITUDE if lonlat else None)
-        return cls(settings, round(cells * dem.cell**2 / 1e6, 4), corners.round(5 if lonlat else 1).tolist(), lonlat)
+        return cls(settings, round(cells * dem.cell**2 / 1e6, 4), corners.round(5 if lonlat else 0).tolist(), lonlat)
 
     @cached_property
     def text(self) -> str:

@@ -52,9 +52,9 @@ def find_candidates(
     if cell_size is not None:
         check_range("CELL_SIZE", cell_size, 0.05, 100)
     method: Method = (
-        PaperMethod(peak_window, float(min_area), float(max_area))
+        PaperMethod(peak_window, *_short(min_area, max_area))
         if preset == "paper"
-        else ReliefMethod(float(min_diameter), float(max_diameter), float(min_height))
+        else ReliefMethod(*_short(min_diameter, max_diameter, min_height))
     )
     with ExitStack() as stack:
         ground = working_dem(stack.enter_context(open_dem(dem)), method, cell_size)
@@ -94,6 +94,11 @@ def find_candidates(
         log.info(f"{kept:,} candidates outside the exclusion layer")
     log.info(f"Searched {search.km2:.4g} km².")
     return {"candidate_count": kept, "searched_km2": search.km2}
+
+
+def _short(*values: float) -> list[float]:
+    # The settings travel in a text field, which a shapefile cuts at 254 characters.
+    return [float(f"{value:.4g}") for value in values]
 
 
 def _with_search(batches: Spool, search: Search) -> Iterator[Features]:

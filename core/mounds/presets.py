@@ -19,7 +19,7 @@ Settings = Mapping[str, Any]
 # Variables are in metres or scale-free, so cells need only be alike.
 _CELL_TOLERANCE = 0.15
 _FEWEST_CELLS_ACROSS = 6
-_WIDEST_HALO = 700
+_WIDEST_HALO = 1000
 
 
 def method_of(settings: Settings) -> Method:

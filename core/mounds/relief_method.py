@@ -26,6 +26,8 @@ from fieldwalker.core.terrain.bumps import Bumps, bump_reach, find_bumps
 _DIAMETER_PER_SIGMA = 4
 _NARROWEST_SIGMA = 0.8
 _CELLS_ACROSS_SMALLEST = 10
+# Usual LiDAR grids divide these evenly, so that averaging leaves no moiré.
+_ROUND_CELLS = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 10.0, 20.0, 30.0)
 _BUMPS_AT_ONCE = 2000
 
 
@@ -55,7 +57,7 @@ class ReliefMethod:
     @property
     def ideal_cell(self) -> float:
         """Fine enough to show a robbers' pit in the smallest mound."""
-        return self.min_diameter / _CELLS_ACROSS_SMALLEST
+        return max(cell for cell in _ROUND_CELLS if cell <= self.min_diameter / _CELLS_ACROSS_SMALLEST)
 
     @property
     def largest_diameter(self) -> float:

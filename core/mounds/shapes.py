@@ -59,9 +59,11 @@ def _measure(
                 perimeter += abs(x[i + 1] - x[i]) + abs(y[i + 1] - y[i])
         outside = rings[1] - rings[0] - 1
         longest = azimuth = farthest = 0.0
-        for i in range(outside):
+        # Of equally long diagonals the first counts, and SAGA starts a corner earlier if the southern edge is one cell.
+        for i in range(-1 if x[outside - 1] == 1 else 0, outside):
+            i %= outside
             farthest = max(farthest, (x[i] - moment_x / area) ** 2 + (y[i] - moment_y / area) ** 2)
-            for j in range(i + 1, outside):
+            for j in range(outside):
                 distance = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2
                 if distance > longest:
                     longest, azimuth = distance, math.degrees(math.atan2(x[j] - x[i], y[j] - y[i])) % 180

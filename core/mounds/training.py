@@ -77,7 +77,7 @@ def train_forest(
         found = read_features(candidates, variables + grouping * on_candidates)
         known = _searched_labels(read_labels(labels, grouping * (not on_candidates)), searches, found, ground)
         found = found.in_metres().in_place_order()
-        known = known.to_crs(found.crs)
+        known = known.to_crs(found.crs).in_place_order()
 
         own, doubtful = method.pair_up(found, known, distance)
         positive = np.isin(np.arange(len(found)), own)

@@ -78,9 +78,19 @@ def _responses(heights: Array, sigmas: Sequence[float]) -> Iterator[Array]:
         levels.append((trend_east, trend_north, weights, sigma))
         if len(levels) > _STEPS_TO_TREND:
             fine_east, fine_north, support, fine_sigma = levels.popleft()
-            fine_east -= trend_east
-            fine_north -= trend_north
-            yield _dome_response(fine_east, fine_north, support, fine_sigma)
+            response = _dome_response(fine_east - trend_east, fine_north - trend_north, support, fine_sigma)
+            yield _only_where_convex(response, fine_east, fine_north)
+
+
+@kernel
+def _only_where_convex(response: Array, east: Array, north: Array) -> Array:
+    # A pond is less hollow than its basin, and so stands above the trend; but it is no rise.
+    for row in range(1, east.shape[0] - 1):
+        line, east_line, above, below = response[row], east[row], north[row - 1], north[row + 1]
+        for col in range(east.shape[1] - 2):
+            bend = east_line[col + 2] - east_line[col] + above[col + 1] - below[col + 1]
+            line[col + 1] = line[col + 1] if bend < 0 else 0
+    return response
 
 
 @kernel

@@ -87,8 +87,16 @@ def test_candidates_and_all_72_variables(window, saga):
     same = shapely.equals(our_shapes[inside], shapes[expected, None])
     assert same.any(axis=1).all()
     rows = inside[same.argmax(axis=1)]
+    agrees = {
+        name: np.isclose(ours[name][rows], theirs[expected], rtol=1e-4, atol=2e-3)
+        for name, theirs in zip(PaperMethod.variables, list(columns.values())[1:], strict=True)
+    }
     # Where two widths tie, rounding decides which direction SAGA reports, and with it the perpendicular width.
-    may_tie = {"fmax_dir", "fmin_dir", "fmax90", "fmin90"}
-    for name, theirs in zip(PaperMethod.variables, list(columns.values())[1:], strict=True):
-        agrees = np.isclose(ours[name][rows], theirs[expected], rtol=1e-4, atol=2e-3)
-        assert agrees.mean() >= (0.9 if name in may_tie else 1), name
+    for name in ("fmax", "fmin"):
+        for index in np.flatnonzero(~agrees[f"{name}_dir"]):
+            azimuth = np.radians(columns[f"{name.capitalize()}Dir"][expected][index])
+            along = shapely.get_coordinates(our_shapes[rows[index]]) @ [np.sin(azimuth), np.cos(azimuth)]
+            agrees[f"{name}_dir"][index] = agrees[f"{name}90"][index] = np.isclose(
+                np.ptp(along), ours[name][rows[index]]
+            )
+    assert [name for name, each in agrees.items() if not each.all()] == []

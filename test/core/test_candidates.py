@@ -122,6 +122,15 @@ def test_a_flat_lake_or_a_scrap_gives_an_empty_layer(preset, shape, cell, tmp_pa
     assert "search" in read_vector(tmp_path / "out.gpkg")[1]
 
 
+@pytest.mark.parametrize("radius", [8, 15, 25, 60])
+def test_a_pond_in_a_hollow_is_no_mound(radius, tmp_path):
+    basin = 0.3 * np.clip(np.hypot(*(np.indices((201, 201)) - 100)) - radius, 0, None)
+    assert (
+        find_candidates(write_raster(tmp_path / "dem.tif", basin.astype("f4")), tmp_path / "o.gpkg")["candidate_count"]
+        == 0
+    )
+
+
 def test_exclusion_takes_any_geometry_in_any_crs_with_a_margin_in_metres(tmp_path, caplog):
     first, second = mound_centres()[:2]
     lake, road = (
@@ -141,6 +150,23 @@ def test_exclusion_takes_any_geometry_in_any_crs_with_a_margin_in_metres(tmp_pat
             ]
         assert counts == [3, 3, 2]
     assert "2 candidates outside the exclusion layer" in caplog.text
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_longest_search_record_fits_a_shapefile(preset, tmp_path):
+    dem = write_raster(
+        tmp_path / "dem.tif", mound_field(), Affine(1.2345e-5, 0, -172.123456, 0, -1.2345e-5, -13.65432), "EPSG:4326"
+    )
+    find_candidates(
+        dem,
+        tmp_path / "o.gpkg",
+        preset=preset,
+        min_diameter=31 / 3,
+        max_diameter=100 / 3,
+        min_height=1 / 7,
+        min_area=100 / 3,
+    )
+    assert len(read_vector(tmp_path / "o.gpkg")[1]["search"][0]) + len("99999") <= 254
 
 
 def test_the_paper_has_72_variables_and_logs_each_step(rough, tmp_path, caplog):

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import pickle
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.assessment import score_detections
 from fieldwalker.core.mounds.classification import classify_mounds
+from fieldwalker.core.mounds.likeness import WEIGHTS
 from fieldwalker.core.mounds.model import MoundModel
 
 STORED = Path(__file__).parents[1] / "stored" / "mound_forest_format_1.fwmodel"
@@ -39,9 +41,12 @@ def altered(path, header=None, **arrays):
 
 
 def test_a_stored_model_of_format_1_still_finds_mounds(survey, tmp_path):
-    classify_mounds(survey.candidates, STORED, tmp_path / "mounds.gpkg")
-    result = score_detections(tmp_path / "mounds.gpkg", survey.labels)
-    assert result["recall"] > 0.8 and result["precision"] > 0.8
+    classify_mounds(survey.candidates, STORED, tmp_path / "mounds.gpkg", threshold=0)
+    assert score_detections(tmp_path / "mounds.gpkg", survey.labels)["ap"] > 0.85
+
+
+def test_the_networks_that_stored_models_rely_on_are_unchanged():
+    assert hashlib.sha256(WEIGHTS.read_bytes()).hexdigest().startswith("de55d30b168802d6")
 
 
 def test_pickles_are_never_executed(tmp_path):

@@ -58,8 +58,7 @@ sample_landscape(output, size=400, count=3) if output.endswith("tif") else find_
 """
 
 
-@pytest.mark.parametrize("share", [0.3, 0.97])
-@pytest.mark.parametrize("name", ["out.tif", "out.gpkg"])
+@pytest.mark.parametrize(("name", "share"), [("out.tif", 0.3), ("out.tif", 0.99), ("out.gpkg", 0.3), ("out.gpkg", 0.9)])
 def test_a_full_disk_is_an_error_and_keeps_the_old_output(name, share, survey, tmp_path):
     output = tmp_path / name
     sample_landscape(output, size=400, count=3) if name.endswith("tif") else find_candidates(survey.dem, output)

@@ -24,7 +24,7 @@ CRS = "EPSG:32627"
 
 def losses_in(report):
     table = report.read_text("utf-8").split("<h2>Labels lost")[1].split("</table>")[0]
-    return {step: int(lost) for step, lost in re.findall(r"<tr><td>(.*?)</td><td>(\d+)</td>", table) if int(lost)}
+    return {step: int(lost) for step, lost in re.findall(r"<tr><td>([^<]*)</td><td>(\d+)</td>", table) if int(lost)}
 
 
 def test_a_forest_finds_the_mounds_of_another_landscape(survey, tmp_path, monkeypatch):
@@ -151,7 +151,7 @@ def test_mistakes_are_named_and_leave_nothing_behind(survey, tmp_path):
     out.mkdir()
     points = shapely.centroid(read_vector(survey.labels)[0])
     cases = {
-        r"None of the 24 labels .* around 15.00 E, 47.86 N and the search around 2\d.\d+ W": (points, "EPSG:32633"),
+        r"None of the 24 labels .* around 15.01 E, 47.86 N and the search around 21.00 W": (points, "EPSG:32633"),
         "Only 2 label": (points[:2], CRS),
         "holds lines": ([shapely.LineString(points[:2])], CRS),
         "no points or polygons": ([None], CRS),

@@ -107,7 +107,7 @@ def test_a_killed_engine_is_reported_and_the_next_run_works(endless, small, tmp_
     assert "ended unexpectedly" in job.feedback.textLog() and files_in(tmp_path) == []
     assert works(small)
     psutil.Process(*engine_processes()).kill()
-    wait_until(lambda: not engine_processes())
+    wait_until(lambda: not any(engine.is_alive for engine in pool._idle))
     assert works(small)
 
 

@@ -6,6 +6,7 @@ import pyogrio
 import pytest
 from qgis.core import (
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
     QgsField,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
@@ -38,7 +39,11 @@ def in_project(layer):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_awkward_dems_arrive_intact(variant, tmp_path):
-    found = run("moundcandidates", INPUT=VARIANTS[variant](tmp_path), OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+    path = str(VARIANTS[variant](tmp_path))
+    layer = QgsRasterLayer(f"/vsizip/{path}/tiles/plain.tif" if variant == "zipped" else path)
+    found = run("moundcandidates", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+    overlay = QgsCoordinateTransform(found.crs(), layer.crs(), QgsProject.instance())
+    assert layer.extent().contains(overlay.transformBoundingBox(found.extent()))
     assert sorted(feature["height"] for feature in found.getFeatures()) == pytest.approx([0.8, 1, 1.2, 1.5], rel=0.1)
 
 
@@ -52,6 +57,15 @@ def test_the_crs_nodata_band_and_unit_set_in_qgis_count(tmp_path):
     assert result["OUTPUT"].crs().authid() == UTM
     assert result["SEARCHED_KM2"] == pytest.approx(240 * 256 / 1e6, abs=1e-4)
     assert max(feature["height"] for feature in result["OUTPUT"].getFeatures()) == pytest.approx(1.5, rel=0.1)
+
+
+def test_a_path_is_not_opened_by_qgis_unless_it_is_a_layer_of_the_project(tmp_path):
+    path = write_raster(tmp_path / "dem.tif", mound_field(), crs=None)
+    assert not run("moundcandidates", INPUT=path, OUTPUT="memory:")["OUTPUT"].crs().isValid()
+    QgsProject.instance().clear()
+    assert files_in(tmp_path) == ["dem.tif"]
+    in_project(QgsRasterLayer(str(path))).setCrs(QgsCoordinateReferenceSystem(UTM))
+    assert run("moundcandidates", INPUT=path, OUTPUT="memory:")["OUTPUT"].crs().authid() == UTM
 
 
 def test_a_raster_without_a_file_is_exported(tmp_path):
