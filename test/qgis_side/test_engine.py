@@ -164,7 +164,7 @@ def test_a_noisy_foreign_python_no_console_and_a_decimal_comma(small, tmp_path, 
 def test_without_packages_the_error_says_how_to_set_up(small, tmp_path, monkeypatch):
     for python in (wrapper(tmp_path, f'exec {sys.executable} -S "$@"'), str(tmp_path / "absent")):
         monkeypatch.setenv("FIELDWALKER_PYTHON", python)
-        with pytest.raises(QgsProcessingException, match="To set up, .* pip install"):
+        with pytest.raises(QgsProcessingException, match=r"To set up, .* pip install"):
             works(small)
     monkeypatch.delenv("FIELDWALKER_PYTHON")
     monkeypatch.setattr(interpreter, "_MODULES", ("numpy", "not_installed"))
