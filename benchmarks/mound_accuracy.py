@@ -51,7 +51,13 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
         *others, result = (run("trainmoundforest", SEED=seed, **training) for seed in reversed(SEEDS))
         spread = sorted(each["AP"] for each in (*others, result))
         yield (
-            *(name, count, result["LABELS_WITH_CANDIDATE"], result["AP"], f"{spread[0]:.2f} to {spread[-1]:.2f}"),
+            *(
+                name,
+                count,
+                result["LABELS_WITH_CANDIDATE"],
+                f"{result['AP']:.3f}",
+                f"{spread[0]:.3f} to {spread[-1]:.3f}",
+            ),
             *(result["PRECISION"], result["RECALL"], result["FALSE_ALARMS_PER_KM2"]),
             *(_false_alarms_per_km2(names, settings, model, folder) for names in (ORDINARY, DUNES)),
         )

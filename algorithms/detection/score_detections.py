@@ -1,12 +1,13 @@
 """Declares `scoredetections`."""
 
 from ..framework.algorithm import Algorithm
-from ..framework.layers import POINTS, POLYGONS, Features, Ground
 from ..framework.outputs import ReportOutput, VectorOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import Ground
 from ..framework.resources import tr
 from ..framework.scoring import accuracy_numbers, matching_parameters
 from ..framework.values import Choice, Field, Number
+from ..framework.vectors import POINTS, POLYGONS, Features
 
 
 class ScoreDetections(Algorithm):

@@ -1,9 +1,9 @@
 """What the algorithms that compare finds with labels declare alike."""
 
-from .layers import POINTS, POLYGONS, Features
 from .parameter import Parameter
 from .resources import tr
 from .values import Metres
+from .vectors import POINTS, POLYGONS, Features
 
 
 def matching_parameters() -> list[Parameter]:

@@ -1,11 +1,11 @@
 """Declares `classifymounds`."""
 
 from ..framework.algorithm import Algorithm
-from ..framework.layers import POLYGONS, Features
 from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
 from ..framework.resources import tr
 from ..framework.values import ModelFile, Number
+from ..framework.vectors import POLYGONS, Features
 
 
 class ClassifyMounds(Algorithm):

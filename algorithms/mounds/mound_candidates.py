@@ -1,11 +1,12 @@
 """Declares `moundcandidates`."""
 
 from ..framework.algorithm import Algorithm
-from ..framework.layers import LINES, POINTS, POLYGONS, Dem, Features
 from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import Dem
 from ..framework.resources import tr
 from ..framework.values import Choice, Integer, Metres, Number
+from ..framework.vectors import LINES, POINTS, POLYGONS, Features
 
 
 class MoundCandidates(Algorithm):

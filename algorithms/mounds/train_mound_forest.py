@@ -1,12 +1,13 @@
 """Declares `trainmoundforest`."""
 
 from ..framework.algorithm import Algorithm
-from ..framework.layers import POINTS, POLYGONS, Dem, Features
 from ..framework.outputs import ModelOutput, ReportOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import Dem
 from ..framework.resources import tr
 from ..framework.scoring import accuracy_numbers, matching_parameters
 from ..framework.values import Choice, Field, Integer, Seed
+from ..framework.vectors import POINTS, POLYGONS, Features
 
 
 class TrainMoundForest(Algorithm):

@@ -1,11 +1,11 @@
 """Declares `samplelandscape`."""
 
 from ..framework.algorithm import Algorithm
-from ..framework.layers import POLYGONS
 from ..framework.outputs import RasterOutput, VectorOutput
 from ..framework.parameter import Parameter
 from ..framework.resources import tr
 from ..framework.values import Integer, Metres, Seed
+from ..framework.vectors import POLYGONS
 
 
 class SampleLandscape(Algorithm):

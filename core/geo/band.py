@@ -18,6 +18,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.coverage import Coverage
 from fieldwalker.core.geo.crs import parse_crs
+from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.parallel import thread_count
@@ -36,7 +37,9 @@ class Band:
         if not 1 <= source.band <= dataset.count:
             raise FieldwalkerError(f"{self.name} has {dataset.count} band(s), so band {source.band} cannot be read.")
         self.file_crs = parse_crs(dataset.crs.to_wkt() if dataset.crs else None)
-        self.grid = Grid(parse_crs(source.crs) or self.file_crs, dataset.transform, dataset.height, dataset.width)
+        whole = Grid(parse_crs(source.crs) or self.file_crs, dataset.transform, dataset.height, dataset.width)
+        self._clip = window_of_extent(whole, source)
+        self.grid = whole.clipped(self._clip)
         self._coverage = Coverage(dataset, source.band)
         self.files = [source.path, *dataset.files, *self._coverage.sources]
         self._lock = threading.Lock()
@@ -61,14 +64,15 @@ class Band:
 
     def may_have_data(self, window: Window) -> bool:
         """False if the window is known to be empty without reading it."""
-        stored = window.overlap(self.grid.window)
+        stored = window.moved(*self._clip[:2]).overlap(self._clip)
         with self._lock:
             return not stored.is_empty and bool(self._coverage.parts(stored))
 
     def read(self, window: Window, factor: float = 1.0) -> Array:
         """The window's values times `factor`, as float32."""
         values = np.full((window.rows, window.cols), np.nan, dtype=np.float32)
-        stored = window.overlap(self.grid.window)
+        window = window.moved(*self._clip[:2])
+        stored = window.overlap(self._clip)
         if stored.is_empty:
             return values
         with self._lock:

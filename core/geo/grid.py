@@ -44,6 +44,10 @@ class Window(NamedTuple):
         """The window with `margin` more cells on every side."""
         return Window(self.top - margin, self.left - margin, self.rows + 2 * margin, self.cols + 2 * margin)
 
+    def moved(self, down: int, across: int) -> "Window":
+        """The same block elsewhere."""
+        return self._replace(top=self.top + down, left=self.left + across)
+
     def overlap(self, other: "Window") -> "Window":
         """The cells in both windows."""
         top, left = max(self.top, other.top), max(self.left, other.left)
@@ -90,6 +94,12 @@ class Grid:
         """The x and y of its four corners, in order round the edge."""
         rows, cols = np.array([0, 0, self.rows, self.rows]), np.array([0, self.cols, self.cols, 0])
         return self.to_map(rows - 0.5, cols - 0.5)
+
+    def clipped(self, window: Window) -> "Grid":
+        """The grid of some of its cells."""
+        a, b, _, d, e, _ = self.transform[:6]
+        x, y = self.to_map(np.array(window.top - 0.5), np.array(window.left - 0.5))
+        return Grid(self.crs, Affine(a, b, x, d, e, y), window.rows, window.cols)
 
     def to_map(self, rows: Array, cols: Array) -> Array:
         """The x and y of positions, along a new last axis."""

@@ -12,7 +12,8 @@ from fieldwalker.common.staging import AnyPath
 class RasterSource:
     """One band of a raster, with settings that override the file's.
 
-    `nodata` lists ranges of stored values, both ends included, that are missing too.
+    `nodata` lists ranges of stored values, both ends included, that are missing too. `extent` clips the raster
+    to west, south, east and north, in `extent_crs` or else in its own CRS.
     """
 
     path: str
@@ -21,6 +22,8 @@ class RasterSource:
     nodata: Sequence[Sequence[float]] = ()
     use_declared_nodata: bool = True
     height_unit: str = "auto"
+    extent: Sequence[float] | None = None
+    extent_crs: str | None = None
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,12 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QMetaType
+from rasterio.warp import transform_bounds
 
 from fieldwalker.benchmarks.harness import run
 
 from awkward import VARIANTS
-from helpers import UTM, centres, files_in, mound_field, read_vector, write_raster, write_vector
+from helpers import NORTH, UTM, WEST, centres, files_in, mound_field, read_vector, write_raster, write_vector
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -66,6 +67,22 @@ def test_a_path_is_not_opened_by_qgis_unless_it_is_a_layer_of_the_project(tmp_pa
     assert files_in(tmp_path) == ["dem.tif"]
     in_project(QgsRasterLayer(str(path))).setCrs(QgsCoordinateReferenceSystem(UTM))
     assert run("moundcandidates", INPUT=path, OUTPUT="memory:")["OUTPUT"].crs().authid() == UTM
+
+
+def test_an_extent_in_any_crs_clips_and_a_useless_one_is_refused(tmp_path):
+    def count(extent):
+        return run("moundcandidates", INPUT=dem, EXTENT=extent, OUTPUT="memory:")["CANDIDATE_COUNT"]
+
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    west_half = f"{WEST - 50},{WEST + 105},{NORTH - 250},{NORTH - 20} [{UTM}]"
+    left, bottom, right, top = transform_bounds(UTM, "EPSG:4326", WEST + 100, NORTH - 160, WEST + 160, NORTH - 100)
+    assert (count(west_half), count(f"{left},{right},{bottom},{top} [EPSG:4326]")) == (2, 1)
+    for extent, message in {
+        "5,5,7,9 [EPSG:4326]": "extent is empty",
+        "5,6,7,9 [EPSG:4326]": "around 5.50 E, 8.00 N",
+    }.items():
+        with pytest.raises(QgsProcessingException, match=message):
+            count(extent)
 
 
 def test_a_raster_without_a_file_is_exported(tmp_path):

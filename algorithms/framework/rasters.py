@@ -1,0 +1,145 @@
+"""Raster inputs, handed to the engine as QGIS shows them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterBand,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterMapLayer,
+    QgsProcessingParameterRasterLayer,
+    QgsProcessingUtils,
+    QgsRasterFileWriter,
+    QgsRasterLayer,
+    QgsRasterPipe,
+)
+
+from ...common.errors import FieldwalkerError
+from ...common.staging import cannot_write
+from ...common.units import HEIGHT_UNITS
+from .layers import cannot_load, note_file, wkt
+from .parameter import Parameter, Run
+from .resources import tr
+from .values import Choice
+from .vectors import POLYGONS, vector_source
+
+
+class _Band(Parameter):
+    def __init__(self, layer: str) -> None:
+        super().__init__("BAND", tr("Band of the DEM"), help=tr("The band that holds the heights."), advanced=True)
+        self.layer = layer
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterBand(self.name, self.label, 1, self.layer)
+
+
+class _Extent(Parameter):
+    def __init__(self) -> None:
+        super().__init__("EXTENT", tr("Extent"), help=tr("Use only this part of the DEM."), advanced=True)
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterExtent(self.name, self.label)
+
+    def value(self, run: Run) -> Any:
+        box = run.get("Extent", self.name)
+        extent = [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()]
+        return {"extent": extent, "extent_crs": wkt(run.get("ExtentCrs", self.name))}
+
+
+class _RasterOrFile(QgsProcessingParameterRasterLayer):
+    # To open a raster QGIS takes statistics of it, which for a mosaic means reading every tile and writing beside each.
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        return _is_file(value) or bool(super().checkValueIsAcceptable(value, context))
+
+
+def _is_file(value: Any) -> bool:
+    return isinstance(value, str) and os.path.isfile(value)
+
+
+class Dem(Parameter):
+    """A terrain model, with the advanced parameters BAND, HEIGHT_UNIT and EXTENT."""
+
+    def __init__(self, label: str = "", *, help: str = "") -> None:
+        usual_help = tr("A bare-earth terrain model, in any CRS and units.")
+        super().__init__("INPUT", label or tr("DEM"), help=help or usual_help, argument="dem")
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return _RasterOrFile(self.name, self.label)
+
+    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
+        unit_help = tr(
+            "With auto it comes from the band or the CRS, or else is the horizontal unit. The log says which."
+        )
+        unit = Choice("HEIGHT_UNIT", tr("Unit of heights"), ["auto", *HEIGHT_UNITS], help=unit_help, advanced=True)
+        # Where the DEM is optional, so is its band.
+        band = _Band(self.name).definitions({"band": defaults.get(self.argument, 1)})
+        return [
+            *super().definitions(defaults),
+            *band,
+            *unit.definitions({unit.argument: "auto"}),
+            *_Extent().definitions({"extent": None}),
+        ]
+
+    def value(self, run: Run) -> Any:
+        band = run.get("Int", "BAND") if run.is_set("BAND") else 1
+        path = run.values[self.name]
+        if _is_file(path) and QgsProcessingUtils.mapLayerFromString(path, run.context, False) is None:
+            run.inputs.append((path, None))
+            source = {"$source": "raster", "path": os.path.abspath(path), "band": band}
+        else:
+            source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
+        extent = _Extent().value(run) if run.is_set("EXTENT") else {}
+        return {**source, **extent, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto"}
+
+
+class Ground(Parameter):
+    """Polygons, or the cells of a raster that have values."""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterMapLayer(self.name, self.label, types=[POLYGONS, Qgis.ProcessingSourceType.Raster])
+
+    def value(self, run: Run) -> Any:
+        layer = run.get("Layer", self.name)
+        return (
+            _raster_source(run, self.name, layer, 1)
+            if isinstance(layer, QgsRasterLayer)
+            else vector_source(run, self.name)
+        )
+
+
+def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int) -> dict[str, Any]:
+    if layer is None or not layer.isValid():
+        raise cannot_load(run, name)
+    note_file(run, layer)
+    provider, path = layer.dataProvider(), layer.source().split("|")[0]
+    if layer.providerType() != "gdal" or path.startswith("/vsimem/"):
+        path = _export_raster(run, name, layer)
+    return {
+        "$source": "raster",
+        "path": os.path.abspath(path) if os.path.exists(path) else path,
+        "band": band,
+        "crs": wkt(layer.crs()),
+        "nodata": [(each.min(), each.max()) for each in provider.userNoDataValues(band)],
+        "use_declared_nodata": provider.useSourceNoDataValue(band) or not provider.sourceHasNoDataValue(band),
+    }
+
+
+def _export_raster(run: Run, name: str, layer: QgsRasterLayer) -> str:
+    if not layer.dataProvider().capabilities() & Qgis.RasterInterfaceCapability.Size:
+        raise FieldwalkerError(
+            tr("{} is a web map, not a grid of heights. Download the DEM as a file.").format(layer.name())
+        )
+    path = str(run.scratch / f"{name}.tif")
+    pipe = QgsRasterPipe()
+    pipe.set(layer.dataProvider().clone())
+    writer = QgsRasterFileWriter(path)
+    outcome = writer.writeRaster(
+        pipe, layer.width(), layer.height(), layer.extent(), layer.crs(), run.context.transformContext()
+    )
+    if outcome != Qgis.RasterFileWriterResult.Success:
+        raise cannot_write(path, outcome)
+    return path
