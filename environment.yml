@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - qgis=3.44
   - libopenblas # qgis_process does not start without it
+  - sqlite>=3.40 # an older one would overwrite libsqlite's library
   - numpy
   - scipy
   - scikit-learn
