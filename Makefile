@@ -4,14 +4,14 @@ IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
 
 export DEM LABELS
 
-.PHONY: demo env test lint bench zip likeness
+.PHONY: demo env test lint bench zip likeness pictures
 
 demo: env
 	@$(RUN) python scripts/demo.py
 
 env: .conda/.built
 
-.conda/.built: environment.yml
+.conda/.built: environment.yml scripts/create-env
 	scripts/create-env
 	touch $@
 
@@ -28,6 +28,9 @@ bench: env
 
 likeness: env
 	$(RUN) python -m fieldwalker.scripts.train_likeness
+
+pictures: env
+	$(RUN) python -m fieldwalker.scripts.make_pictures
 
 zip: env
 	$(RUN) python scripts/build_zip.py dist

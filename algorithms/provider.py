@@ -12,9 +12,22 @@ from .framework.resources import plugin_icon, tr
 from .mounds.classify_mounds import ClassifyMounds
 from .mounds.mound_candidates import MoundCandidates
 from .mounds.train_mound_forest import TrainMoundForest
+from .relief.hillshade import Hillshade
+from .relief.local_dominance import LocalDominance
+from .relief.msrm import Msrm
+from .relief.mstp import Mstp
+from .relief.openness import Openness
+from .relief.sky_view_factor import SkyViewFactor
+from .relief.slope import Slope
+from .relief.slrm import Slrm
+from .relief.vat import Vat
 from .simulation.sample_landscape import SampleLandscape
 
-ALGORITHMS = (MoundCandidates, TrainMoundForest, ClassifyMounds, SampleLandscape, ScoreDetections)
+ALGORITHMS = (
+    *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
+    *(MoundCandidates, TrainMoundForest, ClassifyMounds),
+    *(SampleLandscape, ScoreDetections),
+)
 
 
 class FieldwalkerProvider(QgsProcessingProvider):

@@ -44,6 +44,14 @@ class Algorithm(QgsProcessingAlgorithm):
         """The name and label of each number in the function's result, where its key is in lower case."""
         return {}
 
+    def defaults(self) -> dict[str, Any]:
+        """The default of each argument that has one."""
+        return defaults_of(self.call)
+
+    def fixed_arguments(self) -> dict[str, Any]:
+        """Arguments that are no parameter."""
+        return {}
+
     def name(self) -> str:
         return type(self).__name__.lower()
 
@@ -51,7 +59,13 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self).__module__.split(".")[-2]
 
     def group(self) -> str:
-        return {"mounds": tr("Mounds"), "simulation": tr("Simulation"), "detection": tr("Detection")}[self.groupId()]
+        names = {
+            "relief": tr("Relief"),
+            "mounds": tr("Mounds"),
+            "simulation": tr("Simulation"),
+            "detection": tr("Detection"),
+        }
+        return names[self.groupId()]
 
     def tags(self) -> list[str]:
         return ["archaeology", *self.keywords.split(", ")]
@@ -67,7 +81,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return True
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        defaults = defaults_of(self.call)
+        defaults = self.defaults()
         for parameter in self.parameters():
             for definition in parameter.definitions(defaults):
                 self.addParameter(definition)
@@ -88,13 +102,13 @@ class Algorithm(QgsProcessingAlgorithm):
         raise QgsProcessingException(message)
 
     def _execute(self, run: Run) -> dict[str, Any]:
-        defaults, arguments = defaults_of(self.call), {}
+        defaults, arguments = self.defaults(), self.fixed_arguments()
         for parameter in self.parameters():
             if run.is_set(parameter.name):
                 arguments[parameter.argument] = parameter.value(run)
             elif parameter.argument not in defaults:
                 raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
         protect_inputs([path for path, _ in run.inputs], run.outputs)
-        result = run_job(Job(self.call, arguments, run.outputs), run.feedback)
-        numbers = {name: result[name.lower()] for name in self.numbers()}
+        run.result.update(run_job(Job(self.call, arguments, run.outputs), run.feedback))
+        numbers = {name: run.result[name.lower()] for name in self.numbers()}
         return {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers}

@@ -11,6 +11,7 @@ from qgis.core import (
     Qgis,
     QgsFeature,
     QgsFields,
+    QgsMapLayer,
     QgsProcessing,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingParameterDefinition,
@@ -27,7 +28,7 @@ from ...common.staging import cannot_write, staged
 from .features import copy_features
 from .parameter import Parameter, Run
 from .resources import tr
-from .styling import style_on_load
+from .styling import load_style, style_raster, when_loaded
 from .values import MODEL_FILTER
 
 
@@ -66,14 +67,26 @@ class ReportOutput(_FileOutput):
 
 
 class _LayerOutput(_Output):
-    def __init__(self, name: str, label: str, *, style: str, by_default: bool = True, **details: Any) -> None:
+    def __init__(self, name: str, label: str, *, style: str = "", by_default: bool = True, **details: Any) -> None:
         super().__init__(name, label, **details)
         self.style, self.by_default = style, by_default
 
     def _claim_layer(self, run: Run) -> str:
         destination = run.get("OutputLayer", self.name)
-        style_on_load(run.context, destination, self.style)
+        self._style_on_load(run, destination)
         return self._claim(run, destination)
+
+    def _style_on_load(self, run: Run, destination: str) -> None:
+        """Use the named style file; without one, the core's result describes the look under this argument's name."""
+        style, result, key = self.style, run.result, self.argument
+
+        def apply(layer: QgsMapLayer) -> None:
+            if style:
+                load_style(layer, style)
+            else:
+                style_raster(layer, result[key])
+
+        when_loaded(run.context, destination, apply)
 
 
 class RasterOutput(_LayerOutput):
@@ -128,7 +141,7 @@ class VectorOutput(_LayerOutput):
             destination.createOptions = {"fileEncoding": "UTF-8", **getattr(run.values[self.name], "createOptions", {})}
             self._fill_sink(run, result, destination)
         path: str = run.get("OutputLayer", self.name)
-        style_on_load(run.context, path, self.style)
+        self._style_on_load(run, path)
         return path
 
     def _fill_sink(self, run: Run, result: str, destination: Any) -> str:
@@ -153,7 +166,7 @@ class VectorOutput(_LayerOutput):
             copy_features(without_fid(), sink, identifier, run.feedback)
         finally:
             del sink  # The only way to close its file.
-        style_on_load(run.context, identifier, self.style)
+        self._style_on_load(run, identifier)
         return str(identifier)
 
 

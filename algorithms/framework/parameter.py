@@ -29,6 +29,7 @@ class Run:
     inputs: list[tuple[str, str | None]] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     deliveries: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    result: dict[str, Any] = field(default_factory=dict)
 
     def is_set(self, name: str) -> bool:
         """Whether the user gave a value. QGIS reads an unset number as 0."""

@@ -24,7 +24,7 @@ from ...common.units import HEIGHT_UNITS
 from .layers import cannot_load, note_file, wkt
 from .parameter import Parameter, Run
 from .resources import tr
-from .values import Choice
+from .values import Choice, Integer
 from .vectors import POLYGONS, vector_source
 
 
@@ -94,6 +94,14 @@ class Dem(Parameter):
             source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
         extent = _Extent().value(run) if run.is_set("EXTENT") else {}
         return {**source, **extent, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto"}
+
+
+class TileSize(Integer):
+    """The side of the tiles in which a raster is worked through."""
+
+    def __init__(self) -> None:
+        help = tr("Smaller tiles need less memory. The result is the same.")
+        super().__init__("TILE_SIZE", tr("Tile size (cells)"), help=help, advanced=True)
 
 
 class Ground(Parameter):

@@ -8,6 +8,7 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterField,
@@ -61,6 +62,16 @@ class Seed(Integer):
 
     def __init__(self, *, advanced: bool = True) -> None:
         super().__init__("SEED", tr("Random seed"), help=tr("The same seed gives the same result."), advanced=advanced)
+
+
+class Flag(Parameter):
+    """Yes or no."""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterBoolean(self.name, self.label, default)
+
+    def value(self, run: Run) -> Any:
+        return run.get("Boolean", self.name)
 
 
 class Choice(Parameter):

@@ -3,7 +3,7 @@
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem
+from ..framework.rasters import Dem, TileSize
 from ..framework.resources import tr
 from ..framework.values import Choice, Integer, Metres, Number
 from ..framework.vectors import LINES, POINTS, POLYGONS, Features
@@ -90,12 +90,7 @@ class MoundCandidates(Algorithm):
                 help=tr("Paper's method: larger segments are dropped."),
                 advanced=True,
             ),
-            Integer(
-                "TILE_SIZE",
-                tr("Tile size (cells)"),
-                help=tr("Smaller tiles need less memory. The result is the same."),
-                advanced=True,
-            ),
+            TileSize(),
             VectorOutput(
                 "OUTPUT",
                 tr("Mound candidates"),

@@ -1,58 +1,131 @@
 """Writing rasters."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from itertools import chain, product
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import rasterio
-from rasterio.errors import RasterioError
+from affine import Affine
+from rasterio.enums import Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetWriter
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import cannot_write
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.parallel import thread_count
 
+BYTE_NODATA = 255
 
-def write_geotiff(path: Path, grid: Grid, blocks: Iterable[tuple[Window, Array]], unit: str = "") -> None:
-    """Write Float32 blocks as a tiled, compressed GeoTIFF; BigTIFF if it may pass 4 GB. The rest is nodata."""
+# Zstandard packs floats as well as Deflate at twice the speed. Bytes are pictures, which any viewer should open.
+_FOR_FLOATS = {"dtype": "float32", "nodata": np.nan, "compress": "zstd", "zstd_level": 1, "predictor": 3}
+_FOR_BYTES = {"dtype": "uint8", "nodata": BYTE_NODATA, "compress": "deflate", "zlevel": 1, "predictor": 2}
+
+# Overviews start at a quarter: halves would cost three times as much to write, and gain little on screen.
+_SHRINK = 4
+_FITS_A_SCREEN = 1024
+
+
+def write_geotiff(
+    path: Path, grid: Grid, blocks: Iterable[tuple[Window, Array]], unit: str = "", band_names: Sequence[str] = ()
+) -> None:
+    """Write blocks of float32 or bytes, in one band or several, as a tiled and compressed GeoTIFF.
+
+    It is a BigTIFF if it may pass 4 GB, and a large one gets overviews in an .ovr file.
+    Cells that no block covers are nodata: NaN, or BYTE_NODATA.
+    """
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise FieldwalkerError(f"Rasters are written as GeoTIFF, but the output is {path.name}. End its name in .tif.")
-    profile = {
-        "driver": "GTiff",
-        "width": grid.cols,
-        "height": grid.rows,
-        "count": 1,
-        "dtype": "float32",
-        "nodata": float("nan"),
-        "crs": grid.crs.to_wkt() if grid.crs else None,
-        "transform": grid.transform,
-        "tiled": True,
-        "compress": "deflate",
-        "predictor": 3,
-        "zlevel": 1,
-        "sparse_ok": True,
-        "bigtiff": "if_safer",
-        "num_threads": thread_count(),
-    }
+    blocks = iter(blocks)
+    first = next(blocks)
+    bands, dtype = len(first[1]) if first[1].ndim == 3 else 1, first[1].dtype
+    # As a sidecar, the first overview can be written along the way. GDAL would read every cell again, empty ones too.
+    sidecar = path.with_name(f"{path.name}.ovr") if max(grid.rows, grid.cols) > 2 * _FITS_A_SCREEN else None
+    small = Grid(None, Affine.scale(_SHRINK, -_SHRINK), -(-grid.rows // _SHRINK), -(-grid.cols // _SHRINK))
     try:
-        with rasterio.open(path, "w", **profile) as dataset:
-            dataset.set_band_unit(1, unit)
-            for window, values in blocks:
-                dataset.write(values, 1, window=((window.top, window.bottom), (window.left, window.right)))
-        _check_complete(path)
+        with (
+            _create(path, grid, bands, dtype) as dataset,
+            _create(sidecar, small, bands, dtype) if sidecar else nullcontext() as overview,
+        ):
+            dataset.units = [unit] * bands
+            if band_names:
+                dataset.descriptions = band_names
+            for window, block in chain([first], blocks):
+                values = block.reshape(bands, window.rows, window.cols)
+                _write(dataset, window.top, window.left, values)
+                if overview:
+                    shrunk = _shrink(values, -window.top % _SHRINK, -window.left % _SHRINK, dataset.nodata)
+                    _write(overview, -(-window.top // _SHRINK), -(-window.left // _SHRINK), shrunk)
+            if overview:
+                factors = [
+                    2**level for level in range(1, 16) if max(overview.shape) > _FITS_A_SCREEN * 2 ** (level - 1)
+                ]
+                overview.build_overviews(factors, Resampling.average)
+        for written in filter(None, (path, sidecar)):
+            _check_complete(written)
     except RasterioError as error:
         raise cannot_write(path.name, error.__cause__ or error) from error
 
 
+def _create(path: Path, grid: Grid, bands: int, dtype: np.dtype[Any]) -> DatasetWriter:
+    profile = {
+        "driver": "GTiff",
+        "width": grid.cols,
+        "height": grid.rows,
+        "count": bands,
+        "crs": grid.crs.to_wkt() if grid.crs else None,
+        "transform": grid.transform,
+        "tiled": True,
+        "interleave": "band",
+        "photometric": "rgb" if bands == 3 and dtype == np.uint8 else "minisblack",
+        "sparse_ok": True,
+        "bigtiff": "if_safer",
+        "num_threads": thread_count(),
+    }
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterio.open(path, "w", **profile, **(_FOR_BYTES if dtype == np.uint8 else _FOR_FLOATS))
+
+
+def _write(dataset: DatasetWriter, top: int, left: int, values: Array) -> None:
+    if values.size:
+        dataset.write(values, window=((top, top + values.shape[1]), (left, left + values.shape[2])))
+
+
+@kernel
+def _shrink(values: Array, top: int, left: int, nodata: float) -> Array:
+    """The means of the valid cells in squares of _SHRINK, the first starting at `top` and `left`."""
+    rows, cols = range(top, values.shape[1], _SHRINK), range(left, values.shape[2], _SHRINK)
+    shrunk = np.empty((len(values), len(rows), len(cols)), dtype=values.dtype)
+    totals, counts = np.empty((2, values.shape[2] + _SHRINK), dtype=np.float32)
+    for band in range(len(values)):
+        for i, row in enumerate(rows):
+            totals[:] = counts[:] = 0
+            for line in values[band, row : row + _SHRINK]:
+                for col in range(len(line)):
+                    valid = (line[col] == line[col]) & (line[col] != nodata)
+                    totals[col] += np.float32(line[col]) if valid else np.float32(0)
+                    counts[col] += np.float32(valid)
+            for j, col in enumerate(cols):
+                total = count = 0.0
+                for k in range(col, col + _SHRINK):
+                    total, count = total + totals[k], count + counts[k]
+                shrunk[band, i, j] = total / count if count else nodata
+    return shrunk
+
+
 def _check_complete(path: Path) -> None:
     # GDAL only logs a failure of the last flush, as when the disk fills up.
-    size = path.stat().st_size
-    with rasterio.open(path) as dataset:
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.open(path) as dataset:
+        rows, cols = (-(-side // block) for side, block in zip(dataset.shape, dataset.block_shapes[0], strict=True))
         ends = [
-            sum(
-                int(dataset.get_tag_item(f"BLOCK_{tag}_{col}_{row}", "TIFF", bidx=1) or 0) for tag in ("OFFSET", "SIZE")
-            )
-            for (row, col), _ in dataset.block_windows(1)
+            int(offset) + int(dataset.get_tag_item(f"BLOCK_SIZE_{col}_{row}", "TIFF", bidx=band) or 0)
+            for band, row, col in product(dataset.indexes, range(rows), range(cols))
+            if (offset := dataset.get_tag_item(f"BLOCK_OFFSET_{col}_{row}", "TIFF", bidx=band))
         ]
-    if not 0 < max(ends) <= size:
+    if not 0 < max(ends, default=0) <= path.stat().st_size:
         raise cannot_write(path.name, "the file was cut short")

@@ -48,6 +48,10 @@ class Window(NamedTuple):
         """The same block elsewhere."""
         return self._replace(top=self.top + down, left=self.left + across)
 
+    def contains(self, other: "Window") -> bool:
+        """Whether it holds every cell of the other."""
+        return self.overlap(other) == other
+
     def overlap(self, other: "Window") -> "Window":
         """The cells in both windows."""
         top, left = max(self.top, other.top), max(self.left, other.left)

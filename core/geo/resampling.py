@@ -81,6 +81,16 @@ def bilinear(values: Array, row: float, col: float) -> float:
 
 
 @kernel
+def bilinear_at(values: Array, rows: Array, cols: Array) -> Array:
+    """`bilinear` for a grid of positions."""
+    result = np.empty(rows.shape, dtype=np.float32)
+    for i in range(rows.shape[0]):
+        for j in range(rows.shape[1]):
+            result[i, j] = bilinear(values, rows[i, j], cols[i, j])
+    return result
+
+
+@kernel
 def _catmull_rom(before: float, start: float, end: float, after: float, t: float) -> float:
     cubic = 3 * (start - end) + after - before
     return start + 0.5 * t * (end - before + t * (2 * before - 5 * start + 4 * end - after + t * cubic))

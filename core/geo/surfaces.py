@@ -11,7 +11,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.grid import Grid, Window
-from fieldwalker.core.geo.resampling import area_weights, bicubic, weighted_means
+from fieldwalker.core.geo.resampling import area_weights, bicubic, bilinear_at, weighted_means
 
 # The side of the largest block that a view asks of the surface under it.
 _BLOCK = 1536
@@ -59,19 +59,20 @@ class _View:
     grid: Grid
     block: int
 
-    def _needed(self, window: Window) -> Window:
+    def needed(self, window: Window) -> Window:
+        """The cells underneath that a window depends on."""
         raise NotImplementedError
 
     def _resample(self, window: Window, values: Array, needed: Window) -> Array:
         raise NotImplementedError
 
     def may_have_data(self, window: Window) -> bool:
-        return self.under.may_have_data(self._needed(window))
+        return self.under.may_have_data(self.needed(window))
 
     def read(self, window: Window) -> Array:
         values = np.full((window.rows, window.cols), np.nan, dtype=np.float32)
         for part in window.overlap(self.grid.window).split(self.block):
-            needed = self._needed(part)
+            needed = self.needed(part)
             if self.under.may_have_data(needed):
                 values[part.inside(window)] = self._resample(part, self.under.read(needed), needed)
         return values
@@ -93,10 +94,20 @@ class Warped(_View):
         points = self.grid.to_map(*np.meshgrid(rows, cols, indexing="ij"))
         return self.under.grid.to_cells(convert_points(points, self.grid.crs, self.under.grid.crs))
 
-    def _needed(self, window: Window) -> Window:
+    def needed(self, window: Window) -> Window:
+        """The cells underneath that a window depends on."""
         return Window.around(*self._lattice(window), margin=3)
 
+    def blend(self, window: Window, values: Array, needed: Window) -> Array:
+        """Bring any bands of `needed` to the window, bilinearly so that they stay within their range."""
+        rows, cols = self._positions(window, needed)
+        bands = [bilinear_at(band, rows, cols) for band in values.reshape(-1, needed.rows, needed.cols)]
+        return np.stack(bands) if values.ndim == 3 else bands[0]
+
     def _resample(self, window: Window, values: Array, needed: Window) -> Array:
+        return bicubic(values, *self._positions(window, needed))
+
+    def _positions(self, window: Window, needed: Window) -> tuple[Array, Array]:
         step = self._LATTICE
         rows, down = np.divmod(np.arange(window.rows) + window.top % step, step)
         cols, across = np.divmod(np.arange(window.cols) + window.left % step, step)
@@ -106,7 +117,7 @@ class Warped(_View):
             return np.ascontiguousarray(lines[rows] + np.diff(lines, axis=0)[rows] * (down / step)[:, None])
 
         source_rows, source_cols = self._lattice(window)
-        return bicubic(values, spread(source_rows) - needed.top, spread(source_cols) - needed.left)
+        return spread(source_rows) - needed.top, spread(source_cols) - needed.left
 
 
 class Coarsened(_View):
@@ -127,7 +138,8 @@ class Coarsened(_View):
         rows, cols = np.arange(window.top, window.bottom), np.arange(window.left, window.right)
         return self._top + rows * self._ratio, self._left + cols * self._ratio
 
-    def _needed(self, window: Window) -> Window:
+    def needed(self, window: Window) -> Window:
+        """The cells underneath that a window depends on."""
         rows, cols = self._starts(window._replace(rows=window.rows + 1, cols=window.cols + 1))
         return Window.around(rows, cols)
 

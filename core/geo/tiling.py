@@ -1,7 +1,7 @@
 """The one tiling routine: halo, threads, progress, and empty tiles skipped."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.surfaces import Scaled, Warped
 from fieldwalker.core.parallel import in_threads
 
 _Result = TypeVar("_Result")
@@ -51,6 +52,12 @@ class Tile:
         """How many of its own cells have a height."""
         return int(np.count_nonzero(np.isfinite(self.heights[self.own])))
 
+    def heights_of(self, window: Window) -> Array:
+        """The heights of any window, without reading the DEM again if the tile holds them. Do not change them."""
+        if self.padded.contains(window):
+            return np.ascontiguousarray(self.heights[window.inside(self.padded)])
+        return self.dem.read(window)
+
     def owns(self, rows: Array, cols: Array) -> Array:
         """Which cells of `heights` are the tile's own."""
         return self.window.holds(rows + self.padded.top, cols + self.padded.left)
@@ -80,3 +87,31 @@ def map_tiles(dem: Dem, function: Callable[[Tile], _Result], halo: int, size: in
         progress(done / len(windows))
     if not has_heights:
         raise FieldwalkerError(f"Every cell of {dem.name} is nodata. Check the band and the layer's nodata setting.")
+
+
+def map_to_input_grid(
+    dem: Dem,
+    function: Callable[[Window, Callable[[Window], Array]], Array],
+    halo: int,
+    encode: Callable[[Array], Array] | None = None,
+    size: int | None = None,
+) -> Iterator[tuple[Window, Array]]:
+    """Yield blocks of a raster result on the input's own grid, whatever the working grid.
+
+    `function` takes a window of the working grid and a way to read heights, and gives that window's values or bands.
+    """
+    way_back = None if dem.grid is dem.band.grid else Warped(dem.surface, dem.band.grid)
+
+    def work(tile: Tile) -> tuple[Window, Array]:
+        if way_back is None:
+            values = function(tile.window, tile.heights_of)
+        else:
+            needed = way_back.needed(tile.window)
+            values = way_back.blend(tile.window, function(needed, Tile.read(dem, needed, halo).heights_of), needed)
+            values[..., np.isnan(tile.heights)] = np.nan
+        return tile.window, encode(values) if encode else values
+
+    if way_back is None:
+        return map_tiles(dem, work, halo, size)
+    # One input cell may cover several working cells, hence the smaller tiles.
+    return map_tiles(replace(dem, surface=Scaled(dem.band, 1)), work, 0, size or _TILE_SIZE // 2)

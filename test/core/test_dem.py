@@ -16,7 +16,7 @@ from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.tiling import map_tiles
 
-from awkward import VARIANTS, mosaic
+from awkward import BAD, VARIANTS, mosaic
 from helpers import NORTH, UTM, WEST, ground, mound_field, write_raster
 
 
@@ -81,33 +81,6 @@ def test_settings_override_the_file(tmp_path, caplog):
 def test_a_missing_crs_is_logged(tmp_path, caplog):
     heights_of(VARIANTS["no CRS"](tmp_path))
     assert "no CRS, so its coordinates are taken as metres" in caplog.text
-
-
-def truncated(folder):
-    path = write_raster(folder / "cut.tif", mound_field(), compress="deflate", tiled=True, blockxsize=64, blockysize=64)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    return path
-
-
-def truncated_text(folder):
-    path = VARIANTS["asc"](folder)
-    path.write_bytes(path.read_bytes()[:100_000])
-    return path
-
-
-BAD = {
-    "cut.tif": truncated,
-    "dem.asc": truncated_text,
-    "gone.tif, which is missing": lambda folder: mosaic(folder, [("gone.tif", 0, 0, 9, 9)]),
-    "Cannot read .*absent.tif": lambda folder: folder / "absent.tif",
-    "colour picture": lambda folder: write_raster(folder / "photo.tif", np.ones((3, 9, 9), "u1")),
-    "Every cell of void.tif is nodata": lambda folder: write_raster(folder / "void.tif", np.full((9, 9), -9999, "f4")),
-    "are degrees": lambda folder: write_raster(
-        folder / "a.tif", mound_field(), Affine(3e-4, 0, 15, 0, -3e-4, 50), None
-    ),
-    "impossible in WGS 84": lambda folder: write_raster(folder / "a.tif", mound_field(), crs="EPSG:4326"),
-    "set HEIGHT_UNIT": lambda folder: write_raster(folder / "a.tif", mound_field(), bands={"units": ["K"]}),
-}
 
 
 @pytest.mark.parametrize("message", BAD)

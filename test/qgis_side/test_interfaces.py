@@ -20,9 +20,15 @@ pytestmark = pytest.mark.usefixtures("project")
 @pytest.mark.parametrize("declaration", ALGORITHMS)
 def test_a_declaration_matches_its_core_function(declaration):
     algorithm = QgsApplication.processingRegistry().algorithmById(f"fieldwalker:{declaration().name()}")
-    module, _, name = declaration.call.rpartition(".")
-    arguments = inspect.signature(getattr(import_module(f"fieldwalker.core.{module}"), name)).parameters
-    assert {parameter.argument for parameter in declaration().parameters()} == set(arguments)
+    arguments = {}
+    for call in (declaration.call, *declaration().fixed_arguments().values()):
+        module, _, name = call.rpartition(".")
+        arguments |= inspect.signature(getattr(import_module(f"fieldwalker.core.{module}"), name)).parameters
+    assert {parameter.argument for parameter in declaration().parameters()} == set(arguments) - {
+        "visualisation",
+        "patch",
+        "settings",
+    }
     for parameter in declaration().parameters():
         default = arguments[parameter.argument].default
         if default not in (None, inspect.Parameter.empty):
@@ -87,3 +93,30 @@ def test_every_style_loads(survey):
         "miss",
         "false alarm",
     ]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "values", "stretch", "bands"),
+    [
+        ("hillshade", {}, (0, 1), [1]),
+        ("hillshade", {"DIRECTIONS": 16}, (0, 1), [15, 2, 5]),
+        ("slope", {"EIGHT_BIT": True}, (254, 0), [1]),
+        ("slrm", {"RADIUS": 12}, (-2, 2), [1]),
+        ("msrm", {}, (-0.5, 0.5), [1]),
+        ("skyviewfactor", {"ANISOTROPY": "low"}, (0.7, 0.9), [1]),
+        ("openness", {"SIGN": "negative"}, (95, 60), [1]),
+        ("localdominance", {}, (0.5, 1.8), [1]),
+        ("mstp", {}, (0, 1), [1, 2, 3]),
+        ("vat", {"TERRAIN": "combined"}, (0, 1), [1]),
+    ],
+)
+def test_relief_loads_over_its_dem_with_the_usual_stretch(algorithm, values, stretch, bands, survey):
+    values = values | {"INPUT": str(survey.dem), "OUTPUT": "TEMPORARY_OUTPUT"}
+    processing.runAndLoadResults(f"fieldwalker:{algorithm}", values)
+    (layer,) = QgsProject.instance().mapLayers().values()
+    renderer = layer.renderer()
+    contrast = renderer.contrastEnhancement() if len(bands) == 1 else renderer.blueContrastEnhancement()
+    shown = (contrast.minimumValue(), contrast.maximumValue())
+    is_inverted = len(bands) == 1 and renderer.gradient() == renderer.Gradient.WhiteToBlack
+    assert (shown[::-1] if is_inverted else shown, renderer.usesBands()) == (stretch, bands)
+    assert (layer.width(), layer.extent().xMinimum(), layer.crs().authid()) == (700, 500_000, "EPSG:32627")

@@ -1,0 +1,34 @@
+"""Declares `localdominance`."""
+
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.values import Metres
+from .base import ReliefAlgorithm
+
+
+class LocalDominance(ReliefAlgorithm):
+    """How much an observer looks down on the ground around."""
+
+    visualisation = "relief.dominance.local_dominance"
+    keywords = "mounds, rvt, lidar"
+
+    def displayName(self) -> str:
+        return tr("Local dominance")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "How much an observer standing on each cell looks down on the ground around it. It shows very low mounds "
+            "and shallow hollows on gentle ground."
+        )
+
+    def settings(self) -> list[Parameter]:
+        return [
+            Metres("MIN_RADIUS", tr("Inner radius"), help=tr("Ground nearer than this is ignored.")),
+            Metres("MAX_RADIUS", tr("Outer radius"), help=tr("About the width of the features you seek.")),
+            Metres(
+                "OBSERVER_HEIGHT",
+                tr("Observer's height"),
+                help=tr("A lower observer gives more contrast."),
+                advanced=True,
+            ),
+        ]

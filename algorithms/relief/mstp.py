@@ -1,0 +1,33 @@
+"""Declares `mstp`."""
+
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from ..framework.values import Metres, Number
+from .base import ReliefAlgorithm
+
+
+class Mstp(ReliefAlgorithm):
+    """Where the ground stands out, at three scales."""
+
+    visualisation = "relief.position.mstp"
+    keywords = "deviation from mean elevation, multiscale, rvt, lidar"
+
+    def displayName(self) -> str:
+        return tr("Multi-scale topographic position (MSTP)")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "How far the ground stands out from its surroundings at broad (red), middle (green) and local (blue) "
+            "scales. It shows a monument together with its place in the landscape."
+        )
+
+    def settings(self) -> list[Parameter]:
+        return [
+            Metres("LOCAL_MIN", tr("Local scale, least radius"), help=tr("For the blue band.")),
+            Metres("LOCAL_MAX", tr("Local scale, greatest radius"), help=tr("For the blue band.")),
+            Metres("MESO_MIN", tr("Middle scale, least radius"), help=tr("For the green band.")),
+            Metres("MESO_MAX", tr("Middle scale, greatest radius"), help=tr("For the green band.")),
+            Metres("BROAD_MIN", tr("Broad scale, least radius"), help=tr("For the red band.")),
+            Metres("BROAD_MAX", tr("Broad scale, greatest radius"), help=tr("For the red band.")),
+            Number("LIGHTNESS", tr("Lightness"), help=tr("Higher values give a lighter picture."), advanced=True),
+        ]

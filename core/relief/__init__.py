@@ -1,0 +1,1 @@
+"""Relief visualisations: array functions, and the one routine that renders them to a file."""

@@ -1,0 +1,151 @@
+"""Sky-view factor and openness, from the horizon in each direction (Zakšek et al. 2011; Yokoyama et al. 2002)."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.checks import check_choice, check_range
+from fieldwalker.core.relief.patch import Patch, Picture
+
+_MOST_CELLS = 500
+# The share of the radius, nearest the observer, that is ignored.
+_NOISE_REMOVAL = {"none": 0.0, "low": 0.1, "medium": 0.2, "high": 0.4}
+# The exponent of the brightness towards the azimuth, and the least brightness.
+_ANISOTROPY = {"none": (0, 1.0), "low": (4, 0.4), "high": (8, 0.1)}
+
+
+def sky_view_factor(
+    patch: Patch,
+    *,
+    radius: float = 10.0,
+    directions: int = 16,
+    noise_removal: str = "none",
+    anisotropy: str = "none",
+    azimuth: float = 315.0,
+) -> Picture:
+    """The share of the sky that is visible. With `anisotropy`, the sky is brightest towards `azimuth`.
+
+    >>> float(sky_view_factor(Patch.of(np.zeros((1, 1)), 1.0)).values[0, 0])
+    1.0
+    """
+    check_choice("ANISOTROPY", anisotropy, _ANISOTROPY)
+    check_range("AZIMUTH", azimuth, 0, 360)
+    sky, _ = scan_horizon(patch, radius, directions, noise_removal, sky=(anisotropy, azimuth))
+    return Picture(sky, 0.6375, 1) if anisotropy == "none" else Picture(sky, 0.7, 0.9)
+
+
+def openness(
+    patch: Patch, *, sign: str = "positive", radius: float = 10.0, directions: int = 16, noise_removal: str = "none"
+) -> Picture:
+    """The mean angle, in degrees, from the zenith to the horizon; for `negative`, that of the inverted ground."""
+    check_choice("SIGN", sign, ("positive", "negative"))
+    _, angles = scan_horizon(patch, radius, directions, noise_removal, sign=1 if sign == "positive" else -1)
+    return Picture(angles, 60, 95) if sign == "positive" else Picture(angles, 95, 60)
+
+
+def scan_horizon(
+    patch: Patch,
+    radius: float,
+    directions: int,
+    noise_removal: str,
+    sky: tuple[str, float] | None = None,
+    sign: int = 0,
+) -> tuple[Array, Array]:
+    """The sky-view factor if `sky` gives its anisotropy and azimuth, and the openness if `sign` is 1 or -1."""
+    check_choice("NOISE_REMOVAL", noise_removal, _NOISE_REMOVAL)
+    check_range("DIRECTIONS", directions, 4, 64)
+    if directions % 2:
+        raise FieldwalkerError(f"DIRECTIONS is {directions}. Give an even number, so that a slope is seen both ways.")
+    reach = patch.cells("RADIUS", radius, _MOST_CELLS)
+    offsets, starts = _rays(max(1, round(reach * _NOISE_REMOVAL[noise_removal])), reach, directions)
+    per_metre = ((sign or 1) / (np.hypot(*offsets.T) * patch.cell)).astype(np.float32)
+    weights = np.empty(0)
+    if sky:
+        exponent, least = _ANISOTROPY[sky[0]]
+        weights = (
+            least
+            + (1 - least)
+            * np.cos((np.arange(directions) * 2 * np.pi / directions - math.radians(sky[1])) / 2) ** exponent
+        )
+    return _scan(patch.heights(reach), reach, offsets + reach, per_metre, starts, weights.astype(np.float32), sign != 0)
+
+
+@lru_cache(maxsize=8)
+def _rays(nearest: int, farthest: int, directions: int) -> tuple[Array, Array]:
+    """The cells along each azimuth, in steps of a third of a cell, and where each ray starts among them."""
+    distances = np.arange(3 * nearest, 3 * farthest + 1)[:, None] / 3
+    angles = np.arange(directions) * 2 * np.pi / directions
+    rays = [
+        np.unique(np.round(distances * [-math.cos(angle), math.sin(angle)]).astype(np.int64), axis=0)
+        for angle in angles
+    ]
+    return np.concatenate(rays), np.cumsum([0, *map(len, rays)])
+
+
+@kernel
+def _arctangent(tangent: np.float32) -> np.float32:
+    # Abramowitz and Stegun 4.4.47, good to 0.0007°. Unlike the library's, it runs on many cells at once.
+    size = abs(tangent)
+    x = size if size <= 1 else np.float32(1) / size
+    square = x * x
+    inner = np.float32(0.1801410) + square * (np.float32(-0.0851330) + square * np.float32(0.0208351))
+    angle = x * (np.float32(0.9998660) + square * (np.float32(-0.3302995) + square * inner))
+    angle = angle if size <= 1 else np.float32(math.pi / 2) - angle
+    return angle if tangent >= 0 else -angle
+
+
+@kernel
+def _ray_horizon(heights: Array, row: int, centres: Array, offsets: Array, per_metre: Array, tangents: Array) -> None:
+    tangents[:] = -np.inf
+    for k in range(len(offsets)):
+        line, scale = heights[row + offsets[k, 0], offsets[k, 1] :], per_metre[k]
+        for col in range(len(tangents)):
+            tangent = (line[col] - centres[col]) * scale
+            tangents[col] = tangent if tangent > tangents[col] else tangents[col]
+
+
+@kernel
+def _scan(
+    heights: Array, reach: int, offsets: Array, per_metre: Array, starts: Array, weights: Array, wants_angles: bool
+) -> tuple[Array, Array]:
+    rows, cols, directions = heights.shape[0] - 2 * reach, heights.shape[1] - 2 * reach, len(starts) - 1
+    sky = np.zeros((rows if len(weights) else 0, cols), dtype=np.float32)
+    angles = np.zeros((rows if wants_angles else 0, cols), dtype=np.float32)
+    pair, zero, one = np.empty((2, cols), dtype=np.float32), np.float32(0), np.float32(1)
+    ahead, behind = pair[0], pair[1]
+    for row in range(rows):
+        centres = heights[row + reach, reach:]
+        for first in range(directions // 2):
+            for side, way in enumerate((first, first + directions // 2)):
+                start, end = starts[way], starts[way + 1]
+                _ray_horizon(heights, row, centres, offsets[start:end], per_metre[start:end], pair[side])
+            # A ray wholly in a void continues the slope of the opposite one, or else is level.
+            for col in range(cols):
+                a, b = ahead[col], behind[col]
+                ahead[col] = a if a > -np.inf else (-b if b > -np.inf else zero)
+                behind[col] = b if b > -np.inf else (-a if a > -np.inf else zero)
+            for side, way in enumerate((first, first + directions // 2)):
+                tangents = pair[side]
+                if len(weights):
+                    line, weight = sky[row], weights[way]
+                    for col in range(cols):
+                        rise = tangents[col] if tangents[col] > 0 else zero
+                        line[col] += weight * rise / np.sqrt(one + rise * rise)
+                if wants_angles:
+                    line = angles[row]
+                    for col in range(cols):
+                        line[col] += _arctangent(tangents[col])
+        if len(weights):
+            _finish(sky[row], centres, one, one / np.float32(weights.sum()))
+        if wants_angles:
+            _finish(angles[row], centres, np.float32(90), np.float32(180 / math.pi / directions))
+    return sky, angles
+
+
+@kernel
+def _finish(totals: Array, centres: Array, level: np.float32, scale: np.float32) -> None:
+    for col in range(len(totals)):
+        totals[col] = level - scale * totals[col] if centres[col] == centres[col] else np.nan

@@ -1,0 +1,50 @@
+"""The simple and the multi-scale local relief model."""
+
+import math
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.checks import check_range
+from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.terrain.window_sums import WindowSums
+
+_MOST_CELLS = 500
+_USUAL_CELLS = (0.05, 0.1, 0.2, 0.25, 0.5, 1, 1.5, 2, 2.5, 3)
+
+
+def slrm(patch: Patch, *, radius: float = 20.0) -> Picture:
+    """Height above the mean of a square that reaches `radius` metres to each side (Hesse 2010).
+
+    >>> float(slrm(Patch.of(np.pad([[9]], 1), 1.0), radius=1).values[1, 1])
+    8.0
+    """
+    reach = patch.cells("RADIUS", radius, _MOST_CELLS)
+    return Picture(WindowSums(patch.heights(reach + 1), reach).relief(reach), -2, 2)
+
+
+def msrm(patch: Patch, *, min_size: float = 1.0, max_size: float = 19.0, scaling: float = 2.0) -> Picture:
+    """The mean difference between ever wider square means, for features of these sizes (Orengo and Petrie 2018).
+
+    The differences telescope, so only the narrowest and the widest mean are computed.
+    """
+    check_range("SCALING", scaling, 1, 5)
+    check_range("MIN_SIZE", min_size, 0, max_size)
+    patch.cells("MAX_SIZE", max_size, 2 * _MOST_CELLS)
+    # The formula jumps with the cell size. A DEM in feet or degrees must not jump away from its metric twin.
+    cell = (
+        round(patch.cell) if patch.cell > 3 else min(_USUAL_CELLS, key=lambda usual: abs(math.log(usual / patch.cell)))
+    )
+    least, most = (round((max(size - cell, 0) / (2 * cell)) ** (1 / scaling), 9) for size in (min_size, max_size))
+    first, last = math.floor(least), math.ceil(most)
+    if last <= first:
+        raise FieldwalkerError(
+            f"Cells of {patch.cell:.3g} m are too coarse to tell features of {min_size:g} to {max_size:g} m apart. "
+            "Raise MAX_SIZE, or use a finer DEM."
+        )
+    narrow, wide = (round(step**scaling * cell / patch.cell) for step in (first, last))
+    if wide > _MOST_CELLS:
+        raise FieldwalkerError(f"These settings need a radius of {wide:,} cells. Lower MAX_SIZE or SCALING.")
+    sums = WindowSums(patch.heights(wide + 1), wide)
+    relief = sums.relief(wide) - sums.relief(narrow) if narrow else sums.relief(wide)
+    return Picture(relief / np.float32(last - first), -2.5, 2.5, zoom=5)

@@ -1,0 +1,46 @@
+"""Multi-scale topographic position (Lindsay, Cockburn and Russell 2015)."""
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_range
+from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.relief.wide_windows import strongest_wide_deviation
+from fieldwalker.core.terrain.window_sums import WindowSums
+
+_WIDEST_EXACT = 210
+_MOST_CELLS = 20_300
+
+
+def mstp(
+    patch: Patch,
+    *,
+    local_min: float = 3.0,
+    local_max: float = 21.0,
+    meso_min: float = 23.0,
+    meso_max: float = 203.0,
+    broad_min: float = 223.0,
+    broad_max: float = 2023.0,
+    lightness: float = 1.2,
+) -> Picture:
+    """How far a cell stands out, up or down, at broad (red), middle (green) and local (blue) radii in metres."""
+    check_range("LIGHTNESS", lightness, 0.1, 10)
+    bands = [
+        _radii(patch, "BROAD", broad_min, broad_max, 11),
+        _radii(patch, "MESO", meso_min, meso_max, 11),
+        _radii(patch, "LOCAL", local_min, local_max, 10),
+    ]
+    reach = int(max(radii[radii <= _WIDEST_EXACT].max(initial=1) for radii in bands))
+    sums = WindowSums(patch.heights(reach + 1), reach, squares=True)
+    values = np.stack([sums.strongest_deviation(radii[radii <= _WIDEST_EXACT]) for radii in bands])
+    for band, radii in zip(values, bands, strict=True):
+        if radii[-1] > _WIDEST_EXACT:
+            np.maximum(band, strongest_wide_deviation(patch, sums.centres, radii[radii > _WIDEST_EXACT]), out=band)
+    values *= np.float32(-lightness)
+    return Picture(1 - np.exp(values), 0, 1, ("Broad", "Meso", "Local"), (1, 2, 3))
+
+
+def _radii(patch: Patch, scale: str, least: float, greatest: float, count: int) -> Array:
+    check_range(f"{scale}_MIN", least, 0, greatest)
+    patch.cells(f"{scale}_MAX", greatest, _MOST_CELLS)
+    return np.unique(np.floor(np.linspace(least, greatest, count) / patch.cell + 0.5).clip(1).astype(np.int64))

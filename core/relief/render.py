@@ -1,0 +1,74 @@
+"""From a DEM file to a visualisation's file, tile by tile."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_range
+from fieldwalker.core.feedback import stage
+from fieldwalker.core.geo.dem import Dem, open_dem
+from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.sources import RasterInput
+from fieldwalker.core.geo.tiling import map_to_input_grid
+from fieldwalker.core.relief.patch import Patch, Picture, stretch
+
+
+def render(
+    visualisation: Callable[..., Picture] | str,
+    dem: RasterInput,
+    output: AnyPath,
+    *,
+    exaggeration: float = 1.0,
+    eight_bit: bool = False,
+    tile_size: int | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Write a visualisation, given as a function or by its path under `fieldwalker.core`, on the DEM's own grid.
+
+    `settings` are the function's. Returns how to display the file: its black, its white and its colour bands.
+    """
+    check_range("EXAGGERATION", exaggeration, 0.001, 1000)
+    if isinstance(visualisation, str):
+        module, _, name = visualisation.rpartition(".")
+        visualisation = getattr(import_module(f"fieldwalker.core.{module}"), name)
+    draw = partial(visualisation, **settings)  # type: ignore[arg-type]
+    with open_dem(dem) as ground:
+        protect_inputs(ground.band.files, [output])
+        look, margin = _rehearse(draw, ground)
+        low, high = sorted((look.black, look.white))
+        shared: dict[Any, Any] = {}
+
+        def compute(window: Window, read: Callable[[Window], Array]) -> Array:
+            def exaggerated(part: Window) -> Array:
+                return read(part) if exaggeration == 1 else read(part) * np.float32(exaggeration)
+
+            return draw(Patch(exaggerated, window, ground.grid.window, ground.cell, shared)).values
+
+        def to_bytes(values: Array) -> Array:
+            levels = stretch(values, low, high) * (BYTE_NODATA - 1) + 0.5
+            return np.fmin(levels, BYTE_NODATA).astype(np.uint8)
+
+        with staged(output) as draft, stage(0, 0.95):
+            blocks = map_to_input_grid(ground, compute, margin, to_bytes if eight_bit else None, tile_size)
+            write_geotiff(draft, ground.band.grid, blocks, band_names=look.band_names)
+    black, white = look.on_screen
+    if eight_bit:
+        black, white = (0, BYTE_NODATA - 1) if black < white else (BYTE_NODATA - 1, 0)
+    return {"output": {"black": black, "white": white, "colours": list(look.colours)}}
+
+
+def _rehearse(draw: Callable[[Patch], Picture], dem: Dem) -> tuple[Picture, int]:
+    """Draw one empty cell: that checks the settings at once, and shows the bands, the stretch and the margin."""
+    margins = [0]
+
+    def read(window: Window) -> Array:
+        margins.append(-window.top)
+        return np.full((window.rows, window.cols), np.nan, dtype=np.float32)
+
+    return draw(Patch(read, Window(0, 0, 1, 1), Window(0, 0, 0, 0), dem.cell)), max(margins)

@@ -1,0 +1,56 @@
+"""Hillshade and slope."""
+
+import math
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.checks import check_choice, check_range
+from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.terrain.gradient import gradient
+
+
+def hillshade(patch: Patch, *, azimuth: float = 315.0, elevation: float = 35.0, directions: int = 1) -> Picture:
+    """The cosine of the sun's angle to the ground's normal. Several directions start at north, a band each.
+
+    >>> float(hillshade(Patch.of(np.zeros((1, 1)), 1.0), elevation=30).values[0, 0])
+    0.5
+    """
+    check_range("AZIMUTH", azimuth, 0, 360)
+    check_range("ELEVATION", elevation, 0, 90)
+    check_range("DIRECTIONS", directions, 1, 32)
+    azimuths = np.arange(directions) * 360 / directions if directions > 1 else np.array([azimuth])
+    shades = _shade(*gradient(patch.heights(1), patch.cell), np.radians(azimuths), math.radians(elevation))
+    if directions == 1:
+        return Picture(shades[0], 0, 1)
+    colours = [round(light * directions / 360) % directions + 1 for light in (315, 22.5, 90)]
+    return Picture(shades, 0, 1, [f"Sun at {light:g}°" for light in azimuths], colours)
+
+
+@kernel
+def _shade(east: Array, north: Array, azimuths: Array, elevation: float) -> Array:
+    shades = np.empty((len(azimuths), east.shape[0] - 2, east.shape[1] - 2), dtype=np.float32)
+    up, zero, one = np.float32(math.sin(elevation)), np.float32(0), np.float32(1)
+    for band, azimuth in enumerate(azimuths):
+        sun_east = np.float32(math.cos(elevation) * math.sin(azimuth))
+        sun_north = np.float32(math.cos(elevation) * math.cos(azimuth))
+        for row in range(shades.shape[1]):
+            p, q, line = east[row + 1, 1:], north[row + 1, 1:], shades[band, row]
+            for col in range(len(line)):
+                light = (up - sun_east * p[col] - sun_north * q[col]) / np.sqrt(one + p[col] ** 2 + q[col] ** 2)
+                line[col] = zero if light < 0 else light
+    return shades
+
+
+def slope(patch: Patch, *, unit: str = "degrees") -> Picture:
+    """The steepness of the ground. Steep is shown dark.
+
+    >>> float(slope(Patch.of(np.array([[0, 2, 4]]), 2.0)).values[0, 0])
+    45.0
+    """
+    check_choice("UNIT", unit, ("degrees", "percent"))
+    east, north = (each[1:-1, 1:-1] for each in gradient(patch.heights(1), patch.cell))
+    rise = np.sqrt(east * east + north * north)
+    if unit == "percent":
+        return Picture(100 * rise, 100 * math.tan(math.radians(51)), 0)
+    return Picture(np.arctan(rise) * np.float32(180 / math.pi), 51, 0)

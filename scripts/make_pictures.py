@@ -1,0 +1,37 @@
+"""Draw the pictures of docs/relief.md from the sample landscape."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from matplotlib.image import imsave
+
+from fieldwalker.core.geo.dem import open_dem
+from fieldwalker.core.relief.dominance import local_dominance
+from fieldwalker.core.relief.horizon import openness, sky_view_factor
+from fieldwalker.core.relief.local_relief import msrm, slrm
+from fieldwalker.core.relief.patch import Patch, stretch
+from fieldwalker.core.relief.position import mstp
+from fieldwalker.core.relief.shading import hillshade, slope
+from fieldwalker.core.relief.vat import vat
+from fieldwalker.core.simulation.landscape import sample_landscape
+
+FOLDER = Path(__file__).absolute().parents[1] / "docs" / "pictures"
+
+
+def main() -> None:
+    """One JPEG per visualisation, of the same 400 m with its default settings and stretch."""
+    with tempfile.TemporaryDirectory() as scratch:
+        sample_landscape(Path(scratch, "dem.tif"), size=900, count=45)
+        with open_dem(Path(scratch, "dem.tif")) as dem:
+            patch = Patch.of(dem.read(dem.grid.window), dem.cell)
+    FOLDER.mkdir(exist_ok=True)
+    for draw in (hillshade, slope, slrm, msrm, sky_view_factor, openness, local_dominance, mstp, vat):
+        picture = draw(patch)
+        shades = stretch(picture.values, *picture.on_screen)[..., 500:, 200:600]
+        image = np.dstack(list(shades) if shades.ndim == 3 else [shades] * 3)
+        imsave(FOLDER / f"{draw.__name__}.jpg", image, pil_kwargs={"quality": 85})
+
+
+if __name__ == "__main__":
+    main()
