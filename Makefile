@@ -23,7 +23,11 @@ lint: env
 	$(RUN) ruff format --check .
 	$(IN_PACKAGE) env -u PYTHONPATH mypy --config-file fieldwalker/pyproject.toml -p fieldwalker
 
-bench: env
+.conda/.peers: .conda/.built
+	$(RUN) python -m pip install --quiet elapid
+	touch $@
+
+bench: .conda/.peers
 	$(RUN) python -m fieldwalker.benchmarks $(ONLY)
 
 likeness: env

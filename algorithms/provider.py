@@ -22,9 +22,19 @@ from .relief.slope import Slope
 from .relief.slrm import Slrm
 from .relief.vat import Vat
 from .simulation.sample_landscape import SampleLandscape
+from .sites.association import TestAssociation
+from .sites.classify_factor import ClassifyFactor
+from .sites.rasterize_factor import RasterizeFactor
+from .sites.site_factors import SiteFactors
+from .sites.susceptibility import Susceptibility
+from .terrain.extract_streams import ExtractStreams
+from .terrain.slope_position import SlopePosition
+from .terrain.walking_time import WalkingTime
 
 ALGORITHMS = (
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
+    *(ExtractStreams, WalkingTime, SlopePosition),
+    *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
     *(MoundCandidates, TrainMoundForest, ClassifyMounds),
     *(SampleLandscape, ScoreDetections),
 )

@@ -7,7 +7,15 @@ from pathlib import Path
 
 from fieldwalker.benchmarks.harness import DATA, running_qgis
 
-BENCHMARKS = ("mound_accuracy", "mound_speed", "mound_memory", "relief_speed", "relief_memory")
+BENCHMARKS = (
+    "mound_accuracy",
+    "mound_speed",
+    "mound_memory",
+    "relief_speed",
+    "relief_memory",
+    "site_models",
+    "site_factors",
+)
 
 if not DATA.is_dir():
     sys.exit(f"The benchmarks need real terrain in {DATA}. Set FIELDWALKER_DATA to its folder.")

@@ -49,6 +49,14 @@ def run(algorithm: str, **values: Any) -> dict[str, Any]:
     return dict(processing.run(f"fieldwalker:{algorithm}", plain))
 
 
+def system_environment() -> dict[str, str]:
+    """The variables for a peer from the system's packages, which has its own GDAL and Python."""
+    variables = {key: value for key, value in os.environ.items() if not key.startswith(("GDAL_", "PROJ_D", "PYTHON"))}
+    return variables | {
+        "PATH": os.pathsep.join(part for part in variables["PATH"].split(os.pathsep) if ".conda" not in part)
+    }
+
+
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     """The median wall time."""
     times = []

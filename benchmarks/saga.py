@@ -1,12 +1,13 @@
 """SAGA GIS as the paper runs it: the oracle of the tests and the peer of the benchmarks."""
 
-import os
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import rasterio.shutil
+
+from fieldwalker.benchmarks.harness import system_environment
 
 HAS_SAGA = shutil.which("saga_cmd") is not None
 
@@ -32,8 +33,7 @@ def convert_for_saga(dem: Path, folder: Path) -> None:
 
 
 def run_saga(commands: tuple[str, ...], folder: Path, cores: int) -> None:
-    """Run commands in a folder. SAGA has its own GDAL, so it does not get this environment's."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("GDAL_", "PROJ_D"))}
+    """Run commands in a folder."""
     for command in commands:
         arguments = ["saga_cmd", "-f=q", f"-c={cores}", *shlex.split(command)]
-        subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
+        subprocess.run(arguments, cwd=folder, env=system_environment(), check=True, capture_output=True)

@@ -17,7 +17,7 @@ SETTING = "FIELDWALKER_PYTHON"
 
 _MODULES = (
     *("numpy", "scipy", "sklearn", "numba", "rasterio", "pyogrio"),
-    *("shapely", "pyproj", "matplotlib", "jinja2", "defusedxml"),
+    *("shapely", "pyproj", "matplotlib", "jinja2", "defusedxml", "psutil"),
 )
 
 HOW_TO_SET_UP = (

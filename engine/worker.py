@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
 import json
 import logging
@@ -68,6 +67,7 @@ def _import_as_fieldwalker() -> None:
 def _run(line: bytes, channel: Channel) -> dict[str, Any]:
     if sys.version_info < (3, 11):
         raise ImportError("Python 3.11 or later is needed")
+    from fieldwalker.core import core_function
     from fieldwalker.core.feedback import listening
     from fieldwalker.core.geo.sources import RasterSource, VectorSource
 
@@ -76,10 +76,9 @@ def _run(line: bytes, channel: Channel) -> dict[str, Any]:
         return source(**fields) if source else fields
 
     job = json.loads(line, object_hook=decode)
-    module, _, name = job["call"].rpartition(".")
-    function = getattr(importlib.import_module(f"fieldwalker.core.{module}"), name)
+    function = core_function(job["call"])
     with listening(channel.send_progress):
-        return function(**job["arguments"]) or {}
+        return dict(function(**job["arguments"]))
 
 
 def main() -> None:

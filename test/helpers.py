@@ -67,3 +67,10 @@ def in_order(path):
 
 def files_in(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def read_raster(path, nan_for_nodata=False):
+    """One band as rows and columns, or several as bands of them."""
+    with rasterio.open(path) as dataset:
+        values = dataset.read(masked=True).astype("f4").filled(np.nan) if nan_for_nodata else dataset.read()
+    return values[0] if len(values) == 1 else values

@@ -18,7 +18,7 @@ from helpers import read_vector
 ROOT = Path(__file__).absolute().parents[1]
 
 # Each package of the core may use those in earlier rows.
-ROWS = [("geo",), ("terrain", "learning"), ("relief", "reports"), ("mounds", "simulation"), ("detection",)]
+ROWS = [("geo",), ("terrain", "learning"), ("relief", "reports"), ("mounds", "simulation", "sites"), ("detection",)]
 
 
 def imports(folder, version=(3, 11)):

@@ -61,6 +61,8 @@ class Algorithm(QgsProcessingAlgorithm):
     def group(self) -> str:
         names = {
             "relief": tr("Relief"),
+            "terrain": tr("Terrain"),
+            "sites": tr("Site prediction"),
             "mounds": tr("Mounds"),
             "simulation": tr("Simulation"),
             "detection": tr("Detection"),

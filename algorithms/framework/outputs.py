@@ -83,7 +83,7 @@ class _LayerOutput(_Output):
         def apply(layer: QgsMapLayer) -> None:
             if style:
                 load_style(layer, style)
-            else:
+            elif key in result:
                 style_raster(layer, result[key])
 
         when_loaded(run.context, destination, apply)
@@ -168,6 +168,13 @@ class VectorOutput(_LayerOutput):
             del sink  # The only way to close its file.
         self._style_on_load(run, identifier)
         return str(identifier)
+
+
+class TableOutput(VectorOutput):
+    """Rows without geometry."""
+
+    def __init__(self, name: str, label: str, **details: Any) -> None:
+        super().__init__(name, label, Qgis.ProcessingSourceType.Vector, **details)
 
 
 def _protect_tables(run: Run, target: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from typing import Any
 
 from qgis.core import (
@@ -11,6 +12,7 @@ from qgis.core import (
     QgsProcessingParameterDefinition,
     QgsProcessingParameterExtent,
     QgsProcessingParameterMapLayer,
+    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsProcessingUtils,
     QgsRasterFileWriter,
@@ -30,7 +32,7 @@ from .vectors import POLYGONS, vector_source
 
 class _Band(Parameter):
     def __init__(self, layer: str) -> None:
-        super().__init__("BAND", tr("Band of the DEM"), help=tr("The band that holds the heights."), advanced=True)
+        super().__init__("BAND", tr("Band"), help=tr("The band to read."), advanced=True)
         self.layer = layer
 
     def definition(self, default: Any) -> QgsProcessingParameterDefinition:
@@ -96,6 +98,38 @@ class Dem(Parameter):
         return {**source, **extent, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto"}
 
 
+class Raster(Parameter):
+    """The first band of any raster, or with `has_band` the one that the advanced parameter BAND names."""
+
+    def __init__(self, name: str, label: str, *, has_band: bool = False, **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.has_band = has_band
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterRasterLayer(self.name, self.label)
+
+    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
+        return [*super().definitions(defaults), *(_Band(self.name).definitions({}) if self.has_band else ())]
+
+    def value(self, run: Run) -> Any:
+        band = run.get("Int", "BAND") if self.has_band and run.is_set("BAND") else 1
+        return _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
+
+
+class Rasters(Parameter):
+    """Every band of some rasters."""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterMultipleLayers(self.name, self.label, Qgis.ProcessingSourceType.Raster)
+
+    def value(self, run: Run) -> Any:
+        return [
+            {**_raster_source(run, self.name, layer, band), "name": layer.name()}
+            for layer in run.get("LayerList", self.name)
+            for band in range(1, layer.bandCount() + 1)
+        ]
+
+
 class TileSize(Integer):
     """The side of the tiles in which a raster is worked through."""
 
@@ -125,7 +159,7 @@ def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int)
     note_file(run, layer)
     provider, path = layer.dataProvider(), layer.source().split("|")[0]
     if layer.providerType() != "gdal" or path.startswith("/vsimem/"):
-        path = _export_raster(run, name, layer)
+        path = _export_raster(run, layer)
     return {
         "$source": "raster",
         "path": os.path.abspath(path) if os.path.exists(path) else path,
@@ -136,12 +170,12 @@ def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int)
     }
 
 
-def _export_raster(run: Run, name: str, layer: QgsRasterLayer) -> str:
+def _export_raster(run: Run, layer: QgsRasterLayer) -> str:
     if not layer.dataProvider().capabilities() & Qgis.RasterInterfaceCapability.Size:
         raise FieldwalkerError(
             tr("{} is a web map, not a grid of heights. Download the DEM as a file.").format(layer.name())
         )
-    path = str(run.scratch / f"{name}.tif")
+    path = str(run.scratch / f"{uuid.uuid4().hex}.tif")
     pipe = QgsRasterPipe()
     pipe.set(layer.dataProvider().clone())
     writer = QgsRasterFileWriter(path)

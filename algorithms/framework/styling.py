@@ -5,16 +5,24 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from qgis.core import (
+    QgsColorRampShader,
     QgsContrastEnhancement,
     QgsMapLayer,
     QgsMultiBandColorRenderer,
+    QgsPalettedRasterRenderer,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
+    QgsRasterDataProvider,
     QgsRasterLayer,
+    QgsRasterRenderer,
+    QgsRasterShader,
     QgsSingleBandGrayRenderer,
+    QgsSingleBandPseudoColorRenderer,
+    QgsStyle,
 )
 from qgis.PyQt import sip
+from qgis.PyQt.QtGui import QColor
 
 from .resources import PLUGIN_FOLDER
 
@@ -50,9 +58,43 @@ def load_style(layer: QgsMapLayer, name: str) -> None:
 
 
 def style_raster(layer: QgsRasterLayer, look: dict[str, Any]) -> None:
-    """Stretch from the look's `black` to its `white`, in grey or with its three bands `colours`."""
-    provider = layer.dataProvider()
+    """Show named `classes` or a `range` in the colours of a `ramp`, or stretch from `black` to `white`."""
+    render = _classes if "classes" in look else _colours if "range" in look else _stretch
+    layer.setRenderer(render(layer.dataProvider(), look))
 
+
+def _ramp(name: str, count: int) -> list[QColor]:
+    """Colours from one of QGIS's ramps, reversed by a leading minus; without one, hues that lie far apart."""
+    ramp = QgsStyle.defaultStyle().colorRamp(name.lstrip("-")) if name else None
+    if ramp is None:
+        return [QColor.fromHsv(index * 137 % 360, 150, 230 - 40 * (index % 2)) for index in range(count)]
+    colours = [ramp.color(index / max(count - 1, 1)) for index in range(count)]
+    return colours[::-1] if name.startswith("-") else colours
+
+
+def _classes(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
+    pairs = zip(look["classes"], _ramp(look["ramp"], len(look["classes"])))
+    classes = [QgsPalettedRasterRenderer.Class(value, colour, label) for (value, label), colour in pairs]
+    return QgsPalettedRasterRenderer(provider, 1, classes)
+
+
+def _colours(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
+    low, high = look["range"]
+    items = [
+        QgsColorRampShader.ColorRampItem(low + (high - low) * step / 8, colour)
+        for step, colour in enumerate(_ramp(look["ramp"], 9))
+    ]
+    function = QgsColorRampShader(low, high)
+    function.setColorRampItemList(items)
+    shader = QgsRasterShader(low, high)
+    shader.setRasterShaderFunction(function)
+    renderer = QgsSingleBandPseudoColorRenderer(provider, look.get("band", 1), shader)
+    renderer.setClassificationMin(low)
+    renderer.setClassificationMax(high)
+    return renderer
+
+
+def _stretch(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
     def contrast() -> QgsContrastEnhancement:
         enhancement = QgsContrastEnhancement(provider.dataType(1))
         enhancement.setContrastEnhancementAlgorithm(
@@ -72,4 +114,4 @@ def style_raster(layer: QgsRasterLayer, look: dict[str, Any]) -> None:
         renderer.setContrastEnhancement(contrast())
         if look["black"] > look["white"]:
             renderer.setGradient(QgsSingleBandGrayRenderer.Gradient.WhiteToBlack)
-    layer.setRenderer(renderer)
+    return renderer

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
 )
 
 from .parameter import Parameter, Run
@@ -72,6 +73,17 @@ class Flag(Parameter):
 
     def value(self, run: Run) -> Any:
         return run.get("Boolean", self.name)
+
+
+class Text(Parameter):
+    """Free text."""
+
+    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterString(self.name, self.label, default)
+
+    def value(self, run: Run) -> Any:
+        value = run.values[self.name]
+        return "; ".join(map(str, value)) if isinstance(value, (list, tuple)) else run.get("String", self.name)
 
 
 class Choice(Parameter):

@@ -33,7 +33,7 @@ class Band:
     """Reads windows from any thread. Missing cells are NaN, and scale and offset are applied."""
 
     def __init__(self, dataset: DatasetReader, source: RasterSource) -> None:
-        self.dataset, self.index, self.name = dataset, source.band, PurePath(source.path).name
+        self.dataset, self.index, self.name = dataset, source.band, source.name or PurePath(source.path).name
         if not 1 <= source.band <= dataset.count:
             raise FieldwalkerError(f"{self.name} has {dataset.count} band(s), so band {source.band} cannot be read.")
         self.file_crs = parse_crs(dataset.crs.to_wkt() if dataset.crs else None)

@@ -34,6 +34,11 @@ class Dem:
     surface: Surface
     cell: float
 
+    @classmethod
+    def as_stored(cls, band: Band) -> "Dem":
+        """Any band on its own grid and in its own units, to be tiled like a DEM. It has no cell size."""
+        return cls(band, Scaled(band, 1), math.nan)
+
     @property
     def name(self) -> str:
         """Its name in messages."""

@@ -17,6 +17,7 @@ from rasterio.io import DatasetWriter
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import cannot_write
 from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.parallel import thread_count
 
@@ -32,7 +33,7 @@ _FITS_A_SCREEN = 1024
 
 
 def write_geotiff(
-    path: Path, grid: Grid, blocks: Iterable[tuple[Window, Array]], unit: str = "", band_names: Sequence[str] = ()
+    path: Path, grid: Grid, blocks: Iterable[tuple[Window, Array]], labels: Sequence[BandLabel] = ()
 ) -> None:
     """Write blocks of float32 or bytes, in one band or several, as a tiled and compressed GeoTIFF.
 
@@ -44,6 +45,7 @@ def write_geotiff(
     blocks = iter(blocks)
     first = next(blocks)
     bands, dtype = len(first[1]) if first[1].ndim == 3 else 1, first[1].dtype
+    has_classes = any(label.classes for label in labels)
     # As a sidecar, the first overview can be written along the way. GDAL would read every cell again, empty ones too.
     sidecar = path.with_name(f"{path.name}.ovr") if max(grid.rows, grid.cols) > 2 * _FITS_A_SCREEN else None
     small = Grid(None, Affine.scale(_SHRINK, -_SHRINK), -(-grid.rows // _SHRINK), -(-grid.cols // _SHRINK))
@@ -52,24 +54,33 @@ def write_geotiff(
             _create(path, grid, bands, dtype) as dataset,
             _create(sidecar, small, bands, dtype) if sidecar else nullcontext() as overview,
         ):
-            dataset.units = [unit] * bands
-            if band_names:
-                dataset.descriptions = band_names
+            for band, label in enumerate(labels, start=1):
+                label.write(dataset, band)
             for window, block in chain([first], blocks):
                 values = block.reshape(bands, window.rows, window.cols)
                 _write(dataset, window.top, window.left, values)
                 if overview:
-                    shrunk = _shrink(values, -window.top % _SHRINK, -window.left % _SHRINK, dataset.nodata)
+                    top, left = -window.top % _SHRINK, -window.left % _SHRINK
+                    shrunk = (
+                        values[:, top::_SHRINK, left::_SHRINK]
+                        if has_classes
+                        else _shrink(values, top, left, dataset.nodata)
+                    )
                     _write(overview, -(-window.top // _SHRINK), -(-window.left // _SHRINK), shrunk)
             if overview:
                 factors = [
                     2**level for level in range(1, 16) if max(overview.shape) > _FITS_A_SCREEN * 2 ** (level - 1)
                 ]
-                overview.build_overviews(factors, Resampling.average)
+                overview.build_overviews(factors, Resampling.nearest if has_classes else Resampling.average)
         for written in filter(None, (path, sidecar)):
             _check_complete(written)
     except RasterioError as error:
         raise cannot_write(path.name, error.__cause__ or error) from error
+
+
+def class_bytes(values: Array) -> Array:
+    """Class numbers with NaN for nodata, as they are written."""
+    return np.fmin(values, BYTE_NODATA).astype(np.uint8)
 
 
 def _create(path: Path, grid: Grid, bands: int, dtype: np.dtype[Any]) -> DatasetWriter:

@@ -62,6 +62,14 @@ class Window(NamedTuple):
         top, left = self.top - outer.top, self.left - outer.left
         return slice(top, top + self.rows), slice(left, left + self.cols)
 
+    def cut_from(self, array: Array) -> Array:
+        """These cells of an array as float32, NaN beyond it."""
+        extent = Window(0, 0, *array.shape)
+        values, part = np.full((self.rows, self.cols), np.nan, dtype=np.float32), self.overlap(extent)
+        if not part.is_empty:
+            values[part.inside(self)] = array[part.inside(extent)]
+        return values
+
     def holds(self, rows: Array, cols: Array) -> Array:
         """Which of these cells are in the window."""
         return (rows >= self.top) & (rows < self.bottom) & (cols >= self.left) & (cols < self.right)

@@ -91,6 +91,21 @@ def bilinear_at(values: Array, rows: Array, cols: Array) -> Array:
 
 
 @kernel
+def nearest_at(values: Array, rows: Array, cols: Array, past_voids: bool) -> Array:
+    """The nearest cell to each position; with `past_voids`, the nearest valid one of the four around it."""
+    result = np.empty(rows.shape, dtype=np.float32)
+    for i in range(rows.shape[0]):
+        for j in range(rows.shape[1]):
+            row, col = rows[i, j], cols[i, j]
+            # The nudge settles a position on the border of two cells the same way in every window.
+            value = values[int(row + 0.500001), int(col + 0.500001)]
+            for other in range(4 if past_voids else 0):
+                value = values[int(row) + other // 2, int(col) + other % 2] if np.isnan(value) else value
+            result[i, j] = value
+    return result
+
+
+@kernel
 def _catmull_rom(before: float, start: float, end: float, after: float, t: float) -> float:
     cubic = 3 * (start - end) + after - before
     return start + 0.5 * t * (end - before + t * (2 * before - 5 * start + 4 * end - after + t * cubic))

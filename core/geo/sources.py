@@ -24,6 +24,7 @@ class RasterSource:
     height_unit: str = "auto"
     extent: Sequence[float] | None = None
     extent_crs: str | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)

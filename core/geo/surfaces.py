@@ -1,6 +1,7 @@
 """Views of a band on other grids, computed window by window."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,7 +12,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.grid import Grid, Window
-from fieldwalker.core.geo.resampling import area_weights, bicubic, bilinear_at, weighted_means
+from fieldwalker.core.geo.resampling import area_weights, bicubic, bilinear_at, nearest_at, weighted_means
 
 # The side of the largest block that a view asks of the surface under it.
 _BLOCK = 1536
@@ -52,6 +53,22 @@ class Scaled:
         return self.band.read(window, self.factor)
 
 
+@dataclass(frozen=True)
+class InMemory:
+    """An array on a grid."""
+
+    values: Array
+    grid: Grid
+
+    def may_have_data(self, window: Window) -> bool:
+        """False beyond the grid."""
+        return not window.overlap(self.grid.window).is_empty
+
+    def read(self, window: Window) -> Array:
+        """The array's values."""
+        return window.cut_from(self.values)
+
+
 class _View:
     """Fills a window block by block from the surface under it."""
 
@@ -79,13 +96,13 @@ class _View:
 
 
 class Warped(_View):
-    """A surface interpolated onto a grid in any CRS."""
+    """A surface interpolated onto a grid in any CRS: bicubically, or by nearest neighbour."""
 
     # Positions are exact on a lattice fixed to the grid and linear between, so windows agree.
     _LATTICE = 32
 
-    def __init__(self, under: Surface, grid: Grid) -> None:
-        self.under, self.grid, self.block = under, grid, 512
+    def __init__(self, under: Surface, grid: Grid, nearest: bool = False) -> None:
+        self.under, self.grid, self.block, self._nearest = under, grid, 512, nearest
 
     def _lattice(self, window: Window) -> tuple[Array, Array]:
         step = self._LATTICE
@@ -98,14 +115,18 @@ class Warped(_View):
         """The cells underneath that a window depends on."""
         return Window.around(*self._lattice(window), margin=3)
 
-    def blend(self, window: Window, values: Array, needed: Window) -> Array:
-        """Bring any bands of `needed` to the window, bilinearly so that they stay within their range."""
+    def blend(self, window: Window, values: Array, needed: Window, discrete: Container[int] = ()) -> Array:
+        """Bring bands of `needed` to the window within their range: bilinearly, or if `discrete` by nearest cell."""
         rows, cols = self._positions(window, needed)
-        bands = [bilinear_at(band, rows, cols) for band in values.reshape(-1, needed.rows, needed.cols)]
+        bands = [
+            nearest_at(band, rows, cols, True) if index in discrete else bilinear_at(band, rows, cols)
+            for index, band in enumerate(values.reshape(-1, needed.rows, needed.cols))
+        ]
         return np.stack(bands) if values.ndim == 3 else bands[0]
 
     def _resample(self, window: Window, values: Array, needed: Window) -> Array:
-        return bicubic(values, *self._positions(window, needed))
+        positions = self._positions(window, needed)
+        return nearest_at(values, *positions, False) if self._nearest else bicubic(values, *positions)
 
     def _positions(self, window: Window, needed: Window) -> tuple[Array, Array]:
         step = self._LATTICE
@@ -146,3 +167,9 @@ class Coarsened(_View):
     def _resample(self, window: Window, values: Array, needed: Window) -> Array:
         (rows, row_weights), (cols, col_weights) = (area_weights(side, self._ratio) for side in self._starts(window))
         return weighted_means(values, rows - needed.top, row_weights, cols - needed.left, col_weights, 0.51)
+
+
+def aligned(band: Band, grid: Grid, nearest: bool) -> Surface:
+    """A band on another raster's grid."""
+    surface = Scaled(band, 1)
+    return surface if band.grid == grid else Warped(surface, grid, nearest)

@@ -1,7 +1,7 @@
 """The one tiling routine: halo, threads, progress, and empty tiles skipped."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.geo.surfaces import Scaled, Warped
+from fieldwalker.core.geo.surfaces import Warped
 from fieldwalker.core.parallel import in_threads
 
 _Result = TypeVar("_Result")
@@ -95,10 +95,12 @@ def map_to_input_grid(
     halo: int,
     encode: Callable[[Array], Array] | None = None,
     size: int | None = None,
+    discrete: Container[int] = (),
 ) -> Iterator[tuple[Window, Array]]:
     """Yield blocks of a raster result on the input's own grid, whatever the working grid.
 
     `function` takes a window of the working grid and a way to read heights, and gives that window's values or bands.
+    The bands `discrete`, from 0, hold classes or directions and are never interpolated.
     """
     way_back = None if dem.grid is dem.band.grid else Warped(dem.surface, dem.band.grid)
 
@@ -107,11 +109,13 @@ def map_to_input_grid(
             values = function(tile.window, tile.heights_of)
         else:
             needed = way_back.needed(tile.window)
-            values = way_back.blend(tile.window, function(needed, Tile.read(dem, needed, halo).heights_of), needed)
+            values = way_back.blend(
+                tile.window, function(needed, Tile.read(dem, needed, halo).heights_of), needed, discrete
+            )
             values[..., np.isnan(tile.heights)] = np.nan
         return tile.window, encode(values) if encode else values
 
     if way_back is None:
         return map_tiles(dem, work, halo, size)
     # One input cell may cover several working cells, hence the smaller tiles.
-    return map_tiles(replace(dem, surface=Scaled(dem.band, 1)), work, 0, size or _TILE_SIZE // 2)
+    return map_tiles(Dem.as_stored(dem.band), work, 0, size or _TILE_SIZE // 2)

@@ -1,7 +1,8 @@
 """Reading and writing vector layers."""
 
+import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -147,7 +148,7 @@ def read_features(vector: VectorInput, columns: Collection[str] = ()) -> Feature
     return Features.joined(list(read_batches(vector, columns)))
 
 
-def write_features(path: Path, batches: Iterable[Features], geometry_type: str) -> None:
+def write_features(path: Path, batches: Iterable[Features], geometry_type: str | None) -> None:
     """Write at least one batch as a layer named after the file, in the format that its suffix names."""
     try:
         driver = pyogrio.detect_write_driver(str(path))
@@ -161,13 +162,13 @@ def write_features(path: Path, batches: Iterable[Features], geometry_type: str) 
                 warnings.filterwarnings("ignore", "'crs' was not provided")
                 pyogrio.raw.write(
                     str(path),
-                    shapely.to_wkb(batch.shapes),
+                    shapely.to_wkb(batch.shapes) if geometry_type else None,
                     list(batch.columns.values()),
                     list(batch.columns),
                     layer=_layer_name(path),
                     driver=driver,
                     geometry_type=geometry_type,
-                    promote_to_multi=geometry_type.startswith("Multi"),
+                    promote_to_multi=geometry_type == "MultiPolygon",
                     crs=wkt_of(batch.crs),
                     append=index > 0,
                 )
@@ -176,6 +177,18 @@ def write_features(path: Path, batches: Iterable[Features], geometry_type: str) 
             raise cannot_write(path.name, "the file was cut short")
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """Write rows without geometry. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    columns = {}
+    for name, first in rows[0].items():
+        values = [row[name] for row in rows]
+        if isinstance(first, str):
+            columns[name] = np.array([re.sub(r"^(?=\s*[=+\-@])", "'", str(value)) for value in values], dtype=object)
+        else:
+            columns[name] = np.array(values)
+    write_features(path, [Features(np.full(len(rows), None), columns)], None)
 
 
 def _layer_name(path: Path) -> str:

@@ -28,14 +28,7 @@ class Patch:
     def of(cls, heights: Array, cell: float) -> Self:
         """A whole north-up array, with square cells `cell` metres wide."""
         extent = Window(0, 0, *heights.shape)
-
-        def read(window: Window) -> Array:
-            values, part = np.full((window.rows, window.cols), np.nan, dtype=np.float32), window.overlap(extent)
-            if not part.is_empty:
-                values[part.inside(window)] = heights[part.inside(extent)]
-            return values
-
-        return cls(read, extent, extent, cell)
+        return cls(lambda window: window.cut_from(heights), extent, extent, cell)
 
     def heights(self, margin: int) -> Array:
         """Its heights with `margin` more cells on every side."""

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core import core_function
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import stage
+from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.dem import Dem, open_dem
-from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
+from fieldwalker.core.geo.geotiff import BYTE_NODATA, class_bytes, write_geotiff
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_to_input_grid
@@ -34,10 +35,7 @@ def render(
     `settings` are the function's. Returns how to display the file: its black, its white and its colour bands.
     """
     check_range("EXAGGERATION", exaggeration, 0.001, 1000)
-    if isinstance(visualisation, str):
-        module, _, name = visualisation.rpartition(".")
-        visualisation = getattr(import_module(f"fieldwalker.core.{module}"), name)
-    draw = partial(visualisation, **settings)  # type: ignore[arg-type]
+    draw = partial(core_function(visualisation) if isinstance(visualisation, str) else visualisation, **settings)
     with open_dem(dem) as ground:
         protect_inputs(ground.band.files, [output])
         look, margin = _rehearse(draw, ground)
@@ -51,12 +49,11 @@ def render(
             return draw(Patch(exaggerated, window, ground.grid.window, ground.cell, shared)).values
 
         def to_bytes(values: Array) -> Array:
-            levels = stretch(values, low, high) * (BYTE_NODATA - 1) + 0.5
-            return np.fmin(levels, BYTE_NODATA).astype(np.uint8)
+            return class_bytes(stretch(values, low, high) * (BYTE_NODATA - 1) + 0.5)
 
         with staged(output) as draft, stage(0, 0.95):
             blocks = map_to_input_grid(ground, compute, margin, to_bytes if eight_bit else None, tile_size)
-            write_geotiff(draft, ground.band.grid, blocks, band_names=look.band_names)
+            write_geotiff(draft, ground.band.grid, blocks, [BandLabel(name) for name in look.band_names])
     black, white = look.on_screen
     if eight_bit:
         black, white = (0, BYTE_NODATA - 1) if black < white else (BYTE_NODATA - 1, 0)

@@ -17,7 +17,7 @@ from fieldwalker.core.terrain import window_sums as sums
 _CHUNK = 1024
 _BLOCKS_PER_RADIUS = 12
 _MOST_BLOCKS_PER_RADIUS = 250
-_CACHE_BYTES = 120e6
+_CACHE_BYTES = 64e6
 
 
 def strongest_wide_deviation(patch: Patch, centres: Array, radii: Array) -> Array:

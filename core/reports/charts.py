@@ -4,8 +4,11 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from fieldwalker.core.arrays import Array
 
@@ -60,4 +63,46 @@ def bars(names: Sequence[str], values: Array, label: str) -> str:
     axes.barh(range(len(names)), values, color=BLUE)
     axes.set_yticks(range(len(names)), names, fontsize=9, parse_math=False)
     axes.set(xlabel=label, ylim=(len(names) - 0.4, -0.6))
+    return _address(axes)
+
+
+def class_map(classes: Array, labels: Sequence[str]) -> str:
+    """A raster of ordered classes from 0, NaN where there is none."""
+    axes = _axes(min(7, 0.95 + 7.5 * classes.shape[0] / classes.shape[1]), left=0.03)
+    colours = colormaps["RdYlBu_r"].resampled(max(len(labels), 2))
+    axes.imshow(classes, cmap=colours, vmin=-0.5, vmax=colours.N - 0.5, interpolation="nearest")
+    axes.set_axis_off()
+    keys = [Patch(color=colours(index), label=label) for index, label in enumerate(labels)]
+    axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(labels), frameon=False)
+    return _address(axes)
+
+
+def line_panels(panels: Mapping[str, Mapping[str, tuple[Array, Array]]], x_label: str, y_label: str) -> str:
+    """Titled panels, two abreast, that each show the same named lines of x and y."""
+    rows = (len(panels) + 1) // 2
+    height = 1 + (2.8 if len(panels) == 1 else 2.1 * rows)
+    margins = {"left": 0.09, "right": 0.97, "bottom": 0.55 / height, "top": 1 - 0.6 / height, "hspace": 0.45}
+    figure = Figure(figsize=(8, height))
+    for index, (title, lines) in enumerate(panels.items()):
+        axes = figure.add_subplot(figure.add_gridspec(rows, min(len(panels), 2), **margins)[index])
+        for (name, line), colour in zip(lines.items(), (BLUE, RED, ORANGE, "grey"), strict=False):
+            axes.plot(*line, color=colour, label=name)
+        axes.set_title(title, fontsize=10, parse_math=False)
+        axes.set(xlabel=x_label, ylabel="" if index % 2 else y_label)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=4, frameon=False)
+    return _address(axes)
+
+
+def histograms(samples: Mapping[str, Array], observed: float, label: str) -> str:
+    """Named samples on common bins, with a line at the observed value."""
+    axes = _axes(3)
+    finite = {name: values[np.isfinite(values)] for name, values in samples.items()}
+    bins = np.histogram_bin_edges(np.concatenate(list(finite.values())), 40).tolist()
+    for (name, values), colour in zip(finite.items(), (BLUE, ORANGE), strict=True):
+        axes.stairs(np.histogram(values, bins)[0], bins, fill=True, alpha=0.7, color=colour, label=name)
+    axes.axvline(observed, color=RED)
+    axes.set(xlabel=label, ylabel="Sets")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return _address(axes)

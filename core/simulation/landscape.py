@@ -12,6 +12,7 @@ from fieldwalker.common.staging import AnyPath, protect_inputs, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range, check_seed
 from fieldwalker.core.feedback import log, progress
+from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Grid
 from fieldwalker.core.geo.vectors import Features, write_features
@@ -58,7 +59,7 @@ def sample_landscape(
         outlines, {"class": np.full(count, "mound", dtype=object), "diameter": (2 * radii).round(1)}, grid.crs
     )
     with staged(output) as draft:
-        write_geotiff(draft, grid, [(grid.window, heights)], unit="m")
+        write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")])
         if labels is not None:
             with staged(labels) as labels_draft:
                 write_features(labels_draft, [mounds], "Polygon")

@@ -15,6 +15,12 @@ NO_WAY = 9
 
 
 @kernel
+def neighbour_steps(cols: int) -> Array:
+    """What to add to a flat index to reach each of the eight neighbours."""
+    return np.array([_DOWN[way] * cols + _ACROSS[way] for way in range(8)])
+
+
+@kernel
 def ascent_directions(values: Array) -> Array:
     """Each cell's steepest higher neighbour, 0 to 7; SEED if it has none; NO_WAY if it may lie in a void.
 
@@ -45,7 +51,7 @@ def ascent_directions(values: Array) -> Array:
 def segments(directions: Array) -> Array:
     """For each cell, the flat index of the seed that it climbs to; -1 if it climbs to a void or an edge."""
     ways = directions.ravel()
-    steps = np.array([_DOWN[way] * directions.shape[1] + _ACROSS[way] for way in range(8)])
+    steps = neighbour_steps(directions.shape[1])
     unknown = -2
     seeds = np.full(ways.size, unknown, dtype=np.int32)
     for start in range(ways.size):

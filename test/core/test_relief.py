@@ -22,7 +22,7 @@ from fieldwalker.core.relief.shading import hillshade, slope
 from fieldwalker.core.relief.vat import vat
 
 from awkward import BAD, VARIANTS, mosaic
-from helpers import NORTH, UTM, WEST, files_in, mound_field, write_raster
+from helpers import NORTH, UTM, WEST, files_in, mound_field, read_raster, write_raster
 
 ALL = (hillshade, slope, slrm, msrm, sky_view_factor, openness, local_dominance, mstp, vat)
 every_visualisation = pytest.mark.parametrize("draw", ALL)
@@ -32,11 +32,6 @@ SOUTH, EAST = np.indices((121, 121)) - 60.0
 
 def of(draw, heights, cell=1.0, **details):
     return draw(Patch.of(heights, cell), **details).values
-
-
-def read(path):
-    with rasterio.open(path) as dataset:
-        return dataset.read().squeeze(0) if dataset.count == 1 else dataset.read()
 
 
 @pytest.fixture(scope="module", params=["sample", "slovenia_farmland_1m", "japan_steep_0p5m"])
@@ -110,7 +105,7 @@ def test_mstp_agrees_with_rvt(terrain):
 
 
 def test_mstp_from_blocks_is_close_to_exact_windows(survey):
-    heights = np.pad(read(survey.dem), 400, mode="reflect").astype(float)
+    heights = np.pad(read_raster(survey.dem), 400, mode="reflect").astype(float)
     deviations = []
     for radius in range(220, 521, 30):
         mean, squares = (ndimage.uniform_filter(heights**power, 2 * radius + 1) for power in (1, 2))
@@ -185,13 +180,13 @@ def test_a_raster_smaller_than_the_window(draw, shape, tmp_path):
     render(draw, write_raster(tmp_path / "dem.tif", np.full(shape, 40, "i2")), tmp_path / "out.tif")
     level = of(draw, np.zeros((60, 60)))[..., 30:31, 30:31]
     np.testing.assert_allclose(
-        read(tmp_path / "out.tif"), np.broadcast_to(level, (*level.shape[:-2], *shape)), atol=1e-5
+        read_raster(tmp_path / "out.tif"), np.broadcast_to(level, (*level.shape[:-2], *shape)), atol=1e-5
     )
 
 
 @every_visualisation
 def test_tiles_threads_altitude_and_a_margin_do_not_matter(draw, survey, tmp_path, monkeypatch):
-    heights = np.round(read(survey.dem)[:300, :333] * 256) / 256
+    heights = np.round(read_raster(survey.dem)[:300, :333] * 256) / 256
     heights[90:130, 100:190] = np.nan
     whole = draw(Patch.of(heights, 1))
 
@@ -203,7 +198,7 @@ def test_tiles_threads_altitude_and_a_margin_do_not_matter(draw, survey, tmp_pat
             tmp_path / "dem.tif", np.pad(heights + lift, ((margin, 0), (margin, 0)), constant_values=np.nan)
         )
         render(draw, dem, tmp_path / "out.tif", tile_size=size)
-        np.testing.assert_allclose(read(tmp_path / "out.tif")[..., margin:, margin:], whole.values, atol=2e-5)
+        np.testing.assert_allclose(read_raster(tmp_path / "out.tif")[..., margin:, margin:], whole.values, atol=2e-5)
 
     check()
 
@@ -269,7 +264,7 @@ def test_overviews_are_the_means_of_the_cells(eight_bit, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", np.pad(mound_field(), ((0, 0), (0, 2304)), mode="reflect"))
     render(hillshade, dem, tmp_path / "out.tif", directions=2, eight_bit=eight_bit)
     with rasterio.open(tmp_path / "out.tif", overview_level=0) as overview:
-        means = read(tmp_path / "out.tif").reshape(2, 64, 4, 640, 4).mean(axis=(2, 4))
+        means = read_raster(tmp_path / "out.tif").reshape(2, 64, 4, 640, 4).mean(axis=(2, 4))
         np.testing.assert_allclose(overview.read(), means, atol=1 if eight_bit else 1e-5)
 
 

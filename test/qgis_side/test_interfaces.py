@@ -1,5 +1,4 @@
 import inspect
-from importlib import import_module
 
 import processing
 import pytest
@@ -13,6 +12,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 
 from fieldwalker.algorithms.provider import ALGORITHMS
+from fieldwalker.core import core_function
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -22,8 +22,7 @@ def test_a_declaration_matches_its_core_function(declaration):
     algorithm = QgsApplication.processingRegistry().algorithmById(f"fieldwalker:{declaration().name()}")
     arguments = {}
     for call in (declaration.call, *declaration().fixed_arguments().values()):
-        module, _, name = call.rpartition(".")
-        arguments |= inspect.signature(getattr(import_module(f"fieldwalker.core.{module}"), name)).parameters
+        arguments |= inspect.signature(core_function(call)).parameters
     assert {parameter.argument for parameter in declaration().parameters()} == set(arguments) - {
         "visualisation",
         "patch",

@@ -1,0 +1,33 @@
+"""Declares `testassociation`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.outputs import ReportOutput, TableOutput
+from ..framework.parameter import Parameter
+from ..framework.resources import tr
+from .study import study_parameters
+
+
+class TestAssociation(Algorithm):
+    """Tests of each factor."""
+
+    call = "sites.association.assess_association"
+    keywords = "kolmogorov-smirnov, kuiper, chi-square, significance"
+
+    def displayName(self) -> str:
+        return tr("Test association")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Tests whether sites lie on other ground than chance would put them on, factor by factor. Each site "
+            "counts once; the paper's cell-based figure is shown beside."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            *study_parameters(),
+            TableOutput("OUTPUT", tr("Association tests"), help=tr("A row for each factor.")),
+            ReportOutput(tr("Association report"), help=tr("The tests, with cumulative plots.")),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {"ASSOCIATED": tr("Associated factors")}

@@ -1,0 +1,54 @@
+"""Declares `sitefactors`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.outputs import RasterOutput
+from ..framework.parameter import Parameter
+from ..framework.rasters import Dem, Ground
+from ..framework.resources import tr
+from ..framework.values import Choice, Metres, Number
+from ..framework.vectors import LINES, POINTS, POLYGONS, Features
+
+
+class SiteFactors(Algorithm):
+    """The first of two steps."""
+
+    call = "sites.terrain_factors.site_factors"
+    keywords = "predictive model, variables, slope, aspect, water"
+
+    def displayName(self) -> str:
+        return tr("Terrain factors for site prediction")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Derives walking time to water, slope, slope position, aspect and elevation, and how each cell stands "
+            "above its surroundings at several scales. Give the result to 'Map site susceptibility'. It holds the "
+            "whole DEM in memory, at 26 bytes a cell."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            Features(
+                "STREAMS", tr("Water"), [LINES, POLYGONS, POINTS], help=tr("Unset, streams are derived from the DEM.")
+            ),
+            Ground("MASK", tr("Study area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
+            Choice(
+                "PRESET",
+                tr("Factors"),
+                ["default", "paper"],
+                help=tr("The paper's five with its classes, or the default, which adds more scales."),
+            ),
+            Number(
+                "MIN_AREA",
+                tr("Least drained area of a stream (km²)"),
+                help=tr("Unset, it is the mean over all cells, as in the paper."),
+                advanced=True,
+            ),
+            Metres(
+                "RADIUS",
+                tr("Radius of slope position"),
+                help=tr("The circle in which mean elevation is taken."),
+                advanced=True,
+            ),
+            RasterOutput("OUTPUT", tr("Site factors"), help=tr("A named band for each factor.")),
+        ]

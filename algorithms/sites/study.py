@@ -1,0 +1,31 @@
+"""What the algorithms that compare sites with factors declare alike."""
+
+from ..framework.parameter import Parameter
+from ..framework.rasters import Ground, Rasters
+from ..framework.resources import tr
+from ..framework.values import Choice, Integer, Seed
+from ..framework.vectors import POINTS, POLYGONS, Features
+
+
+def study_parameters() -> list[Parameter]:
+    """The factors, the sites and the area."""
+    return [
+        Rasters("FACTORS", tr("Factors"), help=tr("Every band is a factor. All are brought to the first one's grid.")),
+        Features("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
+        Ground("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
+        Choice(
+            "PRESET",
+            tr("Counting"),
+            ["default", "paper"],
+            help=tr("The default counts sites; the paper counts their cells."),
+            advanced=True,
+        ),
+        Integer(
+            "FOOTPRINT",
+            tr("Width of a point site (cells)"),
+            help=tr("Unset, it is 1, or the paper's 4."),
+            advanced=True,
+        ),
+        Integer("CLASS_COUNT", tr("Classes of a continuous factor"), help=tr("Fewer suit fewer sites."), advanced=True),
+        Seed(),
+    ]

@@ -1,0 +1,48 @@
+"""Declares `extractstreams`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.outputs import RasterOutput, VectorOutput
+from ..framework.parameter import Parameter
+from ..framework.rasters import Dem
+from ..framework.resources import tr
+from ..framework.values import Number
+from ..framework.vectors import LINES
+
+
+class ExtractStreams(Algorithm):
+    """Streams by flow accumulation."""
+
+    call = "sites.streams.extract_streams"
+    keywords = "drainage, flow accumulation, rivers, hydrology"
+
+    def displayName(self) -> str:
+        return tr("Extract streams")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Follows water downhill and draws a stream wherever enough of it gathers. Hollows need no filling "
+            "first: water crosses them and leaves by the lowest pass. It holds the whole DEM in memory, at 16 bytes"
+            " a cell."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            Number(
+                "MIN_AREA",
+                tr("Least drained area of a stream (km²)"),
+                help=tr("Unset, it is the mean over all cells, as in the paper."),
+            ),
+            VectorOutput(
+                "OUTPUT",
+                tr("Streams"),
+                LINES,
+                help=tr("Lines from junction to junction, running downstream."),
+                style="streams",
+            ),
+            RasterOutput("RASTER", tr("Stream cells"), help=tr("1 on a stream and 0 elsewhere."), by_default=False),
+            RasterOutput("ACCUMULATION", tr("Drained area"), help=tr("In km², for each cell."), by_default=False),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {"THRESHOLD_KM2": tr("Least drained area (km²)")}

@@ -1,0 +1,32 @@
+"""Declares `slopeposition`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.outputs import RasterOutput
+from ..framework.parameter import Parameter
+from ..framework.rasters import Dem
+from ..framework.resources import tr
+from ..framework.values import Metres
+
+
+class SlopePosition(Algorithm):
+    """Weiss's six classes."""
+
+    call = "sites.slope_position.slope_position"
+    keywords = "tpi, landform, ridge, valley, difference from mean elevation"
+
+    def displayName(self) -> str:
+        return tr("Slope position")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Classes the ground as valley, lower slope, flat, middle slope, upper slope or ridge, by its height "
+            "above the mean of its surroundings. The limits follow the spread of that height over the whole DEM."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            Metres("RADIUS", tr("Radius of slope position"), help=tr("The circle in which mean elevation is taken.")),
+            RasterOutput("OUTPUT", tr("Slope position"), help=tr("Six named classes.")),
+            RasterOutput("DIFFERENCE", tr("Difference from mean elevation"), help=tr("In metres."), by_default=False),
+        ]

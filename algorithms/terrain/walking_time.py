@@ -1,0 +1,50 @@
+"""Declares `walkingtime`."""
+
+from ..framework.algorithm import Algorithm
+from ..framework.outputs import RasterOutput
+from ..framework.parameter import Parameter
+from ..framework.rasters import Dem, Raster
+from ..framework.resources import tr
+from ..framework.values import Choice, Flag
+from ..framework.vectors import LINES, POINTS, POLYGONS, Features
+
+
+class WalkingTime(Algorithm):
+    """Tobler's hiking function over a DEM."""
+
+    call = "sites.walking_time.walking_time"
+    keywords = "tobler, cost distance, path distance, catchment, hiking"
+
+    def displayName(self) -> str:
+        return tr("Walking time")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "The hours that it takes to walk to or from the nearest target, by Tobler's hiking function. Nodata is "
+            "a barrier. It holds the whole DEM in memory, at 24 bytes a cell."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            Features(
+                "TARGETS",
+                tr("Targets"),
+                [POINTS, LINES, POLYGONS],
+                help=tr("Streams, springs, settlements or any other features."),
+            ),
+            Choice(
+                "DIRECTION",
+                tr("Direction"),
+                ["to", "from"],
+                help=tr("Uphill is slower, so the way back takes another time."),
+            ),
+            Raster("FRICTION", tr("Friction"), help=tr("Multiplies the time: 1 on paths, about 1.67 off them.")),
+            Flag(
+                "SURFACE_DISTANCE",
+                tr("Measure along the surface"),
+                help=tr("Otherwise distances are as on the map."),
+                advanced=True,
+            ),
+            RasterOutput("OUTPUT", tr("Walking time"), help=tr("In hours.")),
+        ]

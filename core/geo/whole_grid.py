@@ -1,0 +1,28 @@
+"""For the few methods that need all cells at once."""
+
+import numpy as np
+import psutil
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.tiling import map_tiles
+
+_SHARE_OF_FREE_MEMORY = 0.8
+
+
+def read_whole(dem: Dem, bytes_per_cell: float) -> Array:
+    """All heights, with a rim of one NaN cell. Refuse at once if the method's `bytes_per_cell` will not fit."""
+    whole = dem.grid.window.grown(1)
+    cells = whole.rows * whole.cols
+    most = min(_SHARE_OF_FREE_MEMORY * psutil.virtual_memory().available / bytes_per_cell, 2**31 - 1)
+    if cells > most:
+        raise FieldwalkerError(
+            f"This needs all of {dem.name} in memory: {cells / 1e6:,.0f} million cells at {bytes_per_cell:g} bytes each, "
+            f"and there is room for {most / 1e6:,.0f} million. Set EXTENT to a part of it, or resample it to cells "
+            f"of {1.05 * dem.cell * (cells / most) ** 0.5:.2g} m or more."
+        )
+    heights = np.full((whole.rows, whole.cols), np.nan, dtype=np.float32)
+    for tile in map_tiles(dem, lambda tile: tile, halo=0):
+        heights[tile.window.inside(whole)] = tile.heights
+    return heights

@@ -1,0 +1,128 @@
+"""Ways of putting a factor's values into classes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array
+
+METHODS = ("quantile", "equal", "jenks", "log-jenks", "compass", "breaks", "categorical")
+FLAT_ASPECT = -1.0
+MOST_CLASSES = 254
+
+_COMPASS = ("Flat", "North", "North-east", "East", "South-east", "South", "South-west", "West", "North-west")
+_JENKS_STEPS = 400
+_SUSPECT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Classing:
+    """A value belongs to the first class whose upper limit it does not pass; the last class has none."""
+
+    limits: Array
+    labels: Sequence[str]
+    is_ordered: bool = True
+    is_compass: bool = False
+
+    def __call__(self, values: Array) -> Array:
+        """Class numbers from 0.
+
+        >>> compass()(np.array([-1, 0, 22, 23, 350])).tolist()
+        [0, 1, 1, 2, 1]
+        """
+        if self.is_compass:
+            values = np.where(values < 0, values, (values + 22.5) % 360)
+        if len(self.limits) > 16:
+            return np.searchsorted(self.limits, values).astype(np.uint8)
+        # For a few limits, plain comparisons are several times faster than a search.
+        classes = np.zeros(values.shape, dtype=np.uint8)
+        for limit in self.limits:
+            classes += values > limit
+        return classes
+
+
+def compass() -> Classing:
+    """Flat, which is any negative value, and eight sectors."""
+    return Classing(np.float32([-1e-6, *range(45, 360, 45)]), _COMPASS, is_ordered=False, is_compass=True)
+
+
+def categories(values: Array, names: Mapping[int, str]) -> Classing:
+    """A class for each of the ascending `values`."""
+    labels = [names.get(int(value), f"Class {value:.9g}") for value in values]
+    return Classing(np.float32((values[1:] + values[:-1]) / 2), labels, is_ordered=False)
+
+
+def between(limits: Array) -> Classing:
+    """The classes that ascending limits make.
+
+    >>> between(np.array([1, 2.5])).labels
+    ['up to 1', 'over 1 to 2.5', 'over 2.5']
+    """
+    limits = np.unique(limits.astype(np.float32))
+    digits = next((count for count in range(4, 9) if len({f"{limit:.{count}g}" for limit in limits}) == len(limits)), 9)
+    texts = [np.format_float_positional(limit, digits, fractional=False, trim="-") for limit in limits]
+    middle = [f"over {low} to {high}" for low, high in pairwise(texts)]
+    return Classing(limits, [f"up to {texts[0]}", *middle, f"over {texts[-1]}"] if texts else ["all"])
+
+
+def classing_of(
+    values: Array, method: str, count: int, span: tuple[float, float] | None = None, shift: float = 1.0
+) -> Classing:
+    """At most `count` classes from a sample of values. `span` is the true least and greatest, if they are known.
+
+    For `log-jenks`, values are rescaled as ln(value - least + `shift`).
+    """
+    ordered = np.sort(values).astype(np.float64)
+    low, high = span or (ordered[0], ordered[-1])
+    if method == "equal":
+        limits = np.linspace(low, high, count + 1)[1:-1]
+    elif method == "quantile":
+        limits = ordered[np.maximum(np.arange(1, count) * len(ordered) // count - 1, 0)]
+    else:
+        limits = ordered[jenks_ends(np.log(ordered - low + shift) if method == "log-jenks" else ordered, count)]
+    return between(limits[limits < high])
+
+
+def jenks_ends(ordered: Array, count: int) -> Array:
+    """The last index of each class but the top one, for the least variance within classes (Fisher 1958).
+
+    It is exact for a few hundred distinct values; beyond that, cuts are sought at some 800 places.
+
+    >>> jenks_ends(np.array([1.0, 2, 3, 10, 11, 30]), 3).tolist()
+    [2, 4]
+    """
+    cuts = np.flatnonzero(np.diff(ordered) > 0) + 1
+    if len(cuts) > 2 * _JENKS_STEPS:
+        by_rank = ordered[np.arange(_JENKS_STEPS) * len(ordered) // _JENKS_STEPS]
+        places = np.concatenate([by_rank, np.linspace(ordered[0], ordered[-1], _JENKS_STEPS)])
+        cuts = np.searchsorted(ordered, places, side="right")
+    cuts = np.unique([0, *cuts, len(ordered)])
+    totals = np.concatenate([[0], np.cumsum(ordered - ordered.mean())])[cuts]
+    sizes = cuts[:, None] - cuts
+    # Least variance within classes is most variance between them.
+    gains = np.where(sizes > 0, (totals[:, None] - totals) ** 2 / np.maximum(sizes, 1), -np.inf)
+    best, choices = gains[:, 0], []
+    for _ in range(min(count, len(cuts) - 1) - 1):
+        options = gains + best
+        choices.append(options.argmax(axis=1))
+        best = options.max(axis=1)
+    end, ends = len(cuts) - 1, []
+    for choice in reversed(choices):
+        end = choice[end]
+        ends.append(cuts[end] - 1)
+    return np.array(ends[::-1], dtype=np.int64)
+
+
+def level_warning(name: str, sample: Array) -> str | None:
+    """A warning if much of the area has one exact value, as unmasked sea has."""
+    values, counts = np.unique(sample, return_counts=True)
+    share = counts.max() / len(sample)
+    # Heights in whole metres on a plain are crowded too, but then no one of them stands out.
+    if share < _SUSPECT_SHARE or (len(counts) > 1 and counts.max() < 3 * np.sort(counts)[-2]):
+        return None
+    return (
+        f"{share:.0%} of the area has exactly the value {values[counts.argmax()]:g} in {name}. If that is sea or a lake, "
+        "leave it out with MASK: ground where no site can lie flatters every figure."
+    )

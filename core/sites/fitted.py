@@ -1,0 +1,99 @@
+"""The final model, from all sites, with its held-out skill."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.learning.scoring import Estimate
+from fieldwalker.core.sites.classing import Classing
+from fieldwalker.core.sites.models import Classed, Recipe, index_of
+from fieldwalker.core.sites.ratios import FactorRatios
+from fieldwalker.core.sites.stack import Stack
+from fieldwalker.core.sites.study import Study, class_counts
+from fieldwalker.core.sites.validation import Validator, levels_of
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`tables` give each class of `classings` its part of the index, and `index` is that of the ground sample.
+
+    `classed` and `ratios` are those of the frequency ratio, whatever the method.
+    """
+
+    study: Study
+    recipe: Recipe
+    spatial: Validator
+    classed: Classed
+    ratios: list[FactorRatios]
+    classings: list[Classing]
+    tables: list[Array]
+    index: Array
+    levels: Classing
+    auc: Estimate
+    gain: Estimate
+
+    @classmethod
+    def of(cls, stack: Stack, study: Study, recipe: Recipe, spatial: Validator, rule: str) -> Self:
+        """Fit with the exact number of cells in each class."""
+        classed, weights = Classed.of(study, "ratio"), study.shares(recipe.by_cell)
+        classed = replace(classed, counts=class_counts(stack, study, classed.classings))
+        own = Classed.of(study, "logistic") if recipe.method == "logistic" else classed
+        tables = own.fit(recipe, own.sites, weights)
+        index, ratios = index_of(tables, own.ground), classed.ratios(classed.sites, weights, recipe.shrinkage)
+        skill = spatial.held_out(recipe).standing.intervals(spatial.folds.groups)
+        return cls(
+            study, recipe, spatial, classed, ratios, own.classings, tables, index, levels_of(index, rule), *skill
+        )
+
+    @property
+    def finding(self) -> str:
+        """The held-out result in one plain sentence."""
+        auc = "AUC {:.2f}, 95% interval {:.2f} to {:.2f}".format(*self.auc)
+        if self.auc.low <= 0.5:
+            return (
+                f"On blocks that it was not fitted to, the map shows no skill: it cannot be told from chance ({auc})."
+            )
+        gain = "gain {}, {} to {}".format(*map(gain_text, self.gain))
+        share = 0 if math.isnan(self.gain.value) else 0.1 / (1 - self.gain.value)
+        return f"On blocks that it was not fitted to, the map puts {share:.0%} of the sites in its best 10% of the area ({gain}; {auc})."
+
+    def class_rows(self) -> list[dict[str, object]]:
+        """A row for each class of each factor."""
+        weights, rows = self.study.shares(self.recipe.by_cell), []
+        for index, factor in enumerate(self.study.factors):
+            cells = self.classed.counts[index]
+            sites = np.bincount(self.classed.sites[index], weights, len(cells))
+            for number, label in enumerate(self.classed.classings[index].labels):
+                rows.append(
+                    {
+                        "factor": factor.name,
+                        "class": label,
+                        "cells": int(cells[number]),
+                        "area_share": cells[number] / cells.sum(),
+                        "sites": sites[number],
+                        "site_share": sites[number] / sites.sum(),
+                        "ratio": self.ratios[index].ratios[number],
+                    }
+                )
+        return rows
+
+    def factor_rows(self) -> list[dict[str, object]]:
+        """A row for each factor."""
+        return [
+            {
+                "factor": factor.name,
+                "classes": int(np.count_nonzero(cells)),
+                "entropy": each.entropy,
+                "info": each.information,
+                "weight": each.weight,
+            }
+            for factor, cells, each in zip(self.study.factors, self.classed.counts, self.ratios, strict=True)
+        ]
+
+
+def gain_text(gain: float) -> str:
+    """A gain to two places. A zone without sites has none."""
+    return "undefined" if math.isnan(gain) else f"{gain:.2f}"

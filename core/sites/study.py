@@ -1,0 +1,183 @@
+"""All that models and tests need, gathered in one pass over the rasters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_choice, check_range, check_seed
+from fieldwalker.core.geo.burning import Burner
+from fieldwalker.core.geo.crs import convert_points
+from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.sources import VectorInput
+from fieldwalker.core.learning.labels import keep_searched, read_labels
+from fieldwalker.core.sites.classing import Classing, level_warning
+from fieldwalker.core.sites.factor import Factor, factors_of
+from fieldwalker.core.sites.stack import Stack
+
+_MOST_SITE_CELLS = 2_000_000
+_FOOTPRINTS = {"default": 1, "paper": 4}
+_STRONG_CORRELATION = 0.8
+
+
+@dataclass(frozen=True)
+class Study:
+    """Values have a row per factor. `ground` is a sample of the area, in random order; places are x and y in metres.
+
+    Each column of `site_values` is a cell of the site `site_of`; `cell_of` is the same for cells that sites share.
+    A site's first cell is the one nearest its centre.
+    """
+
+    factors: list[Factor]
+    cells: int
+    ground: Array
+    ground_places: Array
+    site_values: Array
+    site_of: Array
+    cell_of: Array
+    site_places: Array
+    km2: float
+    warnings: list[str]
+
+    @property
+    def sites(self) -> int:
+        """How many there are."""
+        return len(self.site_places)
+
+    @property
+    def centre_values(self) -> Array:
+        """The values at each site's first cell."""
+        return self.site_values[:, np.diff(self.site_of, prepend=-1) > 0]
+
+    def shares(self, by_cell: bool) -> Array:
+        """Weights of the site cells that count each site once, whatever its size; or each cell once, as the paper does."""
+        units = self.cell_of if by_cell else self.site_of
+        return np.asarray(1 / np.bincount(units)[units])
+
+    @property
+    def clusters(self) -> Array:
+        """A number for each site, the same for sites that share a cell."""
+        size = self.sites + self.cell_of.max() + 1
+        links = coo_array((np.ones(len(self.site_of)), (self.site_of, self.sites + self.cell_of)), (size, size))
+        return np.asarray(connected_components(links, directed=False)[1][: self.sites])
+
+    def classings(self) -> list[Classing]:
+        """Each factor's classes over the whole area."""
+        return [factor.classing(values, whole=True) for factor, values in zip(self.factors, self.ground, strict=True)]
+
+
+def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str, class_count: int, seed: int) -> Study:
+    """Sample the area and read the cells of the sites. A point covers `footprint` cells each way, or as the preset has it."""
+    check_choice("PRESET", preset, _FOOTPRINTS)
+    footprint = _FOOTPRINTS[preset] if footprint is None else footprint
+    check_range("FOOTPRINT", footprint, 1, 50)
+    check_range("CLASS_COUNT", class_count, 2, 100)
+    check_seed(seed)
+    grid, labels = stack.grid, read_labels(sites)
+    site_of, rows, cols = _site_cells(labels.to_crs(grid.crs).shapes, grid, footprint)
+    census = stack.census(seed, rows, cols)
+    valid = np.isfinite(census.asked[0])
+    # A point counts if its own cell does; an outline, if any of its cells does.
+    is_first = np.diff(site_of, prepend=-1) > 0
+    is_point = shapely.get_dimensions(labels.shapes) == 0
+    counted = np.isin(np.arange(len(labels)), site_of[valid & (is_first | ~is_point[site_of])])
+    labels = keep_searched(labels, counted, grid.corners, grid.crs).in_metres()
+    used = valid & counted[site_of]
+
+    def in_metres(at_rows: Array, at_cols: Array) -> Array:
+        return convert_points(grid.to_map(at_rows, at_cols), grid.crs, labels.crs)
+
+    corner = in_metres(*(np.median(census.places, axis=1)[:, None] + [[0, 1, 0], [0, 0, 1]]))
+    (a, b), (c, d) = corner[1:] - corner[0]
+    factors = factors_of(stack, census, class_count)
+    levels = (
+        level_warning(factor.name, values)
+        for factor, values in zip(factors, census.sample, strict=True)
+        if not factor.fixed and factor.span[0] < factor.span[1]
+    )
+    return Study(
+        factors=factors,
+        cells=census.cells,
+        ground=census.sample,
+        ground_places=in_metres(*census.places),
+        site_values=np.ascontiguousarray(census.asked[:, used]),
+        site_of=np.unique(site_of[used], return_inverse=True)[1],
+        cell_of=np.unique(rows[used] * grid.cols + cols[used], return_inverse=True)[1],
+        site_places=labels.centres,
+        km2=census.cells * abs(a * d - b * c) / 1e6,
+        warnings=[warning for warning in levels if warning][-1:],
+    )
+
+
+def _site_cells(shapes: Array, grid: Grid, footprint: int) -> tuple[Array, Array, Array]:
+    """The site, row and column of every cell that a site covers, nearest its centre first."""
+    parts, total = [np.empty((3, 0), dtype=np.int64)], 0
+    for index, shape in enumerate(shapes):
+        outline = shapely.get_coordinates(shape)
+        if not np.isfinite(outline).all():
+            continue
+        row, col = grid.to_cells(shapely.get_coordinates(shape.point_on_surface())[0])
+        side = 1 if shape.area else footprint
+        cells = np.indices((side, side)).reshape(2, -1) + np.floor([[row + 1 - side / 2], [col + 1 - side / 2]]).astype(
+            np.int64
+        )
+        window = Window.around(*grid.to_cells(outline)).overlap(grid.window)
+        if shape.area and not window.is_empty:
+            if window.rows * window.cols > 10 * _MOST_SITE_CELLS or total > _MOST_SITE_CELLS:
+                break
+            held = np.add(
+                np.nonzero(Burner(shapes[index : index + 1], grid).read(window)), [[window.top], [window.left]]
+            )
+            # An outline smaller than a cell may hold no centre, and then keeps the cell under it.
+            cells = held if held.size else cells
+        cells = cells[:, np.argsort(np.hypot(cells[0] - row, cells[1] - col), kind="stable")]
+        parts.append(np.vstack([np.full(cells.shape[1], index), cells]))
+        total += cells.shape[1]
+    else:
+        if total <= _MOST_SITE_CELLS:
+            return tuple(np.hstack(parts))  # type: ignore[return-value]
+    raise FieldwalkerError(
+        f"The sites cover more than {_MOST_SITE_CELLS:,} cells. Use their centres, or coarser factors."
+    )
+
+
+def correlation_warnings(study: Study) -> list[str]:
+    """A warning for each pair of ordered factors whose ranks are strongly correlated."""
+    ordered = [
+        i
+        for i, each in enumerate(study.factors)
+        if (not each.fixed or each.fixed.is_ordered) and np.ptp(study.ground[i, :5000])
+    ]
+    if len(ordered) < 2:
+        return []
+    ranks = [
+        np.add(*(np.searchsorted(np.sort(row), row, side) for side in ("left", "right")))
+        for row in study.ground[ordered, :5000]
+    ]
+    rho = np.corrcoef(ranks)
+    return [
+        f"{study.factors[ordered[i]].name} and {study.factors[ordered[j]].name} are strongly correlated (Spearman's rho "
+        f"{rho[i, j]:.2f}). Ratio and entropy count what they share twice; consider leaving one out."
+        for i, j in np.argwhere(np.triu(np.abs(rho) > _STRONG_CORRELATION, 1))
+    ]
+
+
+def class_counts(stack: Stack, study: Study, classings: list[Classing]) -> list[Array]:
+    """The exact number of cells in each class. The rasters are read again only if the sample is not all of them."""
+
+    def count(values: Array) -> list[Array]:
+        return [
+            np.bincount(classing(row), minlength=len(classing.labels))
+            for classing, row in zip(classings, values, strict=True)
+        ]
+
+    if study.cells == study.ground.shape[1]:
+        return count(study.ground)
+    tiles = stack.map(
+        lambda window, values, valid: count(values.reshape(len(values), -1).compress(valid.ravel(), axis=1))
+    )
+    return [np.sum(each, axis=0) for each in zip(*tiles, strict=True)]

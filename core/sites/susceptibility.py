@@ -1,0 +1,135 @@
+"""From factors and known sites to a classed susceptibility map."""
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_choice, check_range
+from fieldwalker.core.feedback import log, stage
+from fieldwalker.core.geo.band_label import BandLabel
+from fieldwalker.core.geo.geotiff import write_geotiff
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, vector_source
+from fieldwalker.core.geo.vectors import write_table
+from fieldwalker.core.sites.classify import write_classes
+from fieldwalker.core.sites.fitted import Fitted
+from fieldwalker.core.sites.models import METHODS, Recipe, classify, index_of
+from fieldwalker.core.sites.stack import Stack, open_stack
+from fieldwalker.core.sites.study import correlation_warnings, gather
+from fieldwalker.core.sites.validation import Validator, folds_by_block
+
+_FEWEST_SITES = 5
+_USUAL_BLOCKS = 25
+
+
+def map_susceptibility(
+    factors: Sequence[RasterInput],
+    sites: VectorInput,
+    output: AnyPath,
+    classes: AnyPath | None = None,
+    report: AnyPath | None = None,
+    ratios: AnyPath | None = None,
+    weights: AnyPath | None = None,
+    *,
+    mask: RasterSource | VectorInput | None = None,
+    method: str = "entropy",
+    preset: str = "default",
+    footprint: int | None = None,
+    class_count: int = 10,
+    class_rule: str = "jenks",
+    folds: int = 5,
+    block_size: float | None = None,
+    simulations: int = 100,
+    seed: int = 1,
+) -> dict[str, Any]:
+    """Write the index and return its AUC and gain on spatially held-out blocks. The other checks are run for `report`.
+
+    The paper's preset counts site cells and leaves ratios as they are. The default counts sites, and shrinks ratios towards 1.
+    """
+    check_choice("METHOD", method, METHODS)
+    check_choice("CLASS_RULE", class_rule, ("jenks", "quantile", "equal"))
+    check_range("FOLDS", folds, 2, 50)
+    check_range("SIMULATIONS", simulations, 0, 10_000)
+    if block_size is not None:
+        check_range("BLOCK_SIZE", block_size, 1, 1e7)
+    recipe = Recipe.of(method, preset)
+    with ExitStack() as stack:
+        rasters = stack.enter_context(open_stack(factors, mask))
+        paths = (output, classes, report, ratios, weights)
+        protect_inputs([*rasters.files, *paths_of(sites)], paths)
+        index_draft = stack.enter_context(staged(output))
+        classes_draft, report_draft, ratios_draft, weights_draft = (
+            stack.enter_context(staged(path)) if path else None for path in paths[1:]
+        )
+        with stage(0, 0.25):
+            study = gather(rasters, sites, footprint, preset, class_count, seed)
+        if study.sites < _FEWEST_SITES:
+            raise FieldwalkerError(
+                f"Only {study.sites} site(s) lie on the factors, and at least {_FEWEST_SITES} are needed. Add sites."
+            )
+        warnings = [*study.warnings, *correlation_warnings(study)]
+        for warning in warnings:
+            log.warning(warning)
+        block_size = block_size or float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
+        spatial = Validator(study, folds_by_block(study, block_size, folds, seed), class_rule)
+        with stage(0.25, 0.45):
+            fitted = Fitted.of(rasters, study, recipe, spatial, class_rule)
+        with stage(0.45, 0.7):
+            _write_index(rasters, fitted, index_draft)
+        legend = {}
+        if classes_draft:
+            with open_stack([RasterSource(str(index_draft))], guess_categories=False) as written, stage(0.7, 0.8):
+                legend = write_classes(written, fitted.levels, "Susceptibility", classes_draft).legend("-RdYlBu")
+        if ratios_draft:
+            write_table(ratios_draft, fitted.class_rows())
+        if weights_draft:
+            write_table(weights_draft, fitted.factor_rows())
+        if report_draft:
+            # Imported here: Matplotlib takes longer to load than a map takes to make.
+            from fieldwalker.core.sites.report import susceptibility_report
+
+            settings = {
+                "Sites": vector_source(sites),
+                "METHOD": method,
+                "PRESET": preset,
+                "BLOCK_SIZE": f"{block_size:,.0f} m",
+            }
+            more = {
+                "FOLDS": folds,
+                "FOOTPRINT": footprint,
+                "CLASS_COUNT": class_count,
+                "CLASS_RULE": class_rule,
+                "SEED": seed,
+            }
+            with stage(0.8, 1):
+                susceptibility_report(fitted, index_draft, warnings, settings | more, folds, simulations, seed).save(
+                    report_draft
+                )
+    log.info(fitted.finding)
+    look = {"range": np.quantile(fitted.index, [0.02, 0.98]).tolist(), "ramp": "-RdYlBu"}
+    gain = None if math.isnan(fitted.gain.value) else fitted.gain.value
+    return {
+        "auc": fitted.auc.value,
+        "auc_low": fitted.auc.low,
+        "auc_high": fitted.auc.high,
+        "gain": gain,
+        "output": look,
+        "classes": legend,
+    }
+
+
+def _write_index(rasters: Stack, fitted: Fitted, path: Path) -> None:
+    def block(window: Window, values: Array, valid: Array) -> tuple[Window, Array]:
+        index = index_of(fitted.tables, classify(fitted.classings, values))
+        return window, np.where(valid, index, np.float32(np.nan))
+
+    write_geotiff(
+        path, rasters.grid, rasters.map(block), [BandLabel(f"Susceptibility ({METHODS[fitted.recipe.method]})")]
+    )

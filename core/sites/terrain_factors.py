@@ -1,0 +1,115 @@
+"""The terrain factors for site prediction, in one run."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_choice, check_range
+from fieldwalker.core.feedback import log, stage
+from fieldwalker.core.geo.band_label import BandLabel
+from fieldwalker.core.geo.burning import open_mask
+from fieldwalker.core.geo.dem import Dem, open_dem
+from fieldwalker.core.geo.geotiff import write_geotiff
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.surfaces import InMemory
+from fieldwalker.core.geo.tiling import map_to_input_grid
+from fieldwalker.core.geo.whole_grid import read_whole
+from fieldwalker.core.relief.patch import Patch
+from fieldwalker.core.relief.shading import slope
+from fieldwalker.core.sites.classing import FLAT_ASPECT, level_warning
+from fieldwalker.core.sites.slope_position import POSITIONS, SlopePosition
+from fieldwalker.core.sites.streams import drainage
+from fieldwalker.core.sites.surroundings import Surroundings
+from fieldwalker.core.sites.walking_time import WALKING_BYTES_PER_CELL, target_cells
+from fieldwalker.core.terrain.gradient import gradient
+from fieldwalker.core.terrain.walking import walking_hours
+
+# Radii of the deviation from mean elevation, in metres. Those that the DEM cannot show are left out.
+_SCALES = (30, 100, 300, 1000, 3000)
+
+
+def site_factors(
+    dem: RasterInput,
+    output: AnyPath,
+    *,
+    preset: str = "default",
+    streams: VectorInput | None = None,
+    mask: RasterSource | VectorInput | None = None,
+    min_area: float | None = None,
+    radius: float = 300.0,
+) -> dict[str, Any]:
+    """Write a band per factor, each marked with how it is to be classed. Ground outside `mask` is context only."""
+    check_choice("PRESET", preset, ("default", "paper"))
+    check_range("RADIUS", radius, 0, 100_000)
+    with ExitStack() as stack:
+        ground = stack.enter_context(open_dem(dem))
+        protect_inputs([*ground.band.files, *paths_of(streams, mask)], [output])
+        draft = stack.enter_context(staged(output))
+        with stage(0, 0.05):
+            heights = read_whole(ground, WALKING_BYTES_PER_CELL + 2)
+        counted = np.isfinite(heights) & stack.enter_context(open_mask(mask, ground.grid))(ground.grid.window.grown(1))
+        if not counted.any():
+            raise FieldwalkerError(f"The mask covers no cell of {ground.name}. Check its CRS.")
+        sample = heights[counted][:: int(counted.sum()) // 100_003 + 1]
+        if warning := level_warning(ground.name, sample):
+            log.warning(warning)
+        with stage(0.05, 0.3):
+            water = (
+                target_cells(streams, ground, heights)
+                if streams
+                else drainage(heights, ground.cell, min_area, counted).is_stream
+            )
+        with stage(0.3, 0.5):
+            hours = walking_hours(heights, ground.cell, water)
+            # An islet has no stream to walk to, but it must not drop out of the model for that.
+            hours[np.isnan(hours) & counted] = np.nanmax(hours)
+
+        held = replace(ground, surface=InMemory(heights[1:-1, 1:-1], ground.grid))
+        scales = _scales(held) if preset == "default" else []
+        with stage(0.5, 0.6):
+            position = SlopePosition(held, radius, lambda window: window.moved(1, 1).cut_from(counted) > 0)
+        with stage(0.6, 0.6):
+            circles = [Surroundings(held, scale) for scale in scales]
+
+        def bands(window: Window, read: Callable[[Window], Array]) -> Array:
+            patch = Patch(read, window, held.grid.window, held.cell)
+            deviations = [(read(window) - mean) / spread for mean, spread in (each.moments(window) for each in circles)]
+            walk = window.moved(1, 1).cut_from(hours)
+            values = np.float32(
+                [walk, slope(patch).values, position.classes(window, read), _aspect(patch), read(window), *deviations]
+            )
+            return np.where(window.moved(1, 1).cut_from(counted) > 0, values, np.float32(np.nan))
+
+        with stage(0.6, 1):
+            blocks = map_to_input_grid(held, bands, halo=1, size=512, discrete=[2, 3])
+            write_geotiff(draft, ground.band.grid, blocks, _labels(preset, scales))
+    return {"output": {"range": np.quantile(sample, [0.02, 0.98]).tolist(), "ramp": "Viridis", "band": 5}}
+
+
+def _scales(dem: Dem) -> list[int]:
+    width = min(dem.grid.rows, dem.grid.cols) * dem.cell
+    return [scale for scale in _SCALES if dem.cell <= scale <= width / 2]
+
+
+def _aspect(patch: Patch) -> Array:
+    east, north = (rise[1:-1, 1:-1] for rise in gradient(patch.heights(1), patch.cell))
+    return np.where((east == 0) & (north == 0), FLAT_ASPECT, np.degrees(np.arctan2(-east, -north)) % 360)
+
+
+def _labels(preset: str, scales: list[int]) -> list[BandLabel]:
+    is_paper = preset == "paper"
+    return [
+        BandLabel("Walking time to water", "h", classing="equal" if is_paper else ""),
+        BandLabel("Slope", "degrees", classing="log-jenks" if is_paper else ""),
+        POSITIONS,
+        BandLabel("Aspect", "degrees", classing="compass"),
+        BandLabel("Elevation", "m", classing="equal" if is_paper else ""),
+        *(BandLabel(f"Deviation from mean elevation, {scale} m") for scale in scales),
+    ]

@@ -1,0 +1,92 @@
+"""Walking time to or from a layer."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.checks import check_choice
+from fieldwalker.core.feedback import log, stage
+from fieldwalker.core.geo.band import open_band
+from fieldwalker.core.geo.band_label import BandLabel
+from fieldwalker.core.geo.burning import Burner
+from fieldwalker.core.geo.crs import describe_place
+from fieldwalker.core.geo.dem import Dem, open_dem
+from fieldwalker.core.geo.geotiff import write_geotiff
+from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source, vector_source
+from fieldwalker.core.geo.surfaces import aligned
+from fieldwalker.core.geo.tiling import map_to_input_grid
+from fieldwalker.core.geo.vectors import read_features
+from fieldwalker.core.geo.whole_grid import read_whole
+from fieldwalker.core.terrain.walking import walking_hours
+
+WALKING_BYTES_PER_CELL = 24
+
+
+def walking_time(
+    dem: RasterInput,
+    targets: VectorInput,
+    output: AnyPath,
+    *,
+    direction: str = "to",
+    surface_distance: bool = True,
+    friction: RasterInput | None = None,
+) -> dict[str, Any]:
+    """Write the hours that it takes to walk `to` or `from` the nearest target. Friction multiplies the time."""
+    check_choice("DIRECTION", direction, ("to", "from"))
+    with ExitStack() as stack:
+        ground = stack.enter_context(open_dem(dem))
+        protect_inputs([*ground.band.files, *paths_of(targets, friction)], [output])
+        draft = stack.enter_context(staged(output))
+        with stage(0, 0.1):
+            heights = read_whole(ground, WALKING_BYTES_PER_CELL + (4 if friction else 0))
+        sources = target_cells(targets, ground, heights)
+        with stage(0.1, 0.9):
+            hours = walking_hours(
+                heights, ground.cell, sources, direction == "to", surface_distance, _friction(friction, ground)
+            )
+        if cut_off := np.count_nonzero(np.isnan(hours)) - np.count_nonzero(np.isnan(heights)):
+            log.warning(f"{cut_off:,} cells are cut off from every target by nodata, and are nodata too.")
+        if np.isnan(hours).all():
+            raise FieldwalkerError(
+                "The friction raster is nodata at every target. Give it a value wherever one can walk."
+            )
+        with stage(0.9, 1):
+            blocks = map_to_input_grid(ground, lambda window, read: window.moved(1, 1).cut_from(hours), halo=0)
+            write_geotiff(draft, ground.band.grid, blocks, [BandLabel("Walking time", "h")])
+    sample = hours.ravel()[:: hours.size // 100_003 + 1]
+    return {
+        "output": {"range": [0, float(np.quantile(np.append(sample[np.isfinite(sample)], 0), 0.98))], "ramp": "Viridis"}
+    }
+
+
+def target_cells(layer: VectorInput, dem: Dem, heights: Array) -> Array:
+    """Which cells of `read_whole`'s array a layer touches."""
+    features = read_features(layer).to_crs(dem.grid.crs)
+    if not len(features):
+        raise FieldwalkerError(f"{vector_source(layer)} has no features. Check its filter and selection.")
+    cells = (Burner(features.shapes, dem.grid, all_touched=True).read(dem.grid.window.grown(1)) > 0) & np.isfinite(
+        heights
+    )
+    if not cells.any():
+        raise FieldwalkerError(
+            f"None of the {len(features)} features of {vector_source(layer)} lies on the DEM. They are around "
+            f"{describe_place(features.centres, features.crs)} and the DEM around "
+            f"{describe_place(dem.grid.corners, dem.grid.crs)}. Check the layer's CRS."
+        )
+    return cells
+
+
+def _friction(raster: RasterInput | None, dem: Dem) -> Array | None:
+    if raster is None:
+        return None
+    with open_band(raster_source(raster)) as band:
+        values = aligned(band, dem.grid, nearest=True).read(dem.grid.window.grown(1))
+    if np.any(values <= 0):
+        raise FieldwalkerError(
+            f"{band.name} holds {np.nanmin(values):g}. Friction must be above 0; use nodata for barriers."
+        )
+    return values
