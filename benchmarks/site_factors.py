@@ -67,7 +67,7 @@ def _memory(folder: Path) -> Iterator[tuple[object, ...]]:
     )
     with rasterio.open(dem) as dataset:
         places = np.random.default_rng(1).uniform(dataset.bounds[:2], dataset.bounds[2:], (500, 2))
-    jobs = {
+    jobs: dict[str, dict[str, object]] = {
         "extractstreams": {"INPUT": dem, "MIN_AREA": 0.5, "OUTPUT": lines},
         "walkingtime": {"INPUT": dem, "TARGETS": lines, "OUTPUT": folder / "hours.tif"},
         "sitefactors": {"INPUT": dem, "PRESET": "paper", "OUTPUT": factors},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,9 +33,10 @@ def staged(path: AnyPath) -> Iterator[Path]:
     target = Path(path).absolute()
     if target.is_dir():
         raise FieldwalkerError(f"{target} is a folder. Give the output a file name.")
+    # Not mkdtemp: on Windows the file would keep that folder's private permissions.
+    folder = target.with_name(_prefix(os.environ.get(TAG_VARIABLE, "")) + uuid.uuid4().hex[:8])
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix=_prefix(os.environ.get(TAG_VARIABLE, "")), dir=target.parent))
+        folder.mkdir(parents=True)
     except OSError as error:
         raise cannot_write(target, error.strerror) from error
     try:

@@ -10,11 +10,6 @@ from .resources import PLUGIN_FOLDER
 
 
 @cache
-def _functions(module: str) -> dict[str, ast.arguments]:
-    source = PLUGIN_FOLDER.joinpath("core", *module.split(".")).with_suffix(".py").read_bytes()
-    return {node.name: node.args for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-
-
 def defaults_of(call: str) -> dict[str, Any]:
     """The default of each argument that has one.
 
@@ -22,7 +17,11 @@ def defaults_of(call: str) -> dict[str, Any]:
     1
     """
     module, _, name = call.rpartition(".")
-    signature = _functions(module)[name]
+    source = PLUGIN_FOLDER.joinpath("core", *module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
+    # Parsing the signature alone keeps the plugin's share of QGIS's start small.
+    start = source.index(f"\ndef {name}(")
+    function: Any = ast.parse(source[start : source.index(":\n", start)] + ": ...").body[0]
+    signature = function.args
     pairs = [
         *zip(reversed(signature.args), reversed(signature.defaults)),
         *zip(signature.kwonlyargs, signature.kw_defaults),

@@ -3,8 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from rasterio.io import DatasetReader, DatasetWriter
 
 _CLASSES_TAG, _CLASSING_TAG = "FIELDWALKER_CLASSES", "FIELDWALKER_CLASSING"
@@ -34,6 +37,23 @@ class BandLabel:
         return cls(
             dataset.descriptions[band - 1] or "", dataset.units[band - 1] or "", classes, tags.get(_CLASSING_TAG, "")
         )
+
+    def write_legend(self, raster: Path) -> None:
+        """Put the classes beside the file as GDAL's attribute table, from which QGIS makes its legend."""
+        # Each field's name, type (0 integer, 2 text) and GDAL usage.
+        fields = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
+        parts = [
+            f'<FieldDefn index="{index}"><Name>{name}</Name><Type>{kind}</Type><Usage>{usage}</Usage></FieldDefn>'
+            for index, (name, kind, usage) in enumerate(fields)
+        ]
+        colours = np.linspace((255, 245, 200), (140, 20, 20), len(self.classes)).astype(int)
+        for index, (row, colour) in enumerate(zip(self.classes.items(), colours, strict=True)):
+            parts.append(
+                f'<Row index="{index}">{"".join(f"<F>{escape(str(cell))}</F>" for cell in (*row, *colour))}</Row>'
+            )
+        table = f'<GDALRasterAttributeTable tableType="thematic">{"".join(parts)}</GDALRasterAttributeTable>'
+        page = f'<PAMDataset><PAMRasterBand band="1">{table}</PAMRasterBand></PAMDataset>'
+        raster.with_name(f"{raster.name}.aux.xml").write_text(page, encoding="utf-8")
 
     def legend(self, ramp: str) -> dict[str, Any]:
         """How QGIS should show the classes, in colours from one of its own ramps; without a ramp, in distinct ones."""

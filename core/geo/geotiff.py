@@ -74,6 +74,8 @@ def write_geotiff(
                 overview.build_overviews(factors, Resampling.nearest if has_classes else Resampling.average)
         for written in filter(None, (path, sidecar)):
             _check_complete(written)
+        if has_classes and bands == 1:
+            labels[0].write_legend(path)
     except RasterioError as error:
         raise cannot_write(path.name, error.__cause__ or error) from error
 

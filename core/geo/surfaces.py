@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from affine import Affine
 
+from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.crs import convert_points
@@ -102,14 +103,20 @@ class Warped(_View):
     _LATTICE = 32
 
     def __init__(self, under: Surface, grid: Grid, nearest: bool = False) -> None:
-        self.under, self.grid, self.block, self._nearest = under, grid, 512, nearest
+        self.under, self.grid, self._nearest = under, grid, nearest
+        # Over a much finer surface, blocks are smaller.
+        probe = self.needed(Window(grid.rows // 2, grid.cols // 2, 1, 1))
+        self.block = self._LATTICE * min(max(_BLOCK // max(probe.rows, probe.cols), 1), 16)
 
     def _lattice(self, window: Window) -> tuple[Array, Array]:
         step = self._LATTICE
         rows = np.arange(window.top // step, (window.bottom - 1) // step + 2) * step
         cols = np.arange(window.left // step, (window.right - 1) // step + 2) * step
         points = self.grid.to_map(*np.meshgrid(rows, cols, indexing="ij"))
-        return self.under.grid.to_cells(convert_points(points, self.grid.crs, self.under.grid.crs))
+        placed = convert_points(points, self.grid.crs, self.under.grid.crs)
+        if not np.isfinite(placed).all():
+            raise FieldwalkerError("One raster lies where another's CRS cannot reach. Check the CRS of each.")
+        return self.under.grid.to_cells(placed)
 
     def needed(self, window: Window) -> Window:
         """The cells underneath that a window depends on."""

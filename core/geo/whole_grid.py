@@ -18,7 +18,8 @@ def read_whole(dem: Dem, bytes_per_cell: float) -> Array:
     most = min(_SHARE_OF_FREE_MEMORY * psutil.virtual_memory().available / bytes_per_cell, 2**31 - 1)
     if cells > most:
         raise FieldwalkerError(
-            f"This needs all of {dem.name} in memory: {cells / 1e6:,.0f} million cells at {bytes_per_cell:g} bytes each, "
+            f"This needs all of {dem.name} in memory: "
+            f"{cells / 1e6:,.0f} million cells at {bytes_per_cell:g} bytes each, "
             f"and there is room for {most / 1e6:,.0f} million. Set EXTENT to a part of it, or resample it to cells "
             f"of {1.05 * dem.cell * (cells / most) ** 0.5:.2g} m or more."
         )

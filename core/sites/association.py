@@ -120,8 +120,10 @@ def _table(rows: list[dict[str, Any]]) -> Table:
         for row in rows
     ]
     caption = (
-        "The finding uses Holm's p, which allows for testing several factors, at 0.05. The last column is the paper's cell-based "
-        "D over classes, with its 5% limit. It counts each cell of a site as evidence, and for categories depends on their order."
+        "The finding uses Holm's p, which allows for testing several factors, at 0.05. "
+        "The last column is the paper's cell-based "
+        "D over classes, with its 5% limit. It counts each cell of a site as evidence, "
+        "and for categories depends on their order."
     )
     return Table(
         "Tests", ("Factor", "Test", "n (sites)", "Statistic", "p", "Holm's p", "Paper's cell-based D"), cells, caption
@@ -139,5 +141,8 @@ def _plots(study: Study, classings: list[Classing]) -> Figure:
             who: (steps, np.searchsorted(np.sort(values), steps, "right") / len(values))
             for who, values in (("Area", ground), ("Sites", sites))
         }
-    caption = "The share of the area, and of the sites, at or below each value. Where the sites' line runs above, they favour lower values."
+    caption = (
+        "The share of the area, and of the sites, at or below each value. Where the sites' line runs above, "
+        "they favour lower values."
+    )
     return Figure("Cumulative shares", charts.line_panels(panels, "", "Share"), caption)

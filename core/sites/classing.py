@@ -45,13 +45,15 @@ class Classing:
 
 def compass() -> Classing:
     """Flat, which is any negative value, and eight sectors."""
-    return Classing(np.float32([-1e-6, *range(45, 360, 45)]), _COMPASS, is_ordered=False, is_compass=True)
+    return Classing(
+        np.array([-1e-6, *range(45, 360, 45)], dtype=np.float32), _COMPASS, is_ordered=False, is_compass=True
+    )
 
 
 def categories(values: Array, names: Mapping[int, str]) -> Classing:
     """A class for each of the ascending `values`."""
     labels = [names.get(int(value), f"Class {value:.9g}") for value in values]
-    return Classing(np.float32((values[1:] + values[:-1]) / 2), labels, is_ordered=False)
+    return Classing(((values[1:] + values[:-1]) / 2).astype(np.float32), labels, is_ordered=False)
 
 
 def between(limits: Array) -> Classing:
@@ -123,6 +125,7 @@ def level_warning(name: str, sample: Array) -> str | None:
     if share < _SUSPECT_SHARE or (len(counts) > 1 and counts.max() < 3 * np.sort(counts)[-2]):
         return None
     return (
-        f"{share:.0%} of the area has exactly the value {values[counts.argmax()]:g} in {name}. If that is sea or a lake, "
+        f"{share:.0%} of the area has exactly the value {values[counts.argmax()]:g} in {name}. "
+        "If that is sea or a lake, "
         "leave it out with MASK: ground where no site can lie flatters every figure."
     )

@@ -40,15 +40,10 @@ def factors_of(stack: Stack, census: Census, class_count: int) -> list[Factor]:
             fixed = replace(categories(distinct.astype(np.float64), label.classes), is_ordered=method == "ordered")
         elif method == "compass":
             fixed = compass()
-        repeats = (
-            sum(factor.name.startswith(label.name) for factor in factors)
-            if label.name in (each.name for each in factors)
-            else 0
-        )
-        factors.append(
-            Factor(f"{label.name} ({repeats + 1})" if repeats else label.name, method, class_count, span, fixed)
-        )
+        repeats = [each.name for each in stack.labels[: len(factors)]].count(label.name)
+        name = f"{label.name} ({repeats + 1})" if repeats else label.name
+        factors.append(Factor(name, method, class_count, span, fixed))
         log.info(
-            f"{factors[-1].name}: {f'{len(fixed.labels)} classes as they are' if fixed else f'continuous, classed by {method}'}."
+            f"{name}: {len(fixed.labels)} fixed classes." if fixed else f"{name}: continuous, classed by {method}."
         )
     return factors

@@ -58,7 +58,10 @@ class Fitted:
             )
         gain = "gain {}, {} to {}".format(*map(gain_text, self.gain))
         share = 0 if math.isnan(self.gain.value) else 0.1 / (1 - self.gain.value)
-        return f"On blocks that it was not fitted to, the map puts {share:.0%} of the sites in its best 10% of the area ({gain}; {auc})."
+        return (
+            "On blocks that it was not fitted to, "
+            f"the map puts {share:.0%} of the sites in its best 10% of the area ({gain}; {auc})."
+        )
 
     def class_rows(self) -> list[dict[str, object]]:
         """A row for each class of each factor."""

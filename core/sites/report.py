@@ -62,9 +62,12 @@ def susceptibility_report(
             runs = simulate(own[0], fitted.tables, fitted.recipe, study, simulations, seed)
         figures.append(_simulations(runs.fixed, runs.refitted, in_sample[chosen].standing.gain))
     remarks = [
-        f"{study.sites:,} sites on {study.km2:,.1f} km², in {len(np.unique(fitted.spatial.folds.groups))} blocks with sites. "
-        "AUC is the chance that a site outranks a random place: 0.5 is chance. Gain is 1 less the share of the area over "
-        "the share of the sites: 0 is chance. The map shows where sites like the known ones lie, so it inherits any bias of the survey.",
+        f"{study.sites:,} sites on {study.km2:,.1f} km², "
+        f"in {len(np.unique(fitted.spatial.folds.groups))} blocks with sites. "
+        "AUC is the chance that a site outranks a random place: 0.5 is chance. "
+        "Gain is 1 less the share of the area over "
+        "the share of the sites: 0 is chance. The map shows where sites like the known ones lie, "
+        "so it inherits any bias of the survey.",
         *warnings,
     ]
     return Report(
@@ -84,7 +87,10 @@ def _map(fitted: Fitted, index: Path) -> Figure:
         values = dataset.read(1, out_shape=tuple(max(1, round(side / max(step, 1))) for side in dataset.shape))
         values = values[::-1] if dataset.transform.e > 0 else values
     classes = np.where(np.isnan(values), np.nan, fitted.levels(values))
-    caption = "The map from all sites. The sites themselves are not drawn, since a report may travel further than its authors."
+    caption = (
+        "The map from all sites. The sites themselves are not drawn, "
+        "since a report may travel further than its authors."
+    )
     return Figure("Susceptibility", charts.class_map(classes, fitted.levels.labels), caption)
 
 
@@ -97,7 +103,8 @@ def _curves(spatial: Mapping[str, HeldOut], in_sample: HeldOut, chosen: str) -> 
     return Figure(
         "Kvamme's gain curve",
         charts.line_panels({"": gains}, "Share of the area, best first", "Gain"),
-        f"The gain of ever larger zones, on held-out blocks. The in-sample line is that of {METHODS[chosen]} on the sites that it was fitted to, and flatters.",
+        "The gain of ever larger zones, on held-out blocks. "
+        f"The in-sample line is that of {METHODS[chosen]} on the sites that it was fitted to, and flatters.",
     )
 
 
@@ -111,7 +118,8 @@ def _comparison(fitted: Fitted, *checks: Mapping[str, HeldOut]) -> Table:
                 auc, top = "{:.2f} ({:.2f} to {:.2f})".format(*aucs), "{} ({} to {})".format(*map(gain_text, gains))
             rows.append((f"{METHODS[method]}, {name}", auc, top, gain_text(each.top_class_gain)))
     caption = (
-        "Quote the held-out blocks; brackets are 95% intervals. Random folds leave a site's neighbours in the training set, and "
+        "Quote the held-out blocks; brackets are 95% intervals. "
+        "Random folds leave a site's neighbours in the training set, and "
         "in-sample figures leave the site itself. The paper's gain is that of the top class, in-sample."
     )
     return Table("All methods on the same folds", ("", "AUC", "Gain, top 10%", "Gain, top class"), rows, caption)
@@ -124,7 +132,10 @@ def _t_tests(random: Mapping[str, HeldOut], in_sample: Mapping[str, HeldOut]) ->
         error = gains.std(ddof=1) / np.sqrt(len(gains))
         p = f"{2 * special.stdtr(len(gains) - 1, -abs(gains.mean() - whole) / error):.3f}" if error > 0 else "undefined"
         rows.append((METHODS[method], ", ".join(map(gain_text, gains)), gain_text(gains.mean()), gain_text(whole), p))
-    caption = "Top-class gains of random folds of sites against that of all sites. A large p does not show that they are equal: so few folds could not tell."
+    caption = (
+        "Top-class gains of random folds of sites against that of all sites. "
+        "A large p does not show that they are equal: so few folds could not tell."
+    )
     return Table("The paper's t-test", ("", "Folds", "Mean", "In-sample", "p"), rows, caption)
 
 
@@ -151,7 +162,8 @@ def _factors(fitted: Fitted) -> Table:
         for index, (factor, each) in enumerate(zip(fitted.study.factors, fitted.ratios, strict=True))
     ]
     caption = (
-        "The entropy weight is the information times the factor's mean ratio. The contribution is how much held-out AUC falls "
+        "The entropy weight is the information times the factor's mean ratio. "
+        "The contribution is how much held-out AUC falls "
         "when the factor is left out; factors that say the same thing cover for each other."
     )
     return Table("Factors", ("Factor", "Entropy, bits", "Information", "Weight", "Contribution"), rows, caption)
@@ -167,8 +179,10 @@ def _simulations(fixed: Array, refitted: Array, observed: float) -> Figure:
         charts.histograms(
             {"On the real map": fixed, "On maps fitted to them": refitted}, observed, "In-sample gain, top 10%"
         ),
-        f"{len(fixed)} sets of as many sites, placed at random; the line is the real sites. On the real map, as in the paper, "
-        f"p = {p[0]:.3f}, but nearly any map passes that test. The fair one fits a new map to each set: p = {p[1]:.3f}.",
+        f"{len(fixed)} sets of as many sites, placed at random; the line is the real sites. "
+        "On the real map, as in the paper, "
+        f"p = {p[0]:.3f}, but nearly any map passes that test. The fair one fits a new map to each set: "
+        f"p = {p[1]:.3f}.",
     )
 
 

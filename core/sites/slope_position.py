@@ -40,7 +40,7 @@ def weiss_classes(standardised: Array, degrees: Array) -> Array:
 
 
 class SlopePosition:
-    """Finding the difference's standard deviation takes one pass over the DEM, or over the cells that `counted` marks."""
+    """One pass over the DEM, or over the cells that `counted` marks, finds the difference's standard deviation."""
 
     def __init__(self, dem: Dem, radius: float, counted: Callable[[Window], Array] | None = None) -> None:
         self._dem, self._circles = dem, Surroundings(dem, radius)

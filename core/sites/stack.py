@@ -79,14 +79,14 @@ class Stack:
         def work(window: Window, values: Array, valid: Array) -> tuple[Array, Array, Array, Array, list[Array | None]]:
             inside = np.flatnonzero(window.holds(rows, cols))
             at = (rows[inside] - window.top, cols[inside] - window.left)
-            asked[:, inside] = np.where(valid[at], values[:, *at], np.nan)
+            asked[:, inside] = np.where(valid[at], values[:, at[0], at[1]], np.nan)
             hashes = _hashes(window.top + origin[0], window.left + origin[1], window.rows, window.cols, seed)
             drawn = np.nonzero(valid & (hashes <= limit))
             counted = values.reshape(len(values), -1).compress(valid.ravel(), axis=1)
             return (
                 hashes[drawn],
                 np.add(drawn, [[window.top], [window.left]]),
-                values[:, *drawn],
+                values[:, drawn[0], drawn[1]],
                 counted,
                 list(map(_few_whole, counted)),
             )

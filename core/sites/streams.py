@@ -59,19 +59,19 @@ def extract_streams(
     *,
     min_area: float | None = None,
 ) -> dict[str, Any]:
-    """Write streams as lines that run downhill, and optionally as a raster, with the area in km² that each cell drains."""
+    """Write streams as lines that run downhill; optionally also as cells, and the km² that each cell drains."""
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs(ground.band.files, [output, raster, accumulation])
-        lines_draft, raster_draft, area_draft = (
-            stack.enter_context(staged(path)) if path else None for path in (output, raster, accumulation)
+        raster_draft, area_draft = (
+            stack.enter_context(staged(path)) if path else None for path in (raster, accumulation)
         )
         with stage(0, 0.1):
             heights = read_whole(ground, FLOW_BYTES_PER_CELL)
         with stage(0.1, 0.8):
             flow = drainage(heights, ground.cell, min_area)
         lines = _lines(flow, ground).to_crs(ground.crs)
-        write_features(lines_draft, [lines], "LineString")
+        write_features(stack.enter_context(staged(output)), [lines], "LineString")
         label = BandLabel("Streams", classes={0: "Dry", 1: "Stream"})
         if raster_draft:
             burner = Burner(lines.shapes, ground.band.grid)
@@ -90,7 +90,9 @@ def extract_streams(
             with stage(0.9, 1):
                 blocks = map_to_input_grid(
                     ground,
-                    lambda window, read: window.moved(1, 1).cut_from(flow.cells) * km2 + 0 * read(window),
+                    lambda window, read: np.where(
+                        np.isnan(read(window)), np.nan, window.moved(1, 1).cut_from(flow.cells) * km2
+                    ),
                     0,
                     discrete=[0],
                 )

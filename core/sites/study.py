@@ -54,7 +54,7 @@ class Study:
         return self.site_values[:, np.diff(self.site_of, prepend=-1) > 0]
 
     def shares(self, by_cell: bool) -> Array:
-        """Weights of the site cells that count each site once, whatever its size; or each cell once, as the paper does."""
+        """Weights of the site cells that count each site once; or each cell once, as the paper does."""
         units = self.cell_of if by_cell else self.site_of
         return np.asarray(1 / np.bincount(units)[units])
 
@@ -71,7 +71,7 @@ class Study:
 
 
 def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str, class_count: int, seed: int) -> Study:
-    """Sample the area and read the cells of the sites. A point covers `footprint` cells each way, or as the preset has it."""
+    """Sample the area and read the cells of the sites. A point covers `footprint` cells each way."""
     check_choice("PRESET", preset, _FOOTPRINTS)
     footprint = _FOOTPRINTS[preset] if footprint is None else footprint
     check_range("FOOTPRINT", footprint, 1, 50)
@@ -139,7 +139,7 @@ def _site_cells(shapes: Array, grid: Grid, footprint: int) -> tuple[Array, Array
         total += cells.shape[1]
     else:
         if total <= _MOST_SITE_CELLS:
-            return tuple(np.hstack(parts))  # type: ignore[return-value]
+            return tuple(np.hstack(parts))
     raise FieldwalkerError(
         f"The sites cover more than {_MOST_SITE_CELLS:,} cells. Use their centres, or coarser factors."
     )
@@ -160,7 +160,8 @@ def correlation_warnings(study: Study) -> list[str]:
     ]
     rho = np.corrcoef(ranks)
     return [
-        f"{study.factors[ordered[i]].name} and {study.factors[ordered[j]].name} are strongly correlated (Spearman's rho "
+        f"{study.factors[ordered[i]].name} and {study.factors[ordered[j]].name} are strongly correlated "
+        "(Spearman's rho "
         f"{rho[i, j]:.2f}). Ratio and entropy count what they share twice; consider leaving one out."
         for i, j in np.argwhere(np.triu(np.abs(rho) > _STRONG_CORRELATION, 1))
     ]

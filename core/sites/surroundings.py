@@ -20,7 +20,8 @@ class Surroundings:
     def __init__(self, dem: Dem, radius: float) -> None:
         if not radius >= dem.cell:
             raise FieldwalkerError(
-                f"Cells of {dem.cell:.3g} m are too coarse for a radius of {radius:g} m. Use a finer DEM or a larger radius."
+                f"Cells of {dem.cell:.3g} m are too coarse for a radius of {radius:g} m. "
+                "Use a finer DEM or a larger radius."
             )
         self._surface, self._radius, self._way_back = dem.surface, radius / dem.cell, None
         if self._radius > _WIDEST_EXACT:

@@ -51,7 +51,8 @@ def map_susceptibility(
 ) -> dict[str, Any]:
     """Write the index and return its AUC and gain on spatially held-out blocks. The other checks are run for `report`.
 
-    The paper's preset counts site cells and leaves ratios as they are. The default counts sites, and shrinks ratios towards 1.
+    The paper's preset counts site cells and leaves ratios as they are.
+    The default counts sites, and shrinks ratios towards 1.
     """
     check_choice("METHOD", method, METHODS)
     check_choice("CLASS_RULE", class_rule, ("jenks", "quantile", "equal"))

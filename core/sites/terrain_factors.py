@@ -82,8 +82,9 @@ def site_factors(
             patch = Patch(read, window, held.grid.window, held.cell)
             deviations = [(read(window) - mean) / spread for mean, spread in (each.moments(window) for each in circles)]
             walk = window.moved(1, 1).cut_from(hours)
-            values = np.float32(
-                [walk, slope(patch).values, position.classes(window, read), _aspect(patch), read(window), *deviations]
+            values = np.array(
+                [walk, slope(patch).values, position.classes(window, read), _aspect(patch), read(window), *deviations],
+                dtype=np.float32,
             )
             return np.where(window.moved(1, 1).cut_from(counted) > 0, values, np.float32(np.nan))
 

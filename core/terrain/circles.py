@@ -33,7 +33,8 @@ def circle_moments(heights: Array, radius: float) -> tuple[Array, Array]:
         means = sums / counts
     else:
         counts = np.maximum(total(valid).round(), 1)
-        (rows, cols), (east, north) = np.indices(inner.shape), (rise[1:-1, 1:-1] for rise in gradient(heights, 1.0))
+        rows, cols = np.meshgrid(*map(np.arange, inner.shape), indexing="ij")
+        east, north = (rise[1:-1, 1:-1] for rise in gradient(heights, 1.0))
         centres = (index[reach : len(inner) - reach, reach : inner.shape[1] - reach] for index in (rows, cols))
         means = carried_back.py_func(sums, counts, total(rows), total(cols), total(-north), total(east), *centres)  # type: ignore[attr-defined]
     return means + level, np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, LEAST_SPREAD**2))

@@ -1,6 +1,6 @@
 """Where water runs: one direction per cell, found by a least-cost search up from the outlets (Metz et al. 2011).
 
-Depressions are neither filled nor left as sinks. Water crosses them along their lowest cells and leaves by the lowest pass.
+Depressions are neither filled nor left as sinks: water crosses their lowest cells and leaves by the lowest pass.
 """
 
 import math
@@ -24,7 +24,8 @@ def flow_directions(heights: Array, largest_hole: int) -> Array:
 
     Water leaves at edges and voids, but crosses holes of up to `largest_hole` cells.
 
-    >>> flow_directions(np.pad(np.float32([[9] * 4, [1, 5, 2, 9], [9] * 4]), 1, constant_values=np.nan), 0)[2, 1:4].tolist()
+    >>> valley = np.pad(np.float32([[9] * 4, [1, 5, 2, 9], [9] * 4]), 1, constant_values=np.nan)
+    >>> flow_directions(valley, 0)[2, 1:4].tolist()
     [8, 6, 6]
     """
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
@@ -114,7 +115,8 @@ def accumulation(directions: Array) -> Array:
     """How many cells drain through each cell, itself included."""
     ways, steps = directions.ravel(), neighbour_steps(directions.shape[1])
     is_ground = ways != VOID
-    waiting, cells, done = _donor_counts(ways, steps, is_ground), is_ground.astype(np.int32), 255
+    cells: Array = is_ground.astype(np.int32)
+    waiting, done = _donor_counts(ways, steps, is_ground), 255
     for start in range(len(ways)):
         cell = start
         while waiting[cell] == 0 and ways[cell] < OUTLET:

@@ -6,11 +6,11 @@ import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.feedback import progress
+from fieldwalker.core.parallel import in_threads, thread_count
 from fieldwalker.core.terrain.watershed import neighbour_steps
 
 HOURS_PER_METRE = 0.00016666
-_BUCKETS = 2048
-_CELLS_BETWEEN_REPORTS = 2_000_000
+_BLOCK = 256
 
 
 def walking_hours(
@@ -21,122 +21,121 @@ def walking_hours(
     surface_distance: bool = True,
     friction: Array | None = None,
 ) -> Array:
-    """Hours to, or from, the nearest target cell. `heights` has a rim of NaN; NaN is a barrier, and marks what is cut off.
+    """Hours to, or from, the nearest target cell.
+
+    `heights` has a rim of NaN. NaN is a barrier, and in the result marks what is cut off.
 
     >>> level = np.pad(np.zeros((1, 11), dtype=np.float32), 1, constant_values=np.nan)
     >>> round(float(walking_hours(level, 100, np.arange(39).reshape(3, 13) == 14)[1, 11]), 5)
     0.19853
     """
-    passable = np.isfinite(heights) if friction is None else np.isfinite(heights) & np.isfinite(friction)
-    # A cell's time lies beside its height, so that one fetch from memory brings both.
-    cells = np.empty((*heights.shape, 2), dtype=np.float32)
-    cells[..., 0] = np.where(passable, np.where(targets, np.float32(0), np.float32(np.inf)), np.float32(np.nan))
-    cells[..., 1] = heights if towards else -heights
+    hours = np.where(targets, np.float32(0), np.float32(np.inf))
+    hours[np.isnan(heights if friction is None else heights + friction)] = np.nan
+    is_pending = hours == 0
     frictions = np.empty(0, dtype=np.float32) if friction is None else friction.ravel()
-    usual_friction = float(np.nanmedian(frictions[:: len(frictions) // 10_000 + 1])) if len(frictions) else 1.0
-    width = HOURS_PER_METRE * cell * (usual_friction if usual_friction > 0 else 1.0)
 
-    sources = np.flatnonzero(cells[..., 0] == 0)
-    # Entries are a cell and the next entry. All sources start in the first bucket; the last bucket holds the far future.
-    entries = np.stack([sources, np.arange(len(sources)) - 1], axis=1).astype(np.int32)
-    heads = np.full(_BUCKETS + 1, -1, dtype=np.int32)
-    heads[0] = len(sources) - 1
-    state = np.array([0, -1, len(sources), 0], dtype=np.int64)
-    start, is_settled, total = np.zeros(1), np.zeros(heights.size, dtype=bool), max(np.count_nonzero(passable), 1)
-    del passable
-    while not _spread(
-        cells.reshape(-1, 2),
-        heights.shape[1],
-        cell,
-        surface_distance,
-        frictions,
-        width,
-        entries,
-        heads,
-        state,
-        start,
-        is_settled,
-    ):
-        if state[2] + 8 > len(entries):
-            entries = np.concatenate([entries, np.empty((len(entries) + 4096, 2), dtype=np.int32)])
-        progress(min(state[3] / total, 1))
-    hours = np.ascontiguousarray(cells[..., 0])
+    # One search over the whole grid would wait for memory at every step. Instead each block, which fits the cache,
+    # is searched on its own, and again whenever a neighbour finds a faster way into it. The result is the same.
+    starts = [np.arange(0, side, _BLOCK) for side in heights.shape]
+    has_targets = np.logical_or.reduceat(np.logical_or.reduceat(is_pending, starts[1], axis=1), starts[0], axis=0)
+    earliest, is_seen = np.where(has_targets, 0, np.inf), np.zeros(has_targets.shape, dtype=bool)
+
+    def search(block: tuple[int, int]) -> Array:
+        rule = (cell, 1.0 if towards else -1.0, surface_distance)
+        return _search(heights, frictions, hours, is_pending, block[0] * _BLOCK, block[1] * _BLOCK, *rule)
+
+    while blocks := _earliest_apart(earliest, 4 * thread_count()):
+        for (row, col), arrivals in zip(blocks, in_threads(search, blocks), strict=True):
+            earliest[row, col], is_seen[row, col] = np.inf, True
+            for down, across in np.argwhere(arrivals < np.inf):
+                beside = row + down - 1, col + across - 1
+                earliest[beside] = min(earliest[beside], arrivals[down, across])
+        progress(float(np.mean(is_seen & np.isinf(earliest))))
     hours[np.isinf(hours)] = np.nan
     return hours
 
 
-@kernel
-def _spread(
-    cells: Array,
-    cols: int,
-    cell: float,
-    surface_distance: bool,
-    frictions: Array,
-    width: float,
-    entries: Array,
-    heads: Array,
-    state: Array,
-    start: Array,
-    is_settled: Array,
-) -> bool:
-    """Dial's form of Dijkstra's search. A cell that improves is queued again, so the result is exact at any bucket width.
+def _earliest_apart(earliest: Array, most: int) -> list[tuple[int, int]]:
+    """The waiting blocks that come first, no two of which touch, so that they can be searched at once."""
+    waiting = earliest.copy()
+    blocks: list[tuple[int, int]] = []
+    while len(blocks) < most and waiting.min() < np.inf:
+        row, col = divmod(int(waiting.argmin()), waiting.shape[1])
+        blocks.append((row, col))
+        waiting[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2] = np.inf
+    return blocks
 
-    Returns False to ask for more entries or to report progress; `state` holds the bucket, the first free entry,
-    the first unused one and the cells done, and `start` the time at which the buckets begin.
-    """
-    steps = neighbour_steps(cols)
-    bucket, free, unused, done = state
-    pause, origin = done + _CELLS_BETWEEN_REPORTS, start[0]
-    while unused + 8 <= len(entries) and done < pause:
-        if bucket == _BUCKETS:
-            origin = _refill(cells, entries, heads, is_settled, width)
-            if np.isinf(origin):
-                return True
-            bucket = 0
-        entry = heads[bucket]
-        if entry < 0:
-            bucket += 1
+
+@kernel
+def _search(
+    heights: Array,
+    frictions: Array,
+    hours: Array,
+    is_pending: Array,
+    top: int,
+    left: int,
+    cell: float,
+    sign: float,
+    surface_distance: bool,
+) -> Array:
+    """Dijkstra's search from a block's pending cells. Returns the earliest new arrival in each block around it."""
+    cols, steps = heights.shape[1], neighbour_steps(heights.shape[1])
+    z, times, pending = heights.ravel(), hours.ravel(), is_pending.ravel()
+    # A positive float sorts as its bits do, so time and cell pack into one integer.
+    bits, heap, size = times.view(np.int32), np.empty(9 * _BLOCK**2, dtype=np.int64), 0
+    for row in range(top, min(top + _BLOCK, heights.shape[0])):
+        for here in range(row * cols + left, row * cols + min(left + _BLOCK, cols)):
+            if pending[here]:
+                _push(heap, size, (np.int64(bits[here]) << 32) + here)
+                size += 1
+    arrivals = np.full((3, 3), np.inf)
+    while size:
+        here = heap[0] & 0xFFFFFFFF
+        size -= 1
+        _pop(heap, size)
+        if not pending[here]:
             continue
-        here = entries[entry, 0]
-        heads[bucket], entries[entry, 1], free = entries[entry, 1], free, entry
-        if is_settled[here]:
-            continue
-        is_settled[here] = True
-        done += 1
-        time, height = cells[here, 0], cells[here, 1]
+        pending[here] = False
+        row, col = divmod(here, cols)
+        is_inner = top < row < top + _BLOCK - 1 and left < col < left + _BLOCK - 1
         for way in range(8):
             there = here + steps[way]
-            if not cells[there, 0] > time:
+            if not times[there] > times[here]:
                 continue
-            run, rise = cell * (math.sqrt(2) if way % 2 else 1.0), height - cells[there, 1]
+            run, rise = cell * (math.sqrt(2) if way % 2 else 1.0), sign * (z[here] - z[there])
             metres = math.sqrt(run * run + rise * rise) if surface_distance else run
             if len(frictions):
                 metres *= 0.5 * (frictions[here] + frictions[there])
-            arrival = np.float32(time + HOURS_PER_METRE * metres * np.exp(np.float32(3.5 * abs(rise / run + 0.05))))
-            if arrival < cells[there, 0]:
-                cells[there, 0], is_settled[there] = arrival, False
-                if free < 0:
-                    entry, unused = unused, unused + 1
+            arrival = np.float32(
+                times[here] + HOURS_PER_METRE * metres * np.exp(np.float32(3.5 * abs(rise / run + 0.05)))
+            )
+            if arrival < times[there]:
+                times[there], pending[there] = arrival, True
+                down, across = (
+                    (0, 0) if is_inner else ((there // cols - top) // _BLOCK, (there % cols - left) // _BLOCK)
+                )
+                if down or across:
+                    arrivals[down + 1, across + 1] = min(arrivals[down + 1, across + 1], arrival)
                 else:
-                    entry, free = free, entries[free, 1]
-                slot = max(bucket, int(min((arrival - origin) / width, _BUCKETS)))
-                entries[entry, 0], entries[entry, 1], heads[slot] = there, heads[slot], entry
-    state[0], state[1], state[2], state[3], start[0] = bucket, free, unused, done, origin
-    return False
+                    _push(heap, size, (np.int64(bits[there]) << 32) + there)
+                    size += 1
+    return arrivals
 
 
 @kernel
-def _refill(cells: Array, entries: Array, heads: Array, is_settled: Array, width: float) -> float:
-    """Start the buckets again at the earliest waiting time, which is returned; infinity if nothing waits."""
-    origin, entry = np.inf, heads[_BUCKETS]
-    while entry >= 0:
-        if not is_settled[entries[entry, 0]]:
-            origin = min(origin, cells[entries[entry, 0], 0])
-        entry = entries[entry, 1]
-    entry, heads[_BUCKETS] = heads[_BUCKETS], -1
-    while entry >= 0 and origin < np.inf:
-        following = entries[entry, 1]
-        slot = int(max(0, min((cells[entries[entry, 0], 0] - origin) / width, _BUCKETS)))
-        entries[entry, 1], heads[slot] = heads[slot], entry
-        entry = following
-    return origin
+def _push(heap: Array, size: int, key: int | np.int64) -> None:
+    while size and heap[(size - 1) >> 1] > key:
+        heap[size] = heap[(size - 1) >> 1]
+        size = (size - 1) >> 1
+    heap[size] = key
+
+
+@kernel
+def _pop(heap: Array, size: int) -> None:
+    """Drop the least key of a heap that then has `size`. The gap sinks to the bottom first, which needs no guessing."""
+    gap = 0
+    while 2 * gap + 1 < size:
+        child = 2 * gap + 1
+        child += heap[child + 1] < heap[child]
+        heap[gap], gap = heap[child], child
+    _push(heap, gap, heap[size])

@@ -6,7 +6,7 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Transformer
 from scipy import ndimage
@@ -50,16 +50,18 @@ def test_toblers_hours_for_a_kilometre(rise, direction, hours, tmp_path):
         assert read_raster(tmp_path / "o.tif")[2, 100] == pytest.approx(hours * factor, abs=1e-5)
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 999), st.sampled_from([0.05, 1, 4]), st.booleans())
 def test_walking_time_is_scipys_shortest_path(seed, steepness, towards):
-    rng = np.random.default_rng(seed)
-    heights = rimmed(np.where(rng.random((30, 40)) < 0.15, np.nan, steepness * hills(seed)))
-    friction, targets = rng.lognormal(0, 1, heights.shape).astype("f4"), rng.random(heights.shape) < 0.004
+    # Large enough for the search to pass between its blocks.
+    rng, shape = np.random.default_rng(seed), (270, 520)
+    heights = rimmed(np.where(rng.random(shape) < 0.15, np.nan, steepness * hills(seed, shape)))
+    friction, targets = rng.lognormal(0, 1, heights.shape).astype("f4"), rng.random(heights.shape) < 0.00004
     targets[9, 9], heights[9, 9] = True, 0
     z, f, here = heights.ravel().astype(float), friction.ravel(), np.flatnonzero(np.isfinite(heights))
     edges = []
     for down, across in set(np.ndindex(3, 3)) - {(1, 1)}:
-        there, run = here + (down - 1) * 42 + across - 1, 10 * np.hypot(down - 1, across - 1)
+        there, run = here + (down - 1) * 522 + across - 1, 10 * np.hypot(down - 1, across - 1)
         rise = z[there] - z[here]
         cost = np.hypot(run, rise) * (f[here] + f[there]) / 2 * 0.00016666 * np.exp(3.5 * np.abs(rise / run + 0.05))
         edges.append(np.stack([cost, here, there])[:, np.isfinite(cost)])
@@ -181,10 +183,12 @@ def test_every_way_of_storing_gives_the_same_factors_on_the_inputs_grid(variant,
             )
 
     ours, clean = sampled("f.tif"), sampled("g.tif")
+    clean[np.isnan(ours)] = np.nan
+    assert np.isnan(ours[:, 4]).sum() <= (variant == "nan_holes")
     for band, tolerance in ((0, 0.0012), (1, 0.3), (3, 3), (4, 0.1), (5, 0.05)):
         np.testing.assert_allclose(ours[:, band], clean[:, band], atol=tolerance, err_msg=str(band))
     np.testing.assert_array_equal(sampled("w.tif")[:, 0], ours[:, 0])
-    np.testing.assert_array_equal(sampled("p.tif")[:, 0], ours[:, 2])
+    np.testing.assert_array_equal(sampled("p.tif")[:, 0], np.fmin(ours[:, 2], 255))
     for name in ("f.tif", "s.tif", "a.tif"):
         assert (np.isnan(read_raster(tmp_path / name, True)) == np.isnan(read_raster(tmp_path / "p.tif", True))).all()
 

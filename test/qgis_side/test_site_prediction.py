@@ -3,7 +3,7 @@ import processing
 import pytest
 import shapely
 from affine import Affine
-from qgis.core import QgsProject
+from qgis.core import QgsProject, QgsRasterLayer
 
 from fieldwalker.benchmarks.harness import run
 from fieldwalker.core.simulation.noise import fractal_noise
@@ -49,6 +49,7 @@ def test_from_a_dem_in_degrees_to_a_classed_map(preset, valley):
     factors = run("sitefactors", INPUT=dem, PRESET=preset, OUTPUT=TEMPORARY)["OUTPUT"]
     soil, layers = loaded("rasterizefactor", INPUT=soils, FIELD="soil", GRID=dem)
     assert legend(layers["Classed factor"]) == ["Rendzina", "Terra rossa"]
+    assert legend(QgsRasterLayer(soil["OUTPUT"])) == ["Rendzina", "Terra rossa"]
     study = {"FACTORS": [factors, soil["OUTPUT"]], "SITES": sites, "PRESET": preset, "REPORT": TEMPORARY}
 
     result, layers = loaded("susceptibility", **study, CLASSES=TEMPORARY, RATIOS=TEMPORARY, WEIGHTS=TEMPORARY)
