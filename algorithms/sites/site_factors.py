@@ -22,7 +22,7 @@ class SiteFactors(Algorithm):
         return tr(
             "Derives walking time to water, slope, slope position, aspect and elevation, and how each cell stands "
             "above its surroundings at several scales. Give the result to 'Map site susceptibility'. It holds the "
-            "whole DEM in memory, at 26 bytes a cell."
+            "whole DEM in memory, at 22 bytes a cell."
         )
 
     def parameters(self) -> list[Parameter]:

@@ -21,7 +21,7 @@ class WalkingTime(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "The hours that it takes to walk to or from the nearest target, by Tobler's hiking function. Nodata is "
-            "a barrier. It holds the whole DEM in memory, at 24 bytes a cell."
+            "a barrier. It holds the whole DEM in memory, at 16 bytes a cell."
         )
 
     def parameters(self) -> list[Parameter]:

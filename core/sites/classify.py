@@ -35,8 +35,7 @@ def classify_factor(
     breaks: str | None = None,
     log_shift: float = 1.0,
 ) -> dict[str, Any]:
-    """Write class numbers from 1, with their labels. `auto` takes any `breaks`, "
-    "or classes as `susceptibility` would."""
+    """Write class numbers from 1, with labels. `auto` takes any `breaks`, or classes as `susceptibility` would."""
     check_choice("METHOD", method, ("auto", *METHODS))
     check_range("CLASS_COUNT", class_count, 2, MOST_CLASSES)
     check_range("LOG_SHIFT", log_shift, 1e-6, 1e6)

@@ -22,7 +22,7 @@ from fieldwalker.core.geo.vectors import Features, write_features
 from fieldwalker.core.geo.whole_grid import read_whole
 from fieldwalker.core.terrain.flow import accumulation, flow_directions, stream_links
 
-FLOW_BYTES_PER_CELL = 16
+_BYTES_PER_CELL = 16
 _LARGEST_HOLE_M2 = 1e6
 
 
@@ -67,7 +67,7 @@ def extract_streams(
             stack.enter_context(staged(path)) if path else None for path in (raster, accumulation)
         )
         with stage(0, 0.1):
-            heights = read_whole(ground, FLOW_BYTES_PER_CELL)
+            heights = read_whole(ground, _BYTES_PER_CELL)
         with stage(0.1, 0.8):
             flow = drainage(heights, ground.cell, min_area)
         lines = _lines(flow, ground).to_crs(ground.crs)

@@ -27,12 +27,13 @@ from fieldwalker.core.sites.classing import FLAT_ASPECT, level_warning
 from fieldwalker.core.sites.slope_position import POSITIONS, SlopePosition
 from fieldwalker.core.sites.streams import drainage
 from fieldwalker.core.sites.surroundings import Surroundings
-from fieldwalker.core.sites.walking_time import WALKING_BYTES_PER_CELL, target_cells
+from fieldwalker.core.sites.walking_time import target_cells
 from fieldwalker.core.terrain.gradient import gradient
 from fieldwalker.core.terrain.walking import walking_hours
 
 # Radii of the deviation from mean elevation, in metres. Those that the DEM cannot show are left out.
 _SCALES = (30, 100, 300, 1000, 3000)
+_BYTES_PER_CELL = 22
 
 
 def site_factors(
@@ -53,7 +54,7 @@ def site_factors(
         protect_inputs([*ground.band.files, *paths_of(streams, mask)], [output])
         draft = stack.enter_context(staged(output))
         with stage(0, 0.05):
-            heights = read_whole(ground, WALKING_BYTES_PER_CELL + 2)
+            heights = read_whole(ground, _BYTES_PER_CELL)
         counted = np.isfinite(heights) & stack.enter_context(open_mask(mask, ground.grid))(ground.grid.window.grown(1))
         if not counted.any():
             raise FieldwalkerError(f"The mask covers no cell of {ground.name}. Check its CRS.")

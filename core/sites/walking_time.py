@@ -23,7 +23,7 @@ from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.geo.whole_grid import read_whole
 from fieldwalker.core.terrain.walking import walking_hours
 
-WALKING_BYTES_PER_CELL = 24
+_BYTES_PER_CELL = 16
 
 
 def walking_time(
@@ -42,7 +42,7 @@ def walking_time(
         protect_inputs([*ground.band.files, *paths_of(targets, friction)], [output])
         draft = stack.enter_context(staged(output))
         with stage(0, 0.1):
-            heights = read_whole(ground, WALKING_BYTES_PER_CELL + (4 if friction else 0))
+            heights = read_whole(ground, _BYTES_PER_CELL + (8 if friction else 0))
         sources = target_cells(targets, ground, heights)
         with stage(0.1, 0.9):
             hours = walking_hours(
