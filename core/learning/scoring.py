@@ -35,9 +35,11 @@ class Curve(NamedTuple):
     @property
     def best_threshold(self) -> float:
         """Midway between the last score accepted at the best F1 and the first one left out."""
-        if not len(self.thresholds):
+        # A score of 0 is no find, even where nothing else does better.
+        scored = self.thresholds > 0
+        if not scored.any():
             return 0.5
-        best = np.argmax(self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12))
+        best = np.argmax((self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12))[scored])
         return float(np.append(self.thresholds, 0)[best : best + 2].mean())
 
 

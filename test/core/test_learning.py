@@ -27,6 +27,7 @@ def test_average_precision_is_scikit_learns_scaled_by_the_labels_never_found(fin
 
 def test_the_threshold_lies_in_the_gap_at_the_best_f1():
     assert curve(np.array([0.9, 0.8, 0.2, 0.1]), np.array([1, 1, 0, 0]), 2).best_threshold == pytest.approx(0.5)
+    assert curve(np.array([0.2, 0, 0]), np.array([0, 1, 1]), 2).best_threshold > 0
 
 
 @pytest.mark.parametrize("count", [0, 7, 40])
