@@ -22,7 +22,7 @@ _IN_LAYER = "still in the layer, after exclusion and your filters"
 def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None, distance: float) -> dict[str, int]:
     """For each step in order, how many of the labels `lost` (indices) it lost.
 
-    The search is repeated around each label. Without the DEM, all that is known is that it has no candidate.
+    The search is repeated around each label. Off the DEM, all that is known is that it has no candidate.
     """
     if dem is None:
         return {_OWN_CANDIDATE: len(lost)}
@@ -41,6 +41,8 @@ def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None,
 
     margin = math.ceil((distance + method.largest_diameter) / dem.cell)
     rows, cols = dem.grid.to_cells(labels.to_crs(dem.grid.crs).centres)
-    windows = [Window.around(rows[index], cols[index], margin) for index in lost]
-    failures = Counter(map(first_failed_step, lost, in_threads(examine, windows)))
+    traced = lost[dem.covers(labels[lost].centres, labels.crs)]
+    windows = [Window.around(rows[index], cols[index], margin) for index in traced]
+    failures = Counter(map(first_failed_step, traced, in_threads(examine, windows)))
+    failures[_OWN_CANDIDATE] += len(lost) - len(traced)
     return {step: failures[step] for step in (*method.steps, _OWN_CANDIDATE, _IN_LAYER)}

@@ -127,9 +127,16 @@ def _recipe(preset: str, trees: int | None, sample_size: int | None) -> ForestRe
 def _searched_labels(labels: Features, searches: list[Search], candidates: Features, dem: Dem | None) -> Features:
     searched = within_searches(searches, labels.to_crs(candidates.crs).centres, candidates.crs)
     labels = keep_searched(labels, searched, candidates.centres, candidates.crs)
-    return (
-        keep_searched(labels, dem.covers(labels.centres, labels.crs), dem.band.grid.corners, dem.crs) if dem else labels
-    )
+    if dem is None:
+        return labels
+    # In a merged layer the DEM speaks for its own search only. Leaving out the others' labels would teach the forest
+    # that their mounds are none.
+    own_corners = Search.of(dem, {}, 0).corners
+    others = [search for search in searches if search.corners != own_corners] if len(searches) > 1 else []
+    searched = dem.covers(labels.centres, labels.crs)
+    if others:
+        searched |= within_searches(others, labels.to_crs(candidates.crs).centres, candidates.crs)
+    return keep_searched(labels, searched, dem.band.grid.corners, dem.crs)
 
 
 def _check_enough(mounds: int, losses: dict[str, int]) -> None:

@@ -21,6 +21,7 @@ from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source, vector_source
 from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.sites.census import take_census
 from fieldwalker.core.sites.classing import METHODS, MOST_CLASSES, Classing, between
 from fieldwalker.core.sites.factor import factors_of
 from fieldwalker.core.sites.stack import Stack, open_stack
@@ -47,7 +48,7 @@ def classify_factor(
         if given is None:
             chosen = stack if method == "auto" else replace(stack, labels=[replace(stack.labels[0], classing=method)])
             with stage(0, 0.5):
-                census = chosen.census(1, *np.empty((2, 0), dtype=np.int64))
+                census = take_census(chosen, 1, *np.empty((2, 0), dtype=np.int64))
             given = factors_of(chosen, census, class_count)[0].classing(census.sample[0], whole=True, shift=log_shift)
         with staged(output) as draft, stage(0.5, 1):
             label = write_classes(stack, given, stack.labels[0].name, draft)

@@ -7,8 +7,9 @@ import numpy as np
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
+from fieldwalker.core.sites.census import Census
 from fieldwalker.core.sites.classing import MOST_CLASSES, Classing, categories, classing_of, compass
-from fieldwalker.core.sites.stack import Census, Stack
+from fieldwalker.core.sites.stack import Stack
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
-"""Factor rasters on one grid, and what one pass over them tells."""
+"""Factor rasters on one grid."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from rasterio.enums import ColorInterp
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import AnyPath
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.band_label import BandLabel
@@ -25,24 +25,9 @@ from fieldwalker.core.sites.classing import MOST_CLASSES
 
 _Result = TypeVar("_Result")
 
-SAMPLE_SIZE = 100_000
 _MOST_FACTORS = 60
 # An unlabelled raster of so few whole numbers is taken for categories.
 _MOST_GUESSED_CATEGORIES = 30
-
-
-class Census(NamedTuple):
-    """The cells valid in every factor: their number, a random sample in random order, and each factor's range.
-
-    `distinct` holds a factor's values if they are few whole numbers. `asked` holds the values at the cells asked for.
-    """
-
-    cells: int
-    sample: Array
-    places: Array
-    spans: list[tuple[float, float]]
-    distinct: list[Array | None]
-    asked: Array
 
 
 @dataclass(frozen=True)
@@ -69,77 +54,18 @@ class Stack:
 
         return map_tiles(Dem.as_stored(self.bands[0]), work, halo=0, size=512)
 
-    def census(self, seed: int, rows: Array, cols: Array) -> Census:
-        """Read everything once. The sample depends on the cells' places on the map, not on tiles or margins."""
-        origin = np.floor(np.negative(self.grid.to_cells(np.zeros(2))) + 0.25).astype(np.int64)
-        asked = np.full((len(self.bands), len(rows)), np.nan, dtype=np.float32)
-        keys, places, sample = np.empty(0, dtype=np.uint64), np.empty((2, 0), dtype=np.int64), asked[:, :0]
-        limit = np.iinfo(np.uint64).max
 
-        def work(window: Window, values: Array, valid: Array) -> tuple[Array, Array, Array, Array, list[Array | None]]:
-            inside = np.flatnonzero(window.holds(rows, cols))
-            at = (rows[inside] - window.top, cols[inside] - window.left)
-            asked[:, inside] = np.where(valid[at], values[:, at[0], at[1]], np.nan)
-            hashes = _hashes(window.top + origin[0], window.left + origin[1], window.rows, window.cols, seed)
-            drawn = np.nonzero(valid & (hashes <= limit))
-            counted = values.reshape(len(values), -1).compress(valid.ravel(), axis=1)
-            return (
-                hashes[drawn],
-                np.add(drawn, [[window.top], [window.left]]),
-                values[:, drawn[0], drawn[1]],
-                counted,
-                list(map(_few_whole, counted)),
-            )
-
-        cells, low, high = 0, np.full(len(self.bands), np.inf), np.full(len(self.bands), -np.inf)
-        distinct: list[Array | None] = [np.empty(0)] * len(self.bands)
-        for new_keys, new_places, new_values, counted, seen in self.map(work):
-            cells += counted.shape[1]
-            low, high = (
-                np.minimum(low, counted.min(axis=1, initial=np.inf)),
-                np.maximum(high, counted.max(axis=1, initial=-np.inf)),
-            )
-            distinct = [
-                None if a is None or b is None else _few_whole(np.concatenate([a, b]))
-                for a, b in zip(distinct, seen, strict=True)
-            ]
-            keys, places, sample = (
-                np.concatenate([keys, new_keys]),
-                np.hstack([places, new_places]),
-                np.hstack([sample, new_values]),
-            )
-            if len(keys) > 1.5 * SAMPLE_SIZE:
-                kept = np.argpartition(keys, SAMPLE_SIZE)[:SAMPLE_SIZE]
-                keys, places, sample, limit = keys[kept], places[:, kept], sample[:, kept], keys[kept].max()
-        if not cells:
-            raise FieldwalkerError(
-                "No cell has a value in every factor and lies in the mask. Check that they overlap, and their CRS."
-            )
-        order = np.argsort(keys)[:SAMPLE_SIZE]
-        spans = list(zip(low.tolist(), high.tolist(), strict=True))
-        return Census(cells, np.ascontiguousarray(sample[:, order]), places[:, order], spans, distinct, asked)
+def valid_values(values: Array, valid: Array) -> Array:
+    """A tile's valid cells, with a row per factor."""
+    return values.reshape(len(values), -1).compress(valid.ravel(), axis=1)
 
 
-def _few_whole(values: Array) -> Array | None:
+def few_whole(values: Array) -> Array | None:
+    """The distinct values, if they are whole numbers and few enough to be classes."""
     if np.any(values[:1000] % 1):
         return None
     distinct = np.unique(values)
     return distinct if len(distinct) <= MOST_CLASSES and not np.any(distinct % 1) else None
-
-
-@kernel
-def _hashes(top: int, left: int, rows: int, cols: int, seed: int) -> Array:
-    """SplitMix64 of each cell's place."""
-    hashes = np.empty((rows, cols), dtype=np.uint64)
-    for row in range(rows):
-        for col in range(cols):
-            x = (
-                np.uint64(((top + row) << 32) + left + col) + np.uint64(seed) * np.uint64(0xD1B54A32D192ED03)
-            ) * np.uint64(0x9E3779B97F4A7C15)
-            x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            hashes[row, col] = x ^ (x >> np.uint64(31))
-    return hashes
 
 
 @contextmanager
@@ -183,7 +109,7 @@ def _looks_categorical(band: Band) -> bool:
     seen: Array | None = np.empty(0)
     with stage(0, 0):
         for found in map_tiles(
-            Dem.as_stored(band), lambda tile: _few_whole(tile.heights[np.isfinite(tile.heights)]), 0, 256
+            Dem.as_stored(band), lambda tile: few_whole(tile.heights[np.isfinite(tile.heights)]), 0, 256
         ):
             seen = None if seen is None or found is None else np.union1d(seen, found)
             if seen is None or len(seen) > most:

@@ -7,19 +7,17 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
-from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.crs import convert_points
-from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import VectorInput
 from fieldwalker.core.learning.labels import keep_searched, read_labels
+from fieldwalker.core.sites.census import take_census
 from fieldwalker.core.sites.classing import Classing, level_warning
 from fieldwalker.core.sites.factor import Factor, factors_of
-from fieldwalker.core.sites.stack import Stack
+from fieldwalker.core.sites.footprints import site_cells
+from fieldwalker.core.sites.stack import Stack, valid_values
 
-_MOST_SITE_CELLS = 2_000_000
 _FOOTPRINTS = {"default": 1, "paper": 4}
 _STRONG_CORRELATION = 0.8
 
@@ -78,8 +76,8 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
     check_range("CLASS_COUNT", class_count, 2, 100)
     check_seed(seed)
     grid, labels = stack.grid, read_labels(sites)
-    site_of, rows, cols = _site_cells(labels.to_crs(grid.crs).shapes, grid, footprint)
-    census = stack.census(seed, rows, cols)
+    site_of, rows, cols = site_cells(labels.to_crs(grid.crs).shapes, grid, footprint)
+    census = take_census(stack, seed, rows, cols)
     valid = np.isfinite(census.asked[0])
     # A point counts if its own cell does; an outline, if any of its cells does.
     is_first = np.diff(site_of, prepend=-1) > 0
@@ -109,39 +107,8 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
         cell_of=np.unique(rows[used] * grid.cols + cols[used], return_inverse=True)[1],
         site_places=labels.centres,
         km2=census.cells * abs(a * d - b * c) / 1e6,
+        # Sea shows in every factor made from the DEM; the last of those is the elevation.
         warnings=[warning for warning in levels if warning][-1:],
-    )
-
-
-def _site_cells(shapes: Array, grid: Grid, footprint: int) -> tuple[Array, Array, Array]:
-    """The site, row and column of every cell that a site covers, nearest its centre first."""
-    parts, total = [np.empty((3, 0), dtype=np.int64)], 0
-    for index, shape in enumerate(shapes):
-        outline = shapely.get_coordinates(shape)
-        if not np.isfinite(outline).all():
-            continue
-        row, col = grid.to_cells(shapely.get_coordinates(shape.point_on_surface())[0])
-        side = 1 if shape.area else footprint
-        cells = np.indices((side, side)).reshape(2, -1) + np.floor([[row + 1 - side / 2], [col + 1 - side / 2]]).astype(
-            np.int64
-        )
-        window = Window.around(*grid.to_cells(outline)).overlap(grid.window)
-        if shape.area and not window.is_empty:
-            if window.rows * window.cols > 10 * _MOST_SITE_CELLS or total > _MOST_SITE_CELLS:
-                break
-            held = np.add(
-                np.nonzero(Burner(shapes[index : index + 1], grid).read(window)), [[window.top], [window.left]]
-            )
-            # An outline smaller than a cell may hold no centre, and then keeps the cell under it.
-            cells = held if held.size else cells
-        cells = cells[:, np.argsort(np.hypot(cells[0] - row, cells[1] - col), kind="stable")]
-        parts.append(np.vstack([np.full(cells.shape[1], index), cells]))
-        total += cells.shape[1]
-    else:
-        if total <= _MOST_SITE_CELLS:
-            return tuple(np.hstack(parts))
-    raise FieldwalkerError(
-        f"The sites cover more than {_MOST_SITE_CELLS:,} cells. Use their centres, or coarser factors."
     )
 
 
@@ -178,7 +145,5 @@ def class_counts(stack: Stack, study: Study, classings: list[Classing]) -> list[
 
     if study.cells == study.ground.shape[1]:
         return count(study.ground)
-    tiles = stack.map(
-        lambda window, values, valid: count(values.reshape(len(values), -1).compress(valid.ravel(), axis=1))
-    )
+    tiles = stack.map(lambda window, values, valid: count(valid_values(values, valid)))
     return [np.sum(each, axis=0) for each in zip(*tiles, strict=True)]

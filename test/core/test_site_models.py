@@ -9,7 +9,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.simulation.noise import fractal_noise
-from fieldwalker.core.sites import stack
+from fieldwalker.core.sites import census, stack
 from fieldwalker.core.sites.association import assess_association
 from fieldwalker.core.sites.classify import rasterize_factor
 from fieldwalker.core.sites.significance import kolmogorov_smirnov, kuiper, permuted_chi_square
@@ -106,7 +106,7 @@ def test_random_sites_have_no_skill(method, land, tmp_path):
 
 def test_a_margin_a_sample_and_threads_leave_the_weights_alone(land, tmp_path, monkeypatch):
     factors, sites, values, _ = land
-    monkeypatch.setattr(stack, "SAMPLE_SIZE", 9000)
+    monkeypatch.setattr(census, "SAMPLE_SIZE", 9000)
     padded = np.pad(values, ((0, 0), (401, 3), (450, 0)), constant_values=np.nan)
     margin = write_raster(tmp_path / "factors.tif", padded, Affine(10, 0, WEST - 4500, 0, -10, NORTH + 4010))
     results = []

@@ -126,6 +126,15 @@ def test_csv_points_with_semicolons_and_decimal_commas(survey, tmp_path):
     assert labels_counted(survey, QgsVectorLayer(uri, "sites", "delimitedtext")) == 24
 
 
+def test_the_dem_of_one_merged_search_leaves_the_others_labels_in(survey, tmp_path):
+    halves = [f"{west},{west + 350},5300000,5300700 [EPSG:32627]" for west in (500_000, 500_350)]
+    parts = [run("moundcandidates", INPUT=survey.dem, EXTENT=half, OUTPUT="memory:")["OUTPUT"] for half in halves]
+    merged = processing.run("native:mergevectorlayers", {"LAYERS": parts, "OUTPUT": "memory:"})["OUTPUT"]
+    values = {"CANDIDATES": merged, "LABELS": survey.labels, "TREES": 20, "OUTPUT": tmp_path / "m.fwmodel"}
+    result = run("trainmoundforest", INPUT=survey.dem, EXTENT=halves[0], **values)
+    assert result["HITS"] + result["MISSES"] == 24 and result["LABELS_WITH_CANDIDATE"] > 20
+
+
 def test_merged_candidates_keep_their_settings_and_add_their_areas(survey, tmp_path):
     other = run(
         "moundcandidates", INPUT=write_raster(tmp_path / "dem.tif", mound_field()), OUTPUT=tmp_path / "other.gpkg"

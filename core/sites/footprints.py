@@ -1,0 +1,46 @@
+"""The cells that sites cover."""
+
+import numpy as np
+import shapely
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.burning import Burner
+from fieldwalker.core.geo.grid import Grid, Window
+
+_MOST_CELLS = 2_000_000
+
+
+def site_cells(shapes: Array, grid: Grid, footprint: int) -> Array:
+    """Three rows: the site, row and column of every cell that a site covers, nearest its centre first."""
+    placed = np.flatnonzero(np.isfinite(shapely.bounds(shapes)).all(axis=1))
+    areas = shapely.area(shapely.intersection(shapes[placed], shapely.Polygon(grid.corners)))
+    if np.where(areas > 0, areas / abs(grid.transform.determinant), footprint**2).sum() > _MOST_CELLS:
+        raise FieldwalkerError(
+            f"The sites cover more than {_MOST_CELLS:,} cells. Use their centres, or coarser factors."
+        )
+    parts = [np.empty((3, 0), dtype=np.int64)]
+    for index in placed:
+        cells = _cells_of(shapes[index], grid, footprint)
+        parts.append(np.vstack([np.full(cells.shape[1], index), cells]))
+    return np.hstack(parts)
+
+
+def _cells_of(shape: shapely.Geometry, grid: Grid, footprint: int) -> Array:
+    centre = np.reshape(grid.to_cells(shapely.get_coordinates(shape.point_on_surface())), (2, 1))
+    cells = _inside(shape, grid) if shape.area else _square(centre, footprint)
+    # An outline smaller than a cell may hold no cell's centre, and then keeps the cell under it.
+    cells = cells if cells.size else _square(centre, 1)
+    return cells[:, np.argsort(np.hypot(*(cells - centre)), kind="stable")]
+
+
+def _square(centre: Array, side: int) -> Array:
+    return np.asarray(np.indices((side, side)).reshape(2, -1) + np.floor(centre + 1 - side / 2).astype(np.int64))
+
+
+def _inside(outline: shapely.Geometry, grid: Grid) -> Array:
+    window = Window.around(*grid.to_cells(shapely.get_coordinates(outline))).overlap(grid.window)
+    if window.is_empty:
+        return np.empty((2, 0), dtype=np.int64)
+    rows, cols = np.nonzero(Burner(np.array([outline]), grid).read(window))
+    return np.stack([rows + window.top, cols + window.left])
