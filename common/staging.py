@@ -7,7 +7,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Union
 
@@ -48,6 +48,11 @@ def staged(path: AnyPath) -> Iterator[Path]:
         raise
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def staged_if_given(path: AnyPath | None) -> AbstractContextManager[Path | None]:
+    """`staged` for an optional output: without a path, the draft is None."""
+    return staged(path) if path else nullcontext()
 
 
 def _publish(folder: Path, target: Path) -> None:

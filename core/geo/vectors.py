@@ -78,12 +78,16 @@ def _reading(source: VectorSource) -> Iterator[None]:
         raise FieldwalkerError(f"Cannot read {source}: {str(error).rstrip('.')}. Check the file.") from error
 
 
+def _no_geometry(source: VectorSource) -> FieldwalkerError:
+    return FieldwalkerError(f"{source} has no geometry. Load it in QGIS as points or polygons first.")
+
+
 def _layer_of(source: VectorSource) -> str:
     if source.layer is not None:
         return source.layer
     names = [name for name, kind in pyogrio.list_layers(source.path) if kind is not None]
     if not names:
-        raise FieldwalkerError(f"{source} has no geometry. Load it in QGIS as points or polygons first.")
+        raise _no_geometry(source)
     if len(names) > 1:
         raise FieldwalkerError(f"{source} holds several layers ({', '.join(names)}). Name the one to use.")
     return str(names[0])
@@ -122,7 +126,7 @@ def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator
         layer = _layer_of(source)
         info = pyogrio.read_info(source.path, layer, force_feature_count=True)
     if info["geometry_type"] is None:
-        raise FieldwalkerError(f"{source} has no geometry. Load it in QGIS as points or polygons first.")
+        raise _no_geometry(source)
     if absent := [name for name in columns if name not in info["fields"]]:
         raise FieldwalkerError(f"{source} has no field '{absent[0]}'. Choose another layer or field.")
     crs = parse_crs(source.crs or info["crs"])

@@ -6,6 +6,7 @@ import psutil
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import map_tiles
 
 _SHARE_OF_FREE_MEMORY = 0.8
@@ -27,3 +28,8 @@ def read_whole(dem: Dem, bytes_per_cell: float) -> Array:
     for tile in map_tiles(dem, lambda tile: tile, halo=0):
         heights[tile.window.inside(whole)] = tile.heights
     return heights
+
+
+def part_of(whole: Array, window: Window) -> Array:
+    """A window of the grid, as float32, from an array that has the rim of `read_whole`'s."""
+    return window.moved(1, 1).cut_from(whole)

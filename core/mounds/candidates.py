@@ -9,7 +9,7 @@ from dataclasses import asdict
 import numpy as np
 import shapely
 
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.dem import open_dem
@@ -61,7 +61,7 @@ def find_candidates(
         protect_inputs([*ground.band.files, *paths_of(exclude)], [output, peaks])
         log.info(f"Searching {ground.name} in cells of {ground.cell:.3g} m.")
         draft = stack.enter_context(staged(output))
-        peaks_draft = stack.enter_context(staged(peaks)) if peaks else None
+        peaks_draft = stack.enter_context(staged_if_given(peaks))
         # Each row records the searched area, which is known only at the end.
         found, found_peaks = (Spool(stack.enter_context(tempfile.TemporaryFile(dir=draft.parent))) for _ in range(2))
         exclusion = Exclusion(exclude, ground.grid, exclude_distance) if exclude else None

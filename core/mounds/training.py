@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.feedback import log, stage
@@ -67,7 +67,7 @@ def train_forest(
             [*paths_of(candidates, labels, uncertain), *(ground.band.files if ground else ())], [output, report]
         )
         draft = stack.enter_context(staged(output))
-        report_draft = stack.enter_context(staged(report)) if report else None
+        report_draft = stack.enter_context(staged_if_given(report))
 
         # A group field belongs to the labels, or failing that to the candidates, as a merge leaves it.
         grouping = [group_field] if group_field else []

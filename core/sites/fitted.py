@@ -11,6 +11,7 @@ from fieldwalker.core.learning.scoring import Estimate
 from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.models import Classed, Recipe, index_of
 from fieldwalker.core.sites.ratios import FactorRatios
+from fieldwalker.core.sites.skill import TOP_SHARE
 from fieldwalker.core.sites.stack import Stack
 from fieldwalker.core.sites.study import Study, class_counts
 from fieldwalker.core.sites.validation import Validator, levels_of
@@ -36,7 +37,7 @@ class Fitted:
     gain: Estimate
 
     @classmethod
-    def of(cls, stack: Stack, study: Study, recipe: Recipe, spatial: Validator, rule: str) -> Self:
+    def of(cls, stack: Stack, study: Study, recipe: Recipe, spatial: Validator) -> Self:
         """Fit with the exact number of cells in each class."""
         classed, weights = Classed.of(study, "ratio"), study.shares(recipe.by_cell)
         classed = replace(classed, counts=class_counts(stack, study, classed.classings))
@@ -44,9 +45,8 @@ class Fitted:
         tables = own.fit(recipe, own.sites, weights)
         index, ratios = index_of(tables, own.ground), classed.ratios(classed.sites, weights, recipe.shrinkage)
         skill = spatial.held_out(recipe).standing.intervals(spatial.folds.groups)
-        return cls(
-            study, recipe, spatial, classed, ratios, own.classings, tables, index, levels_of(index, rule), *skill
-        )
+        levels = levels_of(index, spatial.rule)
+        return cls(study, recipe, spatial, classed, ratios, own.classings, tables, index, levels, *skill)
 
     @property
     def finding(self) -> str:
@@ -57,10 +57,10 @@ class Fitted:
                 f"On blocks that it was not fitted to, the map shows no skill: it cannot be told from chance ({auc})."
             )
         gain = "gain {}, {} to {}".format(*map(gain_text, self.gain))
-        share = 0 if math.isnan(self.gain.value) else 0.1 / (1 - self.gain.value)
+        share = 0 if math.isnan(self.gain.value) else TOP_SHARE / (1 - self.gain.value)
         return (
             "On blocks that it was not fitted to, "
-            f"the map puts {share:.0%} of the sites in its best 10% of the area ({gain}; {auc})."
+            f"the map puts {share:.0%} of the sites in its best {TOP_SHARE:.0%} of the area ({gain}; {auc})."
         )
 
     def class_rows(self) -> list[dict[str, object]]:

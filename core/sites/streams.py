@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log, progress, stage
@@ -19,7 +19,7 @@ from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_tiles, map_to_input_grid
 from fieldwalker.core.geo.vectors import Features, write_features
-from fieldwalker.core.geo.whole_grid import read_whole
+from fieldwalker.core.geo.whole_grid import part_of, read_whole
 from fieldwalker.core.terrain.flow import accumulation, flow_directions, stream_links
 
 _BYTES_PER_CELL = 16
@@ -37,13 +37,14 @@ class Drainage(NamedTuple):
 
 def drainage(heights: Array, cell: float, min_area: float | None, counted: Array | None = None) -> Drainage:
     """Streams drain at least `min_area` km²; without it, the mean accumulation of the `counted` cells."""
+    if min_area is not None:
+        check_range("MIN_AREA", min_area, 0, 1e7)
     directions = flow_directions(heights, int(_LARGEST_HOLE_M2 / cell**2))
     progress(0.8)
     cells, km2 = accumulation(directions), cell**2 / 1e6
     if min_area is None:
         least = float(cells.mean(where=np.isfinite(heights) if counted is None else counted))
     else:
-        check_range("MIN_AREA", min_area, 0, 1e7)
         least = min_area / km2
     if least > cells.max():
         raise FieldwalkerError(f"No cell drains {min_area:g} km²; the most is {cells.max() * km2:.3g}. Lower MIN_AREA.")
@@ -63,9 +64,7 @@ def extract_streams(
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs(ground.band.files, [output, raster, accumulation])
-        raster_draft, area_draft = (
-            stack.enter_context(staged(path)) if path else None for path in (raster, accumulation)
-        )
+        raster_draft, area_draft = (stack.enter_context(staged_if_given(path)) for path in (raster, accumulation))
         with stage(0, 0.1):
             heights = read_whole(ground, _BYTES_PER_CELL)
         with stage(0.1, 0.8):
@@ -90,9 +89,7 @@ def extract_streams(
             with stage(0.9, 1):
                 blocks = map_to_input_grid(
                     ground,
-                    lambda window, read: np.where(
-                        np.isnan(read(window)), np.nan, window.moved(1, 1).cut_from(flow.cells) * km2
-                    ),
+                    lambda window, read: np.where(np.isnan(read(window)), np.nan, part_of(flow.cells, window) * km2),
                     0,
                     discrete=[0],
                 )

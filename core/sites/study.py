@@ -128,8 +128,8 @@ def correlation_warnings(study: Study) -> list[str]:
     rho = np.corrcoef(ranks)
     return [
         f"{study.factors[ordered[i]].name} and {study.factors[ordered[j]].name} are strongly correlated "
-        "(Spearman's rho "
-        f"{rho[i, j]:.2f}). Ratio and entropy count what they share twice; consider leaving one out."
+        f"(Spearman's rho {rho[i, j]:.2f}). Ratio and entropy count what they share twice; "
+        "consider leaving one out."
         for i, j in np.argwhere(np.triu(np.abs(rho) > _STRONG_CORRELATION, 1))
     ]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
@@ -67,7 +67,7 @@ def map_susceptibility(
         protect_inputs([*rasters.files, *paths_of(sites)], paths)
         index_draft = stack.enter_context(staged(output))
         classes_draft, report_draft, ratios_draft, weights_draft = (
-            stack.enter_context(staged(path)) if path else None for path in paths[1:]
+            stack.enter_context(staged_if_given(path)) for path in paths[1:]
         )
         with stage(0, 0.25):
             study = gather(rasters, sites, footprint, preset, class_count, seed)
@@ -81,7 +81,7 @@ def map_susceptibility(
         block_size = block_size or float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
         spatial = Validator(study, folds_by_block(study, block_size, folds, seed), class_rule)
         with stage(0.25, 0.45):
-            fitted = Fitted.of(rasters, study, recipe, spatial, class_rule)
+            fitted = Fitted.of(rasters, study, recipe, spatial)
         with stage(0.45, 0.7):
             _write_index(rasters, fitted, index_draft)
         legend = {}

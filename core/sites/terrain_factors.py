@@ -20,7 +20,7 @@ from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
 from fieldwalker.core.geo.surfaces import InMemory
 from fieldwalker.core.geo.tiling import map_to_input_grid
-from fieldwalker.core.geo.whole_grid import read_whole
+from fieldwalker.core.geo.whole_grid import part_of, read_whole
 from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.shading import slope
 from fieldwalker.core.sites.classing import FLAT_ASPECT, level_warning
@@ -75,19 +75,19 @@ def site_factors(
         held = replace(ground, surface=InMemory(heights[1:-1, 1:-1], ground.grid))
         scales = _scales(held) if preset == "default" else []
         with stage(0.5, 0.6):
-            position = SlopePosition(held, radius, lambda window: window.moved(1, 1).cut_from(counted) > 0)
+            position = SlopePosition(held, radius, lambda window: part_of(counted, window) > 0)
         with stage(0.6, 0.6):
             circles = [Surroundings(held, scale) for scale in scales]
 
         def bands(window: Window, read: Callable[[Window], Array]) -> Array:
             patch = Patch(read, window, held.grid.window, held.cell)
             deviations = [(read(window) - mean) / spread for mean, spread in (each.moments(window) for each in circles)]
-            walk = window.moved(1, 1).cut_from(hours)
+            walk = part_of(hours, window)
             values = np.array(
                 [walk, slope(patch).values, position.classes(window, read), _aspect(patch), read(window), *deviations],
                 dtype=np.float32,
             )
-            return np.where(window.moved(1, 1).cut_from(counted) > 0, values, np.float32(np.nan))
+            return np.where(part_of(counted, window) > 0, values, np.float32(np.nan))
 
         with stage(0.6, 1):
             blocks = map_to_input_grid(held, bands, halo=1, size=512, discrete=[2, 3])

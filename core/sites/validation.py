@@ -54,8 +54,7 @@ def folds_by_block(study: Study, block_size: float, folds: int, seed: int) -> Fo
     if of_site.max() == 0 or not np.isin(of_site, of_ground).all():
         raise FieldwalkerError(
             f"With blocks of {block_size:,.0f} m the sites do not fall into two blocks with ground around "
-            "them, so none "
-            "can be held out. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
+            "them, so none can be held out. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
         )
     return Folds(of_site, groups, of_ground)
 

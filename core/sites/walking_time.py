@@ -20,7 +20,7 @@ from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, ras
 from fieldwalker.core.geo.surfaces import aligned
 from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.vectors import read_features
-from fieldwalker.core.geo.whole_grid import read_whole
+from fieldwalker.core.geo.whole_grid import part_of, read_whole
 from fieldwalker.core.terrain.walking import walking_hours
 
 _BYTES_PER_CELL = 16
@@ -55,7 +55,7 @@ def walking_time(
                 "The friction raster is nodata at every target. Give it a value wherever one can walk."
             )
         with stage(0.9, 1):
-            blocks = map_to_input_grid(ground, lambda window, read: window.moved(1, 1).cut_from(hours), halo=0)
+            blocks = map_to_input_grid(ground, lambda window, read: part_of(hours, window), halo=0)
             write_geotiff(draft, ground.band.grid, blocks, [BandLabel("Walking time", "h")])
     sample = hours.ravel()[:: hours.size // 100_003 + 1]
     return {
