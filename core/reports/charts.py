@@ -46,7 +46,7 @@ def precision_recall(recall: Array, precision: Array, chosen: tuple[float, float
 
 def point_map(layers: Mapping[str, tuple[Array, str, str]], origin: Array) -> str:
     """Named sets of points (x and y in metres, marker, colour), in kilometres from `origin`."""
-    axes = _axes(5.5)
+    axes = _axes(5.5, left=0.12)
     for name, (points, marker, colour) in layers.items():
         x, y = (points - origin).T / 1000
         axes.plot(x, y, marker, color=colour, markersize=6 if len(x) < 500 else 1.5, label=f"{name} ({len(x):,})")
