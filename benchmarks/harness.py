@@ -15,6 +15,7 @@ from affine import Affine
 from qgis.core import QgsApplication
 
 from fieldwalker import classFactory
+from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.geotiff import write_geotiff
@@ -94,7 +95,7 @@ def mirrored_terrain(path: Path, name: str, side: int, cell: float) -> Path:
     def block(window: Window) -> tuple[Window, Array]:
         return window, heights[np.ix_(rows[window.top : window.bottom], cols[window.left : window.right])]
 
-    write_geotiff(path, grid, map(block, grid.window.split(2048)))
+    write_geotiff(path, grid, map(block, grid.window.split(2048)), content=HEIGHTS)
     return path
 
 

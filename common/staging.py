@@ -1,15 +1,17 @@
-"""Outputs that appear whole or not at all, and never in place of an input."""
+"""Outputs that appear whole or not at all."""
 
 from __future__ import annotations
 
 import errno
 import os
 import shutil
+import sys
+import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Union
+from typing import IO, Union
 
 from .errors import FieldwalkerError
 from .language import tr
@@ -19,36 +21,31 @@ AnyPath = Union[str, "os.PathLike[str]"]
 # An engine marks its staging folders, so that whoever kills it can remove them.
 TAG_VARIABLE = "FIELDWALKER_ENGINE_TAG"
 
-# Left beside a new file, these would pass off the old one's pages, overviews or statistics as its own.
-_STALE_ENDINGS = ("-wal", "-shm", "-journal", ".aux.xml", ".ovr", ".msk")
-_STALE_SHAPEFILE_SUFFIXES = (".qix", ".sbn", ".sbx", ".prj")
+_PREFIX, _LOCK = ".fieldwalker-", ".in-use"
+# A folder gets its lock a moment after it is made.
+_SECONDS_TO_LOCK = 60
 
-
-def _prefix(tag: str) -> str:
-    return f".fieldwalker-{tag}-"
+# Left beside a new file, these would pass off the old one's pages, overviews, statistics or indexes as its own.
+_STALE_ENDINGS = ("-wal", "-shm", "-journal", ".aux.xml", ".aux", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
+_STALE_SUFFIXES = {
+    ".shp": (".qix", ".sbn", ".sbx", ".prj", ".qpj", ".cpg", ".idm", ".ind"),
+    ".tab": (".ind",),
+    ".gml": (".gfs",),
+    ".csv": (".csvt",),
+    **dict.fromkeys((".tif", ".tiff", ".vrt"), (".aux", ".rrd")),
+}
 
 
 @contextmanager
 def staged(path: AnyPath) -> Iterator[Path]:
     """Yield a draft path, whose file and sidecars replace `path` if the block succeeds."""
-    target = Path(path).absolute()
-    if target.is_dir():
-        raise FieldwalkerError(tr("{} is a folder. Give the output a file name.").format(target))
-    # Not mkdtemp: on Windows the file would keep that folder's private permissions.
-    folder = target.with_name(_prefix(os.environ.get(TAG_VARIABLE, "")) + uuid.uuid4().hex[:8])
-    try:
-        folder.mkdir(parents=True)
-    except OSError as error:
-        raise cannot_write(target, error.strerror) from error
-    try:
-        yield folder / target.name
-        _publish(folder, target)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise cannot_write(target, error.strerror) from error
-        raise
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    if is_database(path):
+        raise FieldwalkerError(
+            tr("{} is a database, and this output would replace all its tables. Choose another name.").format(path)
+        )
+    with draft_of(path) as draft:
+        yield draft
+        publish(draft, path)
 
 
 def staged_if_given(path: AnyPath | None) -> AbstractContextManager[Path | None]:
@@ -56,19 +53,61 @@ def staged_if_given(path: AnyPath | None) -> AbstractContextManager[Path | None]
     return staged(path) if path else nullcontext()
 
 
-def _publish(folder: Path, target: Path) -> None:
-    stale = [target.with_name(target.name + ending) for ending in _STALE_ENDINGS]
-    if target.suffix.lower() == ".shp":
-        stale += [target.with_suffix(suffix) for suffix in _STALE_SHAPEFILE_SUFFIXES]
+@contextmanager
+def draft_of(path: AnyPath) -> Iterator[Path]:
+    """Yield a path of the same name in a hidden folder beside `path`. The folder is removed afterwards."""
+    target = _behind_links(path)
+    if target.is_dir():
+        raise FieldwalkerError(tr("{} is a folder. Give the output a file name.").format(target))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise cannot_write(target, os.strerror(errno.EACCES))
+    _sweep(target.parent)
+    # Not mkdtemp: on Windows the file would keep that folder's private permissions.
+    folder = target.with_name(f"{_PREFIX}{os.environ.get(TAG_VARIABLE, '')}-{uuid.uuid4().hex[:8]}")
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        try:
+            folder.mkdir(parents=True)
+            lock = stack.enter_context((folder / _LOCK).open("wb"))
+        except OSError as error:
+            raise cannot_write(target, error.strerror) from error
+        with suppress(OSError):
+            _take(lock)
+        try:
+            yield folder / target.name
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise cannot_write(target, error.strerror) from error
+            raise
+
+
+def publish(draft: Path, path: AnyPath) -> None:
+    """Move a draft and its sidecars into place, with the permissions of the file that they replace."""
+    target = _behind_links(path)
+    sidecars = [each for each in draft.parent.iterdir() if each.name not in (_LOCK, draft.name)]
     try:
+        if target.exists():
+            for each in (draft, *sidecars):
+                with suppress(PermissionError):  # Some network drives have no permissions to set.
+                    shutil.copymode(target, each)
         # The main file goes first: if another program locks it, nothing has been touched yet.
-        os.replace(folder / target.name, target)
-        for path in stale:
-            path.unlink(missing_ok=True)
-        for sidecar in folder.iterdir():
+        os.replace(draft, target)
+        for sidecar in sidecars:
             os.replace(sidecar, target.with_name(sidecar.name))
+        fresh = {target.with_name(sidecar.name) for sidecar in sidecars}
+        for stale in (_stale_beside(target) | _stale_beside(Path(path).absolute())) - fresh:
+            stale.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(target, error.strerror) from error
+
+
+def is_database(path: AnyPath) -> bool:
+    """Whether the file is SQLite's, as a GeoPackage is."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError:
+        return False
 
 
 def cannot_write(path: AnyPath, cause: object) -> FieldwalkerError:
@@ -84,17 +123,38 @@ def cannot_write(path: AnyPath, cause: object) -> FieldwalkerError:
 def remove_drafts(tag: str, outputs: Iterable[AnyPath]) -> None:
     """Remove what a killed engine left beside its outputs."""
     for output in outputs:
-        for folder in Path(output).absolute().parent.glob(_prefix(tag) + "*"):
+        for folder in _behind_links(output).parent.glob(f"{_PREFIX}{tag}-*"):
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def protect_inputs(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath | None]) -> None:
-    """Refuse outputs that would replace an input or each other."""
-    targets = [output for output in outputs if output is not None]
-    if len({os.path.normcase(os.path.realpath(target)) for target in targets}) < len(targets):
-        raise FieldwalkerError(tr("Two outputs have the same file name. Give each its own."))
-    existing = [target for target in targets if os.path.exists(target)]
-    for source in inputs:
-        for target in existing:
-            if os.path.exists(source) and os.path.samefile(source, target):
-                raise FieldwalkerError(tr("The output {} is also an input. Choose another file name.").format(target))
+def _behind_links(path: AnyPath) -> Path:
+    return Path(os.path.realpath(path) if os.path.islink(path) else path).absolute()
+
+
+def _stale_beside(path: Path) -> set[Path]:
+    by_suffix = {path.with_suffix(suffix) for suffix in _STALE_SUFFIXES.get(path.suffix.lower(), ())}
+    return by_suffix | {path.with_name(path.name + ending) for ending in _STALE_ENDINGS}
+
+
+def _take(lock: IO[bytes]) -> None:
+    """Lock an open file until it is closed or its process dies. Raises OSError if another has it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _sweep(parent: Path) -> None:
+    """Remove the drafts of runs that died without tidying up, as in a power cut."""
+    for folder in parent.glob(f"{_PREFIX}*-????????"):
+        with suppress(OSError):
+            if (folder / _LOCK).exists():
+                with (folder / _LOCK).open("r+b") as lock:
+                    _take(lock)
+            elif time.time() - folder.stat().st_mtime < _SECONDS_TO_LOCK:
+                continue
+            shutil.rmtree(folder)

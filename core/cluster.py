@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.datums import choose_operations, chosen_operations
 from fieldwalker.core.parallel import in_order
 from fieldwalker.core.version import code_digest
 
@@ -45,7 +46,7 @@ def in_cluster(
         try:
             threads = _threads_of(client)
             # As a task's result, not scattered, so that it outlives any worker. The id keeps runs apart.
-            job = client.submit(bytes, cloudpickle.dumps((uuid.uuid4(), function)), pure=False)
+            job = client.submit(bytes, cloudpickle.dumps((uuid.uuid4(), function, chosen_operations())), pure=False)
             for outcome in in_order(
                 lambda item: client.submit(_work, job, _Opaque(item), pure=False), items, _AHEAD_PER_THREAD * threads
             ):
@@ -88,7 +89,9 @@ class _Opaque:
 
 def _work(job: bytes, wrapped: _Opaque) -> Any:
     try:
-        return _loaded(job)(wrapped.item)
+        function, operations = _loaded(job)
+        choose_operations(operations)
+        return function(wrapped.item)
     except FieldwalkerError as error:
         # Raised, it would travel with GDAL's own error as its cause, which Dask cannot copy.
         return FieldwalkerError(str(error))
@@ -98,7 +101,7 @@ def _work(job: bytes, wrapped: _Opaque) -> Any:
 def _loaded(job: bytes) -> Any:
     import cloudpickle
 
-    return cloudpickle.loads(job)[1]
+    return cloudpickle.loads(job)[1:]
 
 
 def _forget() -> None:

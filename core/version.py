@@ -4,6 +4,8 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+VERSION = "0.1.0"
+
 
 @cache
 def code_digest(containing: str = "") -> str:

@@ -34,6 +34,8 @@ class Channel(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         """Send a line of the log."""
+        if hasattr(record, "table"):
+            self.send(table=record.table)
         usual = "status" if hasattr(record, "is_status") else "info"
         self.send(**{"warning" if record.levelno >= logging.WARNING else usual: record.getMessage()})
 
@@ -70,6 +72,7 @@ def call_core(line: bytes) -> dict[str, Any]:
     if sys.version_info < (3, 11):
         raise ImportError("Python 3.11 or later is needed")
     from fieldwalker.core import core_function
+    from fieldwalker.core.geo.datums import Operation, choose_operations
     from fieldwalker.core.geo.sources import RasterSource, VectorSource
 
     def decode(fields: dict[str, Any]) -> Any:
@@ -77,6 +80,8 @@ def call_core(line: bytes) -> dict[str, Any]:
         return source(**fields) if source else fields
 
     job = json.loads(line, object_hook=decode)
+    operations = [Operation(source, target, tuple(steps)) for source, target, steps in job.get("operations", ())]
+    choose_operations(operations, job.get("grid_folders", ()))
     return dict(core_function(job["call"])(**job["arguments"]))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from fieldwalker.core.version import VERSION
 from fieldwalker.scripts.build_zip import build_zip
 
 from helpers import read_vector
@@ -22,6 +23,7 @@ ROOT = Path(__file__).absolute().parents[1]
 ROWS = [
     ("geo",),
     ("terrain", "learning", "mosaic"),
+    ("survey",),
     ("relief", "reports"),
     ("morphometry",),
     ("mounds", "simulation", "sites", "networks", "landcover"),
@@ -58,9 +60,9 @@ def test_the_qgis_side_needs_only_python_3_9_and_qgis(folder):
     assert not any(name.lstrip(".").startswith("core") for name in names)
 
 
-def test_the_two_versions_agree():
+def test_the_versions_agree():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert f"\nversion={version}\n" in (ROOT / "metadata.txt").read_text()
+    assert f"\nversion={version}\n" in (ROOT / "metadata.txt").read_text() and version == VERSION
 
 
 @pytest.fixture(scope="module")

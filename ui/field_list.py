@@ -9,7 +9,8 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsP
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.staging import protect_inputs, staged
+from ..common.overwriting import protect_inputs
+from ..common.staging import staged
 from ..common.verdicts import ACCEPTED
 from .review import Review, plain
 

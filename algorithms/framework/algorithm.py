@@ -19,7 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
-from ...common.staging import protect_inputs
+from ...common.overwriting import protect_inputs
 from ...engine.pool import run_job
 from ...engine.process import Job
 from .defaults import defaults_of

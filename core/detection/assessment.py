@@ -1,5 +1,6 @@
 """Scoring any layer of finds against known sites."""
 
+from collections import Counter
 from contextlib import ExitStack
 
 import numpy as np
@@ -7,21 +8,27 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
-from fieldwalker.common.verdicts import UNSURE
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
+from fieldwalker.common.verdicts import ID_FIELD, SEARCH_FIELD, TYPE_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
-from fieldwalker.core.detection.area import searched_area
 from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.layer_target import staged_layer
 from fieldwalker.core.geo.sources import RasterSource, VectorInput, paths_of, vector_source
-from fieldwalker.core.geo.vector_output import write_features
-from fieldwalker.core.geo.vectors import Features, column_names, read_features
-from fieldwalker.core.learning.labels import keep_searched, read_labels
-from fieldwalker.core.learning.matching import iou, match, pairs_by_distance, pairs_by_overlap
+from fieldwalker.core.geo.vectors import Features, find_column, is_blank, read_features
+from fieldwalker.core.learning.matching import Pairs, best_of_overlaps, iou, match, pairs_by_distance, pairs_by_overlap
 from fieldwalker.core.learning.scoring import Evaluation
-from fieldwalker.core.learning.search import SEARCH_COLUMN
 from fieldwalker.core.reports.evaluation import evaluation_figures, evaluation_tables, finding
-from fieldwalker.core.reports.page import Report, Table
+from fieldwalker.core.reports.page import Report, Table, names_if
+from fieldwalker.core.survey.area import Area, given_area, ground_is_lost, searched_area
+from fieldwalker.core.survey.comparison import confusions, known_classes, of_one_class
+from fieldwalker.core.survey.labels import class_names, fields_among, keep_searched, read_labels
+from fieldwalker.core.survey.merging import is_drawn
+from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.searched_table import searches_behind
+
+_MOST_CLASSES_LISTED = 50
 
 
 def score_detections(
@@ -37,63 +44,73 @@ def score_detections(
     min_iou: float = 0.5,
     score_field: str | None = None,
     threshold: float | None = None,
+    show_coordinates: bool = False,
 ) -> dict[str, float | None]:
     """Match finds with labels one to one, best score first, and return precision, recall and AP.
 
-    `output` gets hits, misses and false alarms as points. Finds on `uncertain` labels count neither way.
-    AP covers all finds; the other figures cover those that score at least `threshold`.
+    Only ground that was searched, and lies in `area`, counts. `output` gets hits, misses and false alarms as points.
+    Finds on `uncertain` labels count neither way. AP covers all finds; the other figures cover those that score at
+    least `threshold`. The report has a map and the layers' names only with `show_coordinates`.
     """
     check_choice("MATCHING", matching, ("distance", "iou"))
     check_range("DISTANCE", distance, 0.1, 1000)
     check_range("MIN_IOU", min_iou, 0.01, 1)
     check_range("THRESHOLD", threshold or 0, -np.inf, np.inf)
-    protect_inputs(paths_of(detections, labels, area, uncertain), [report, output])
-    finds, known = _read_finds(detections, score_field), read_labels(labels)
-    crs = finds.crs
-    with searched_area(area, finds) as searched:
-        known = keep_searched(known, searched.holds(known), searched.place, searched.crs)
-        if area is not None and not (inside := searched.holds(finds)).all():
-            log.warning(
-                tr("{} of {} detections lie off the searched ground and are left out.").format(
-                    np.sum(~inside), len(finds)
-                )
-            )
-            finds = finds[inside]
+    inputs = paths_of(detections, labels, area, uncertain)
+    protect_inputs(inputs, [report, output])
+    searches = searches_behind(detections)
+    finds, every = (
+        _read_finds(detections, score_field, len(searches)),
+        read_labels(labels, fields_among(labels, "class", TYPE_FIELD)),
+    )
+    crs, (searched, remarks) = finds.crs, _judged_area(detections, searches, area)
+    is_counted = searched.holds(every) if searched else np.ones(len(every), dtype=bool)
+    known = keep_searched(
+        every, is_counted, searched.place if searched else finds.centres, searched.crs if searched else crs
+    )
+    is_inside = searched.holds(finds) if searched else np.ones(len(finds), dtype=bool)
     finds = finds.in_metres() if len(finds) else finds.to_crs(known.crs)
-    known = known.to_crs(finds.crs)
+    known, others = known.to_crs(finds.crs), every[~is_counted].to_crs(finds.crs)
     if matching == "iou" and not all(shapely.area(side.shapes).all() for side in (finds, known)):
         raise FieldwalkerError(tr("Matching by IoU needs polygons in both layers. For points, match by distance."))
 
-    scores = finds.columns["score"]
+    scores, found, labelled = finds.columns["score"], class_names(finds), class_names(known)
     pairs = pairs_by_overlap(finds, known, min_iou) if matching == "iou" else pairs_by_distance(finds, known, distance)
     doubts = read_labels(uncertain, verdicts=(UNSURE, "")).to_crs(finds.crs) if uncertain else known[:0]
-    label_of = match(pairs, scores, pairs_by_distance(finds, doubts, distance).finds)
-    result = Evaluation(
-        scores, label_of, scores >= (-np.inf if threshold is None else threshold), len(known), searched.km2
+    others = others[np.isfinite(shapely.bounds(others.shapes)).all(axis=1)]
+    # At the edge of the searched ground, a find and its site may lie on different sides.
+    excused = [
+        np.flatnonzero(~is_inside),
+        *(pairs_by_distance(finds, each, distance).finds for each in (doubts, others)),
+    ]
+    label_of = match(
+        of_one_class(pairs, found, labelled, known_classes(found, searches)), scores, np.concatenate(excused)
     )
+    if outside := int(np.sum(~is_inside & (label_of < 0))):
+        log.warning(tr("{} of {} detections lie off the searched ground and are left out.").format(outside, len(finds)))
+    accepted = scores >= (-np.inf if threshold is None else threshold)
+    result = Evaluation(scores, label_of, accepted, len(known), searched.km2 if searched else None)
     outcomes = _outcomes(result, finds, known)
     sentence = finding(result, tr("The detections"))
+    of_accepted = Pairs(*(column[accepted[pairs.finds]] for column in pairs))
+    met = confusions(of_accepted, scores, np.where(accepted, label_of, -1), found, labelled)
+    if confused := met.total() - result.hits:
+        sentence += " " + tr("{:,} of the missed sites have a detection of another class.").format(confused)
 
     with ExitStack() as stack:
         if output:
-            write_features(stack.enter_context(staged(output)), [outcomes.to_crs(crs)], "Point")
+            stack.enter_context(staged_layer(output, inputs)).write([outcomes.to_crs(crs)], "Point")
         if report:
             rule = (
                 tr("IoU of at least {:g}").format(min_iou)
                 if matching == "iou"
                 else tr("centre within {:g} m, or in the outline").format(distance)
             )
-            settings = {
-                tr("Detections"): vector_source(detections),
-                tr("Labels"): vector_source(labels),
-                tr("A hit"): rule,
-                "THRESHOLD": threshold,
-            }
-            remarks = [tr("These figures are a fair test only if the detector was not trained on these labels.")]
-            if searched.km2 is None:
-                remarks.append(tr("The searched area is unknown. Give AREA to get false positives per km²."))
-            figures = evaluation_figures(result, finds.centres, known.centres)
-            tables = [*evaluation_tables(result), *_fit_table(outcomes)]
+            names = {tr("Detections"): vector_source(detections), tr("Labels"): vector_source(labels)}
+            settings = names_if(show_coordinates, names) | {tr("A hit"): rule, "THRESHOLD": threshold}
+            remarks.insert(0, tr("These figures are a fair test only if the detector was not trained on these labels."))
+            figures = evaluation_figures(result, finds.centres, known.centres, show_coordinates)
+            tables = [*evaluation_tables(result), *_class_table(met, labelled), *_fit_table(outcomes)]
             Report(tr("Detection score"), sentence, remarks, figures, tables, settings).save(
                 stack.enter_context(staged(report))
             )
@@ -102,25 +119,70 @@ def score_detections(
     return result.figures() | {"mean_iou": float(overlaps.mean()) if len(overlaps) else None}
 
 
-def _read_finds(detections: VectorInput, score_field: str | None) -> Features:
-    source, names = vector_source(detections), column_names(detections)
-    field = score_field or next((name for name in names if name.lower() == "score"), None)
-    finds = read_features(source, [name for name in (field, SEARCH_COLUMN if SEARCH_COLUMN in names else None) if name])
+def _judged_area(
+    detections: VectorInput, searches: list[Searched], area: RasterSource | VectorInput | None
+) -> tuple[Area | None, list[str]]:
+    """The searched ground within `area`, and what the report must say of it."""
+    searched = searched_area(searches)
+    if area is not None:
+        return given_area(area).within(searched) if searched else given_area(area), []
+    if searches and not searched:
+        raise ground_is_lost(detections, tr("Give that ground as AREA."))
+    if not searched:
+        return None, [tr("The searched area is unknown. Give AREA to get false positives per km².")]
+    if all(each.is_exact for each in searches):
+        return searched, []
+    remark = tr(
+        "An earlier version of Fieldwalker searched only a part of its DEM and did not record which, so all known "
+        "sites within the DEM's rectangle count. Search again, or give that part as AREA."
+    )
+    log.warning(remark)
+    return searched, [remark]
+
+
+def _read_finds(detections: VectorInput, score_field: str | None, searches: int) -> Features:
+    """With `score` and `class`. Drawn rows are not the detector's, and what several searches found counts once."""
+    source, field = vector_source(detections), score_field or find_column(detections, "score")
+    finds = read_features(source, [*([field] if field else []), *fields_among(source, "class", SEARCH_FIELD, ID_FIELD)])
     if field is None:
         log.warning(
             tr("{} has no 'score' field, so its finds all rank alike. SCORE_FIELD names another.").format(source)
         )
+    elif (is_unscored := is_blank(finds.columns[field])).any():
+        if is_unscored.all() and not is_drawn(finds).all():
+            raise FieldwalkerError(tr("The field '{}' of {} is empty. Set SCORE_FIELD.").format(field, source))
+        log.info(
+            tr("{:,} row(s) have no score, as drawn ones do. They count neither for nor against the detector.").format(
+                is_unscored.sum()
+            )
+        )
+        finds = finds[~is_unscored]
     try:
         scores = finds.columns[field].astype(np.float64) if field else np.ones(len(finds))
+        if not np.isfinite(scores).all():
+            raise ValueError(field)
     except (TypeError, ValueError) as error:
         raise FieldwalkerError(
             tr("The field '{}' of {} is not a number. Set SCORE_FIELD.").format(field, source)
         ) from error
-    if not np.isfinite(scores).all():
-        raise FieldwalkerError(
-            tr("The field '{}' of {} is empty in some rows. Fill it or filter them out.").format(field, source)
-        )
-    return finds.with_columns({"score": scores})
+    finds, ids = finds.with_columns({"score": scores}), finds.column(ID_FIELD)
+    is_merged = searches > 1 or (searches == 1 and ids is not None and len(set(ids)) < len(ids))
+    return finds[np.sort(best_of_overlaps(finds.shapes, scores))] if is_merged else finds
+
+
+def _class_table(met: Counter[tuple[str, str]], labelled: Array) -> list[Table]:
+    found, totals = sorted({name for _, name in met}), Counter(labelled.tolist())
+    if not (any(found) and any(totals)):
+        return []
+    rows = [
+        (name or tr("no class"), *(met[name, each] for each in found), total - sum(met[name, each] for each in found))
+        for name, total in totals.most_common(_MOST_CLASSES_LISTED)
+    ]
+    caption = tr(
+        "A row for each class of known site, and a column for what the detector called it. A site of a class that "
+        "the detector knows is a hit only if it was called that. A site of any other class is a hit in any column."
+    )
+    return [Table(tr("Classes"), (tr("Known as"), *found, tr("Not found")), rows, caption)]
 
 
 def _outcomes(result: Evaluation, finds: Features, labels: Features) -> Features:

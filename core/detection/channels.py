@@ -157,7 +157,11 @@ class Imagery:
 def open_bands(raster: RasterInput, is_image: bool) -> Iterator[list[Dem]]:
     """A DEM alone, or the bands of an image."""
     with ExitStack() as stack:
-        yield stack.enter_context(open_image(raster)) if is_image else [stack.enter_context(open_dem(raster))]
+        yield (
+            stack.enter_context(open_image(raster))
+            if is_image
+            else [stack.enter_context(open_dem(raster, for_earthworks=True))]
+        )
 
 
 def imagery_of(bands: list[Dem], channels: Channels) -> Imagery:

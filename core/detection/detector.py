@@ -9,6 +9,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.names import plain_name
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import Channels
@@ -62,7 +63,7 @@ class Detector:
         header, arrays = read_model(path, _KIND)
         try:
             design, channels = Design(**header["design"]), Channels.from_header(header["channels"])
-            classes = [str(name) for name in header["classes"]]
+            classes = [plain_name(str(name)) for name in header["classes"]]
             numbers = float(header["threshold"]), int(header["tile_size"]), float(header["widest"])
             weights, graph = arrays_under("weights", arrays), arrays["onnx"].tobytes()
             model = cls(design, channels, classes, *numbers, bool(header["takes_second_look"]), weights, graph, path)

@@ -1,7 +1,6 @@
 """Sorting finds into those worth a visit and rejects, each with its reasons."""
 
 import re
-from collections.abc import Callable
 from contextlib import ExitStack
 
 import numpy as np
@@ -9,20 +8,24 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.names import plain_name
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
-from fieldwalker.core.detection.marked_objects import class_column, with_area
+from fieldwalker.core.detection.marked_objects import with_area
 from fieldwalker.core.detection.profiles import DOME, PIT, axis_profiles, bulge_of, profile_kinds
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.burning import open_mask
 from fieldwalker.core.geo.crs import describe_place, metres_per_unit
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
-from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
-from fieldwalker.core.geo.vector_output import geometry_type, write_features
-from fieldwalker.core.geo.vectors import Features, read_whole_rows
+from fieldwalker.core.geo.vector_output import geometry_type
+from fieldwalker.core.geo.vectors import Features, find_column, read_whole_rows
+from fieldwalker.core.survey.labels import class_names
+from fieldwalker.core.survey.searched_table import searches_behind
+from fieldwalker.core.survey.survey_file import staged_survey
 from fieldwalker.core.terrain.drainage import near_drainage
 
 _RAISED = re.compile(r"\b(mound|barrow|tumul(us|i)|cairn|kurgan|tar kiln)s?\b")
@@ -35,7 +38,7 @@ def expected_profile(name: object) -> str:
     >>> [expected_profile(name) for name in ("Burial mound", "kiln", "tar kiln", "inverted tar kiln", "hearth")]
     ['dome', 'pit', 'dome', 'pit', '']
     """
-    words = str(name).lower().replace("_", " ")
+    words = plain_name(str(name).replace("_", " "))
     shapes = (PIT, DOME) if words.startswith("inverted ") else (DOME, PIT)
     return shapes[0] if _RAISED.search(words) else shapes[1] if _SUNKEN.search(words) else ""
 
@@ -66,16 +69,22 @@ def filter_detections(
     check_range("EXCLUDE_DISTANCE", exclude_distance, 0, 10_000)
     check_range("RADIUS", radius, 0.1, 1000)
     with ExitStack() as stack:
-        ground = stack.enter_context(open_dem(dem))
-        protect_inputs([*ground.band.files, *paths_of(detections, drainage, exclude, mask)], [output, rejected])
-        draft, rejected_draft = stack.enter_context(staged(output)), stack.enter_context(staged_if_given(rejected))
-        finds = read_whole_rows(detections)
+        ground = stack.enter_context(open_dem(dem, for_earthworks=True))
+        inputs = [*ground.band.files, *paths_of(detections, drainage, exclude, mask)]
+        protect_inputs(inputs, [output, rejected])
+        finds, searches = read_whole_rows(detections), searches_behind(detections)
+        layout = (geometry_type(finds.shapes), finds.centres[:1], finds.crs, finds.columns)
+        kept_file = stack.enter_context(staged_survey(output, inputs, *layout))
+        rejected_file = (
+            stack.enter_context(staged_survey(rejected, inputs, *layout, table="rejected")) if rejected else None
+        )
         placed = finds.to_crs(ground.grid.crs)
         shapes = with_area(placed.shapes, radius, ground)
         with stage(0, 0.6):
             bulges = _bulges(ground, shapes, finds)
         profile = profile_kinds(bulges)
-        names = finds.columns[field] if (field := class_column(detections)) else np.full(len(finds), "")
+        field = find_column(detections, "class")
+        names = class_names(finds)
         expected = np.array([expected_profile(name) for name in names], dtype=object)
         if reject == "auto" and field is None:
             log.info(
@@ -98,19 +107,19 @@ def filter_detections(
         if exclude:
             failures["excluded"] = ~Exclusion.of_layer(exclude, ground.grid, exclude_distance).allows(shapes)
         if mask:
-            failures["outside the mask"] = ~_in_mask(stack.enter_context(open_mask(mask, ground.grid)), ground, placed)
+            failures["outside the mask"] = ~stack.enter_context(open_mask(mask, ground.grid)).keeps(placed.shapes)
 
         reason = np.array(
             ["; ".join(name for name, fails in failures.items() if fails[row]) for row in range(len(finds))],
             dtype=object,
         )
-        kept, kind = reason == "", geometry_type(finds.shapes)
+        kept = reason == ""
         finds = finds.with_columns(
             {"profile": profile, "bulge_maj": bulges[:, 0].round(3), "bulge_min": bulges[:, 1].round(3)}
         )
-        write_features(draft, [finds[kept]], kind)
-        if rejected_draft:
-            write_features(rejected_draft, [finds.with_columns({"reason": reason})[~kept]], kind)
+        kept_file.write(finds[kept], searches)
+        if rejected_file:
+            rejected_file.write(finds.with_columns({"reason": reason})[~kept], searches)
     counts = ", ".join(f"{fails.sum():,} {name}" for name, fails in failures.items() if fails.any())
     log.info(
         tr("Kept {:,} of {:,} finds.").format(kept.sum(), len(finds))
@@ -141,8 +150,3 @@ def _bulges(dem: Dem, shapes: Array, finds: Features) -> Array:
             tr("{:,} detection(s) lie mostly off the DEM or on nodata, so their profile is ambiguous.").format(unknown)
         )
     return bulges
-
-
-def _in_mask(in_mask: Callable[[Window], Array], dem: Dem, finds: Features) -> Array:
-    rows, cols = np.floor(np.add(dem.grid.to_cells(finds.centres), 0.5)).astype(int).tolist()
-    return np.array([in_mask(Window(row, col, 1, 1))[0, 0] for row, col in zip(rows, cols, strict=True)], dtype=bool)

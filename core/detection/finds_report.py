@@ -11,24 +11,24 @@ from fieldwalker.core.detection.profiles import axis_profiles
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.search import Search
 from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.shading import hillshade
 from fieldwalker.core.reports.close_ups import CloseUp, gallery
 from fieldwalker.core.reports.page import Figure, Report, Table
+from fieldwalker.core.survey.search import Search
 
 _SHOWN = 24
 
 
 def finds_report(
-    finds: Features, imagery: Imagery, search: Search, is_bundled: bool, shows_coordinates: bool
+    finds: Features, imagery: Imagery, search: Search, limits: list[str], is_bundled: bool, shows_coordinates: bool
 ) -> Report:
     """`finds` are on the working grid, best first. Without coordinates it also leaves out names, which hint at them."""
     counts = ", ".join(f"{name}: {count:,}" for name, count in Counter(finds.columns["class"]).most_common())
     if len(finds):
         found = trn("{:,} possible site ({})", "{:,} possible sites ({})", len(finds)).format(len(finds), counts)
     finding = tr("The search of {:,.2f} km² found {}.").format(search.km2, found if len(finds) else tr("nothing"))
-    remarks = [tr("A score ranks the finds and is not a probability. Only a visit can tell what each one is.")]
+    remarks = [*limits, tr("A score ranks the finds and is not a probability. Only a visit can tell what each one is.")]
     if is_bundled:
         remarks.append(
             tr("The bundled detector learned from simulated earthworks. Dunes and landscaped ground can fool it.")

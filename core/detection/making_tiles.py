@@ -8,7 +8,9 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.names import plain_name
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.detection.channels import BULGES, IMAGE, Channels, imagery_of, open_bands
@@ -79,7 +81,7 @@ def make_training_tiles(
         raise FieldwalkerError(tr("Give INPUT with LABELS or NEGATIVES, or else give YOLO_FOLDER alone."))
     names = (IMAGE,) if yolo_folder else tuple(channels or (("local_dominance",) if is_paper else BULGES))
     is_image = Channels(names, None).is_image
-    class_name = class_name and class_name.strip().lower()
+    class_name = class_name and plain_name(class_name)
     rng, shares = np.random.default_rng(seed), (validation_share, test_share)
 
     def cut(sheet: Sheet) -> Iterator[tuple[int, Example]]:

@@ -1,5 +1,6 @@
 """Users' labels and known false positives, as outlines on the cells of a DEM."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,17 +9,19 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.verdicts import REJECTED, TYPE_FIELD, UNSURE
+from fieldwalker.common.verdicts import ORIGIN_FIELD, REJECTED, SEARCH_FIELD, TYPE_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import VectorInput, vector_source
-from fieldwalker.core.geo.vectors import Features, column_names, value_names
-from fieldwalker.core.learning.labels import is_reviewed, keep_searched, read_labels
+from fieldwalker.core.geo.vectors import Features, find_column
 from fieldwalker.core.networks.outlines import VERTICES, centres_of, respaced
 from fieldwalker.core.simulation.inversion import is_inverted
+from fieldwalker.core.survey.labels import class_names, fields_among, is_reviewed, keep_searched, read_labels
+from fieldwalker.core.survey.merging import is_drawn
 
 UNNAMED = "feature"
 _NONE = np.empty((0, VERTICES, 2))
@@ -30,11 +33,6 @@ def with_area(shapes: Array, radii: Array | float, dem: Dem) -> Array:
     return np.asarray(
         np.where(shapely.area(shapes) > 0, shapes, shapely.buffer(shapes, radii / metres_per_unit(dem.grid.crs)))
     )
-
-
-def class_column(layer: VectorInput) -> str | None:
-    """The field called class, in any case."""
-    return next((name for name in column_names(layer) if name.lower() == "class"), None)
 
 
 @dataclass(frozen=True)
@@ -51,22 +49,18 @@ class Marking:
         """The labels' outlines and classes. A reviewer's type replaces the detector's class."""
         if layer is None:
             return _NONE, []
-        field = class_field or (None if class_name else class_column(layer))
-        typed = (
-            TYPE_FIELD
-            if not (class_field or class_name) and is_reviewed(layer) and TYPE_FIELD in column_names(layer)
-            else None
-        )
-        sites = read_labels(layer, {name for name in (radius_field, field, typed) if name})
+        field = class_field or (None if class_name else find_column(layer, "class"))
+        is_typed = not (class_field or class_name) and is_reviewed(layer)
+        of_review = fields_among(layer, SEARCH_FIELD, ORIGIN_FIELD, *([TYPE_FIELD] if is_typed else []))
+        sites = read_labels(layer, {name for name in (radius_field, field, *of_review) if name})
         if not len(sites) and is_reviewed(layer):
             return _NONE, []
         outlines, sites = self._outlined(sites, _radii(layer, sites, self.radius, radius_field))
-        names = _class_names(layer, sites, field) if field else [class_name or UNNAMED] * len(sites)
-        if typed:
-            names = [own or name for own, name in zip(value_names(sites.columns[typed]), names, strict=True)]
-        return outlines, [f"inverted {name}" for name in names] if is_inverted(
-            self.dem.band
-        ) and not class_name else names
+        names = class_names(sites, field or "class")
+        names[names == ""] = _class_of_the_rest(layer, sites, names, field) if field else class_name or UNNAMED
+        if is_inverted(self.dem.band) and not class_name:
+            return outlines, [f"inverted {name}" for name in names]
+        return outlines, list(names)
 
     def false_positives(self, labels: VectorInput | None, negatives: VectorInput | None) -> Array:
         """The outlines of `negatives`, and of the rejected among reviewed `labels`."""
@@ -121,12 +115,22 @@ def _radii(layer: VectorInput, sites: Features, radius: float, field: str | None
     return radii
 
 
-def _class_names(layer: VectorInput, sites: Features, field: str) -> list[str]:
-    names = value_names(sites.columns[field])
-    if "" in names:
+def _class_of_the_rest(layer: VectorInput, sites: Features, names: Array, field: str) -> str:
+    """For labels without a class. One that was drawn among detections is taken for another of the commonest."""
+    is_unnamed = names == ""
+    if not is_unnamed.any():
+        return ""
+    if (is_unnamed & ~is_drawn(sites)).any() or is_unnamed.all():
         raise FieldwalkerError(
             tr(
                 "The field '{}' of {} is empty in {} row(s). Fill it, or set CLASS_NAME to give all labels one class."
-            ).format(field, vector_source(layer), names.count(""))
+            ).format(field, vector_source(layer), is_unnamed.sum())
         )
-    return names
+    ((commonest, count),) = Counter(names[~is_unnamed]).most_common(1)
+    if count < np.sum(~is_unnamed):
+        log.warning(
+            tr("{} drawn row(s) have no class and no type, and are taught as '{}', the commonest class.").format(
+                is_unnamed.sum(), commonest
+            )
+        )
+    return str(commonest)

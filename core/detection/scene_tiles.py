@@ -27,4 +27,12 @@ def scene_tiles(scene: Scene, image: Array, size: int) -> list[Example]:
 def relief_tiles(seed: Sequence[int], channels: Channels, size: int, terrains: Sequence[Array] = ()) -> list[Example]:
     """The tiles of one scene, in relief channels."""
     made = scene(seed, terrains)
-    return scene_tiles(made, channels.to_bytes(channels.draw(Patch.of(made.heights, 1.0))), size)
+    tiles = scene_tiles(made, channels.to_bytes(channels.draw(Patch.of(made.heights, 1.0))), min(size, SIDE))
+    if size <= SIDE:
+        return tiles
+    # A tile that is larger than a scene is level beyond it.
+    level = np.broadcast_to(channels.levels.astype(np.uint8)[:, None, None], (len(channels.names), size, size))
+    images = [level.copy() for _ in tiles]
+    for image, tile in zip(images, tiles, strict=True):
+        image[:, :SIDE, :SIDE] = tile.image
+    return [tile._replace(image=image) for tile, image in zip(tiles, images, strict=True)]

@@ -13,6 +13,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.names import plain_name
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import Channels
@@ -61,7 +62,7 @@ class TileSet:
                 )
             )
         self.channels, self.size = Channels.from_header(header["channels"]), int(header["tile_size"])
-        self.classes = [str(each) for each in header["classes"]]
+        self.classes = [plain_name(str(each)) for each in header["classes"]]
         self.sides, self._starts, self.outlines, self._kinds = (
             get_array(archive, each) for each in ("sides", "starts", "outlines", "classes")
         )

@@ -11,8 +11,11 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.checks import check_choice, check_range, check_seed
+from fieldwalker.core.detection.changes import Change, Trial, changes_on, summary_of, table_of_changes
+from fieldwalker.core.detection.channels import Channels
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.scene_tiles import relief_tiles
 from fieldwalker.core.detection.tile_set import Side, TileSet, open_tile_sets
@@ -22,14 +25,15 @@ from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.sources import paths_of
 from fieldwalker.core.networks.appraisal import Appraisal, appraise
 from fieldwalker.core.networks.design import Design
+from fieldwalker.core.networks.outlines import Example
 from fieldwalker.core.networks.requirement import require_pytorch
 from fieldwalker.core.parallel import in_threads
-from fieldwalker.core.simulation.scenes import SIDE
+from fieldwalker.core.reports.page import names_if
 
 if TYPE_CHECKING:
     from fieldwalker.core.networks.network import Network
 
-_REHEARSED_SCENES = 100
+_REHEARSED_SCENES, _TRIAL_SCENES = 100, 20
 # With fewer labels in the validation tiles, or a smaller gain in F1, another threshold would only fit chance.
 _LABELS_TO_TUNE, _GAIN_TO_TUNE = 100, 0.02
 
@@ -54,11 +58,13 @@ def train_detector(
     pretrained: bool = True,
     backbone_file: AnyPath | None = None,
     device: str = "auto",
+    show_coordinates: bool = False,
     seed: int = 1,
 ) -> dict[str, float | None]:
     """Train Mask R-CNN or YOLOv3, from scratch, from `model` or, with `fine_tune`, from the bundled detector.
 
     A run that was stopped goes on from the checkpoint beside `output`. Returns the figures of the test tiles.
+    The report shows whole tiles and names files only with `show_coordinates`.
     """
     require_pytorch(tr("Training a detector"))
     from fieldwalker.core.networks.checkpoint import Checkpoint
@@ -123,18 +129,25 @@ def train_detector(
         )
         detector.save(draft)
 
+        changes = _changes(start, detector, network, judged, seed) if start else []
+        summary = summary_of(changes, start.classes, classes) if start else []
+        names = {tr("Tiles"): ", ".join(each.name for each in sets), tr("Started from"): model and Path(model).name}
         settings: dict[str, Any] = {
-            tr("Tiles"): ", ".join(each.name for each in sets),
+            **names_if(show_coordinates, names),
             tr("Tiles for training, validation and the test"): f"{len(training):,}, {len(validation):,}, {len(test):,}",
-            tr("Started from"): Path(model).name if model else None,
+            "FINE_TUNE": tr("yes") if fine_tune else None,
             tr("Device"): f"{hardware.type}, {precision}",
             "PRESET": preset,
         }
-        page = training_report(detector, recipe, state, result, judged, judged is test, settings, bool(report))
+        page = training_report(
+            detector, recipe, state, result, judged, judged is test, settings, bool(report), show_coordinates
+        )
         if report_draft:
-            page.save(report_draft)
+            tables = [table_of_changes(changes)] if changes else []
+            replace(page, remarks=[*summary, *page.remarks], tables=[*tables, *page.tables]).save(report_draft)
     checkpoint.path.unlink(missing_ok=True)
-    log.info(page.finding)
+    for sentence in (page.finding, *summary):
+        log.info(sentence)
     figures = result.figures() if result else {}
     scores = {name: figures.get(name) for name in ("precision", "recall", "f1", "ap", "pixel_f1")}
     return scores | {"best_epoch": state.best_epoch, "best_threshold": threshold}
@@ -159,17 +172,37 @@ def _training_tiles(sets: list[TileSet], classes: list[str], start: Detector | N
     own = Side(sets, 0, classes)
     if not len(own):
         raise FieldwalkerError(tr("The sets hold no training tile. Make the tiles again."))
-    if not rehearses(start, [name for each in sets for name in each.classes]) or sets[0].size > SIDE:
+    if not rehearses(start):
         return own
     log.info(tr("Mixing in simulated scenes, so that the detector keeps what it knows."))
-    scenes = []
-    for tiles in in_threads(
-        lambda index: relief_tiles((seed, 1, index), sets[0].channels, sets[0].size), range(_REHEARSED_SCENES)
-    ):
-        scenes.append(tiles[:4])
-        progress(len(scenes) / _REHEARSED_SCENES)
-    extra = [tile for tiles in scenes for tile in tiles]
+    extra = _simulated_tiles(sets[0].channels, sets[0].size, (seed, 1), _REHEARSED_SCENES)
+    # However many tiles the user has, the old classes get about half of the teaching.
+    extra *= max(1, round(len(own) / len(extra)))
     return Side(sets, 0, classes, max(1, min(8, len(extra) // len(own))), extra)
+
+
+def _simulated_tiles(channels: Channels, size: int, seed: tuple[int, int], count: int) -> list[Example]:
+    """Up to four from each of `count` scenes."""
+    tiles = list[Example]()
+    for done, scene in enumerate(in_threads(lambda index: relief_tiles((*seed, index), channels, size), range(count))):
+        tiles += scene[:4]
+        progress(done / count)
+    return tiles
+
+
+def _changes(start: Detector, trained: Detector, network: "Network", held_out: Side, seed: int) -> list[Change]:
+    earlier = start.network()
+    earlier.move_to(network.device)
+    trials = (
+        Trial(earlier.find, start.classes, start.threshold),
+        Trial(network.find, trained.classes, trained.threshold),
+    )
+    changes = changes_on(held_out, tr("your held-out tiles"), trained.channels.levels, *trials)
+    if rehearses(start):
+        with stage(0.95, 1):
+            tiles = _simulated_tiles(trained.channels, 256, (seed, 2), _TRIAL_SCENES)
+        changes += changes_on(tiles, tr("simulated scenes"), trained.channels.levels, *trials)
+    return changes
 
 
 def _tuned(validation: Appraisal, usual: float) -> float:

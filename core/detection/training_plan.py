@@ -18,17 +18,17 @@ from fieldwalker.core.simulation.scenes import CLASSES
 _DARKNET_BATCHES = 20_000
 
 
-def rehearses(start: Detector | None, classes: Sequence[str]) -> bool:
+def rehearses(start: Detector | None) -> bool:
     """Whether simulated scenes can be mixed in, so that the bundled detector, or its offspring, forgets nothing."""
     if start is None or start.channels.is_image or start.channels.per_tile or start.channels.cell != 1:
         return False
-    return start.classes[: len(CLASSES)] == list(CLASSES) and bool(set(classes) & set(CLASSES) or not classes)
+    return start.classes[: len(CLASSES)] == list(CLASSES)
 
 
 def class_names(sets: Sequence[TileSet], start: Detector | None) -> list[str]:
     """Those of the tiles; and the starting model's too, if the tiles have none or it is rehearsed."""
     named = sorted({name for each in sets for name in each.classes})
-    if start and (rehearses(start, named) or not named):
+    if start and (rehearses(start) or not named):
         return [*start.classes, *(name for name in named if name not in start.classes)]
     if not named:
         raise FieldwalkerError(tr("The tiles hold only false positives. Add a set with labels, or start from a model."))

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.networks.appraisal import Appraisal
-from fieldwalker.core.networks.outlines import Example
+from fieldwalker.core.networks.outlines import Example, centres_of
 from fieldwalker.core.networks.recipe import Recipe
 from fieldwalker.core.reports import charts, close_ups
 from fieldwalker.core.reports.page import Figure, Report, Table
@@ -33,6 +34,7 @@ def training_report(
     is_test: bool,
     settings: Mapping[str, object],
     is_illustrated: bool,
+    shows_whole_tiles: bool,
 ) -> Report:
     """`result` is that of `tiles`: the test tiles, or else those for validation."""
     figures = [_curves(state.history)] if is_illustrated else []
@@ -63,7 +65,7 @@ def training_report(
             model.threshold
         )
         tables.insert(0, Table(tr("The {} tiles").format(side), ("", *_MEASURES.values(), "AP"), rows, caption))
-        figures += [_examples(result, tiles, model.threshold)] if is_illustrated else []
+        figures += [_examples(result, tiles, model.threshold, shows_whole_tiles)] if is_illustrated else []
     views = recipe.augmentation
     shown = {
         tr("flips"): views.flips,
@@ -120,7 +122,7 @@ def _epochs(state: "Progress") -> Table:
     )
 
 
-def _examples(result: Appraisal, tiles: Sequence[Example], threshold: float) -> Figure:
+def _examples(result: Appraisal, tiles: Sequence[Example], threshold: float, is_whole: bool) -> Figure:
     accepted = [found.outlines[found.scores >= threshold] for found in result.found]
     labelled = np.array([len(tile.classes) for tile in tiles])
     wrong = np.abs(np.array(list(map(len, accepted))) - labelled)
@@ -128,5 +130,15 @@ def _examples(result: Appraisal, tiles: Sequence[Example], threshold: float) -> 
     usual = np.flatnonzero(labelled)
     chosen = list(dict.fromkeys([*worst, *usual[:: max(1, len(usual) // _EXAMPLES)]]))[:_EXAMPLES]
     panels = [(tiles[index].image.mean(axis=0), tiles[index].outlines, accepted[index]) for index in chosen]
+    panels = panels if is_whole else [_one_object(*panel) for panel in panels]
     caption = tr("Labels are blue and finds red. Tiles with most mistakes come first. Blank ground is of another side.")
     return Figure(tr("Example tiles"), close_ups.outlined_tiles(panels), caption)
+
+
+def _one_object(picture: Array, labels: Array, finds: Array) -> tuple[Array, Array, Array]:
+    """A close-up of the first label or find. A whole tile is a map to scale, on which one site places the others."""
+    first = np.concatenate([labels, finds])[0]
+    centre, side = centres_of(first[None])[0], min(int(1.8 * np.ptp(first, axis=0).max()) + 1, len(picture))
+    left, top = (centre - side / 2).astype(int).clip(0, len(picture) - side)
+    labels, finds = (each[np.abs(centres_of(each) - centre).max(axis=1) < side / 4] for each in (labels, finds))
+    return picture[top : top + side, left : left + side], labels - (left, top), finds - (left, top)

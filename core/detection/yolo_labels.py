@@ -10,6 +10,7 @@ from PIL import Image
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.tile_set import SIDES, TileSet
 from fieldwalker.core.feedback import log
@@ -66,7 +67,7 @@ def read_yolo_folder(folder: Path) -> tuple[list[LabelledPicture], list[str]]:
             tr("{} of {} pictures have no label file, and count as showing nothing.").format(bare, len(pictures))
         )
     names = next((_text_of(path) for path in files if path.name.lower() in _NAME_FILES), "")
-    return pictures, [line.strip().lower() for line in names.splitlines() if line.strip()]
+    return pictures, [plain_name(line) for line in names.splitlines() if line.strip()]
 
 
 def _text_of(path: Path) -> str:

@@ -19,8 +19,8 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.coverage import Coverage
-from fieldwalker.core.geo.crs import parse_crs
-from fieldwalker.core.geo.datasets import open_dataset, stamps_of, unreadable
+from fieldwalker.core.geo.crs import layer_crs
+from fieldwalker.core.geo.datasets import open_dataset, unreadable
 from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import RasterSource
@@ -30,6 +30,8 @@ from fieldwalker.core.parallel import thread_count
 _CACHE_BYTES = 256 * 2**20
 # A mosaic of many small files needs far less, and in a long run a large cache fragments the heap.
 _MOSAIC_CACHE_BYTES, _MANY_FILES, _NARROW = 64 * 2**20, 50, 5000
+# Programs use these for nodata without saying so.
+USUAL_FILLS = (-9999, -99999, -32767, -32768)
 
 
 class Band:
@@ -41,11 +43,12 @@ class Band:
             raise FieldwalkerError(
                 tr("{} has {} band(s), so band {} cannot be read.").format(self.name, dataset.count, source.band)
             )
-        self.file_crs = parse_crs(dataset.crs.to_wkt() if dataset.crs else None)
+        self.file_crs = layer_crs(dataset.crs.to_wkt() if dataset.crs else None, self.name)
         # QGIS hangs a picture without georeferencing below the origin, the right way up.
         transform = Affine.scale(1, -1) if dataset.transform.is_identity else dataset.transform
-        whole = Grid(parse_crs(source.crs) or self.file_crs, transform, dataset.height, dataset.width)
-        self._clip = window_of_extent(whole, source)
+        whole = Grid(layer_crs(source.crs, self.name) or self.file_crs, transform, dataset.height, dataset.width)
+        self.unclipped, self._clip = whole.window, window_of_extent(whole, source)
+        self.corner = self._clip.top, self._clip.left
         self.grid = whole.clipped(self._clip)
         self._coverage = Coverage(dataset, source.band)
         self.files = [source.path, *dataset.files, *self._coverage.sources]
@@ -69,9 +72,9 @@ class Band:
         return _reopened, (replace(self._source, path=os.path.abspath(path) if os.path.exists(path) else path),)
 
     def fingerprint(self) -> list[object]:
-        """All that its values depend on."""
+        """Its place and its settings."""
         place = (self.index, self._clip, self.grid.transform[:6], self.grid.crs and self.grid.crs.to_wkt())
-        return [*place, self._missing.tolist(), self._scale, self._offset, *stamps_of(self.dataset)]
+        return [os.path.abspath(self._source.path), *place, self._missing.tolist(), self._scale, self._offset]
 
     def cache_bytes(self, so_far: int) -> int:
         """The size for GDAL's one cache, given what the files that are already open need."""
@@ -89,15 +92,28 @@ class Band:
 
     def may_have_data(self, window: Window) -> bool:
         """False if the window is known to be empty without reading it."""
-        stored = window.moved(*self._clip[:2]).overlap(self._clip)
+        stored = window.moved(*self.corner).overlap(self._clip)
         with self.lock:
             return not stored.is_empty and bool(self._coverage.parts(stored))
 
-    def read(self, window: Window, factor: float = 1.0) -> Array:
-        """The window's values times `factor`, as float32."""
-        values = np.full((window.rows, window.cols), np.nan, dtype=np.float32)
-        window = window.moved(*self._clip[:2])
-        stored = window.overlap(self._clip)
+    def tiles_in(self, window: Window) -> dict[Window, str]:
+        """The cells and the path of each file of a mosaic that has a part in the window."""
+        stored = window.moved(*self.corner).overlap(self._clip)
+        if stored.is_empty or not self._coverage.sources:
+            return {}
+        top, left = self.corner
+        return {
+            tile.overlap(self._clip).moved(-top, -left): path for tile, path in self._coverage.tiles(stored).items()
+        }
+
+    def read(self, window: Window, factor: float = 1.0, *, is_clipped: bool = True, is_exact: bool = False) -> Array:
+        """The window's values times `factor`, as float32 or, with `is_exact`, as float64 if the file needs that.
+
+        Without `is_clipped`, the window is in the cells of the whole file, whatever the source's extent.
+        """
+        values = np.full((window.rows, window.cols), np.nan, dtype=self._precision if is_exact else np.float32)
+        window = window.moved(*self.corner) if is_clipped else window
+        stored = window.overlap(self._clip if is_clipped else self.unclipped)
         if stored.is_empty:
             return values
         with self.lock:
@@ -136,8 +152,10 @@ def _clean(raw: Array, missing: Array, scale: float, offset: float, values: Arra
         stored, cleaned = raw[row], values[top + row, left : left + raw.shape[1]]
         for col in range(len(stored)):
             value = stored[col]
-            is_fill = (value == -9999) | (value == -99999) | (value == -32767) | (value == -32768)
-            cleaned[col] = np.nan if is_fill | (abs(value) > 1e30) else value * scale + offset
+            is_fill = abs(value) > 1e30
+            for fill in USUAL_FILLS:
+                is_fill |= value == fill
+            cleaned[col] = np.nan if is_fill else value * scale + offset
         for low, high in missing:
             for col in range(len(stored)):
                 cleaned[col] = np.nan if (stored[col] >= low) & (stored[col] <= high) else cleaned[col]

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
@@ -13,7 +12,7 @@ from rasterio.features import rasterize
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.geo.band import open_band
+from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import RasterSource, VectorInput, vector_source
 from fieldwalker.core.geo.surfaces import aligned
@@ -63,16 +62,73 @@ def read_polygons(layer: VectorInput, grid: Grid, columns: list[str]) -> tuple[A
     return features.shapes, features.columns
 
 
-@dataclass(frozen=True)
 class Mask:
-    """Called with a window, it says which cells are inside. `fingerprint` gives all that this depends on."""
-
-    read: Callable[[Window], Array]
-    fingerprint: Callable[[], object]
+    """Called with a window of the grid, it says which cells are inside. This one holds everything."""
 
     def __call__(self, window: Window) -> Array:
-        """Booleans."""
-        return self.read(window)
+        """Which cells have their centre inside."""
+        return np.ones((window.rows, window.cols), dtype=bool)
+
+    def keeps(self, shapes: Array) -> Array:
+        """Which geometries, in the grid's CRS, count as inside."""
+        return np.ones(len(shapes), dtype=bool)
+
+    def surroundings(self, cells: float) -> Callable[[Window], Array]:
+        """A test of the cells on which something that it `keeps` may be centred, if that reaches so many cells."""
+        return self
+
+    def fingerprint(self) -> object:
+        """What tells it from other masks, short of a raster's cells."""
+        return None
+
+
+class RasterMask(Mask):
+    """The cells where a raster is neither 0 nor nodata. Its own are coarse, so an object counts by its centre."""
+
+    def __init__(self, band: Band, grid: Grid) -> None:
+        self._band, self._grid, self._surface = band, grid, aligned(band, grid, nearest=True)
+
+    def __call__(self, window: Window) -> Array:
+        """Which cells have their centre inside."""
+        return np.asarray(np.abs(self._surface.read(window)) > 0)
+
+    def keeps(self, shapes: Array) -> Array:
+        """Which geometries have their centre inside."""
+        centres = shapely.get_coordinates(shapely.centroid(shapes))
+        rows, cols = (
+            np.floor(np.nan_to_num(np.add(self._grid.to_cells(centres), 0.5)).clip(-1e9, 1e9)).astype(int).tolist()
+        )
+        return np.array([self(Window(row, col, 1, 1))[0, 0] for row, col in zip(rows, cols, strict=True)], dtype=bool)
+
+    def fingerprint(self) -> object:
+        """The raster's place and settings."""
+        return self._band.fingerprint()
+
+
+class PolygonMask(Mask):
+    """The cells inside polygons. An object counts if it touches one, as a road's corridor would harm it."""
+
+    def __init__(self, shapes: Array, grid: Grid) -> None:
+        self.shapes, self._grid, self._burner = shapes, grid, Burner(shapes, grid)
+
+    def __call__(self, window: Window) -> Array:
+        """Which cells have their centre inside."""
+        return self._burner.read(window) > 0
+
+    def keeps(self, shapes: Array) -> Array:
+        """Which geometries touch a polygon."""
+        return np.isin(np.arange(len(shapes)), shapely.STRtree(shapes).query(self.shapes, "intersects")[1])
+
+    def surroundings(self, cells: float) -> Callable[[Window], Array]:
+        """The polygons, grown by at least so many cells."""
+        reach = cells * abs(self._grid.transform.a)
+        return PolygonMask(
+            shapely.buffer(shapely.simplify(self.shapes, reach / 5), 1.3 * reach, quad_segs=3), self._grid
+        )
+
+    def fingerprint(self) -> object:
+        """By its shapes, since a layer without a file is exported anew for each run."""
+        return sha256(b"".join(shapely.to_wkb(self.shapes))).digest()
 
 
 @contextmanager
@@ -80,11 +136,6 @@ def open_mask(mask: RasterSource | VectorInput | None, grid: Grid) -> Iterator[M
     """The cells inside polygons, or where a raster is neither 0 nor nodata. Without a mask, all."""
     if isinstance(mask, RasterSource):
         with open_band(mask) as band:
-            surface = aligned(band, grid, nearest=True)
-            yield Mask(lambda window: np.abs(surface.read(window)) > 0, band.fingerprint)
-    elif mask is not None:
-        burner = Burner(shapes := read_polygons(mask, grid, [])[0], grid)
-        # By its shapes, since a layer without a file is exported anew for each run.
-        yield Mask(lambda window: burner.read(window) > 0, lambda: sha256(b"".join(shapely.to_wkb(shapes))).digest())
+            yield RasterMask(band, grid)
     else:
-        yield Mask(lambda window: np.ones((window.rows, window.cols), dtype=bool), list)
+        yield Mask() if mask is None else PolygonMask(read_polygons(mask, grid, [])[0], grid)

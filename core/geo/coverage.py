@@ -30,12 +30,21 @@ class Coverage:
     def parts(self, window: Window) -> list[Window]:
         """The parts of `window` that may hold data; none if it is surely empty."""
         if len(self._edges):
-            top, left, bottom, right = self._edges.T
-            met = (top < window.bottom) & (bottom > window.top) & (left < window.right) & (right > window.left)
-            return [Window(t, e, b - t, r - e).overlap(window) for t, e, b, r in self._edges[met].tolist()]
+            return [tile.overlap(window) for tile in self.tiles(window)]
         if self._dataset.driver == "GTiff" and not self._has_block(window):
             return []
         return [window]
+
+    def tiles(self, window: Window) -> dict[Window, str]:
+        """The place and the path of each source of a mosaic that `window` meets."""
+        top, left, bottom, right = self._edges.T
+        met = np.flatnonzero(
+            (top < window.bottom) & (bottom > window.top) & (left < window.right) & (right > window.left)
+        )
+        return {
+            Window(t, e, b - t, r - e): self.sources[index]
+            for index, (t, e, b, r) in zip(met.tolist(), self._edges[met].tolist(), strict=True)
+        }
 
     def _has_block(self, window: Window) -> bool:
         if self._dataset.nodatavals[self._band - 1] is None:

@@ -1,31 +1,66 @@
 """Units, and coordinate systems in which distances are true."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
 import shapely
-from pyproj import CRS, Transformer
+from pyproj import CRS
+from pyproj.database import query_crs_info
+from pyproj.enums import PJType
 from pyproj.exceptions import CRSError, ProjError
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.datums import chosen_operations, steps_between
 
 LONGITUDE_LATITUDE = CRS.from_epsg(4326)
 
 # National grids stay well within this; Web Mercator leaves it a few degrees from the equator.
 _SCALE_TOLERANCE = 0.01
+_FAR_FROM_THE_REST = 1e6
+
+
+class _LocalCrs(CRS):
+    """A site grid, with the name of the layer that has it, for messages."""
+
+    layer = ""
 
 
 @lru_cache(maxsize=32)
 def parse_crs(text: str | None) -> CRS | None:
     """The CRS that a code or WKT names, or None for no text."""
     try:
-        return CRS.from_user_input(text) if text else None
+        crs = CRS.from_user_input(text) if text else None
     except CRSError as error:
         raise FieldwalkerError(
             tr("The CRS cannot be read ({}). Assign a valid one to the layer.").format(error)
         ) from error
+    return _national_grid(crs) or crs if crs and crs.is_engineering else crs
+
+
+def _national_grid(local: CRS) -> CRS | None:
+    """GDAL makes a local CRS of a national one whose keys it cannot read, but keeps its name."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, re.sub(r" v1\b", "", name).lower()))
+
+    for known in query_crs_info("EPSG", PJType.PROJECTED_CRS):
+        if letters(known.name) == letters(local.name):
+            crs = CRS.from_epsg(known.code)
+            return crs if np.isclose(metres_per_unit(crs), metres_per_unit(local)) else None
+    return None
+
+
+def layer_crs(text: str | None, layer: str) -> CRS | None:
+    """`parse_crs` for the CRS of a named layer."""
+    crs = parse_crs(text)
+    if crs is None or not crs.is_engineering:
+        return crs
+    local = _LocalCrs(crs.srs)
+    local.layer = layer
+    return local
 
 
 def wkt_of(crs: CRS | None) -> str | None:
@@ -48,28 +83,58 @@ def metres_per_unit(crs: CRS | None) -> float:
     return 1.0 if crs is None or crs.is_geographic else float(crs.axis_info[0].unit_conversion_factor)
 
 
-@lru_cache(maxsize=32)
-def _transformer(source: str, target: str) -> Transformer:
-    try:
-        return Transformer.from_crs(CRS(source).to_2d(), CRS(target).to_2d(), always_xy=True)
-    except ProjError as error:
-        raise FieldwalkerError(
-            tr("There is no conversion from {} to {}. Check the layers' CRS.").format(
-                CRS(source).name, CRS(target).name
-            )
-        ) from error
-
-
 def _same_place(source: CRS | None, target: CRS | None) -> bool:
-    return source is None or target is None or source is target or source == target
+    if source is None or target is None or source is target or source == target:
+        return True
+    # Formats spell one site grid in different ways.
+    is_local = not (is_on_earth(source) or is_on_earth(target))
+    return is_local and (source.name, metres_per_unit(source)) == (target.name, metres_per_unit(target))
 
 
-def convert_points(points: Array, source: CRS | None, target: CRS | None) -> Array:
-    """Points (x and y along the last axis) in another CRS. Without a CRS they stay as they are."""
+def convert_points(points: Array, source: CRS | None, target: CRS | None, *, as_chosen: bool = True) -> Array:
+    """Points (x and y along the last axis) in another CRS. Without a CRS they stay as they are.
+
+    Without `as_chosen`, the project's choice of transformations is ignored, as it must be for what is stored.
+    """
     if source is None or target is None or _same_place(source, target):
         return points
+    try:
+        steps = steps_between(source.srs, target.srs, chosen_operations() if as_chosen else ())
+    except ProjError as error:
+        raise _no_conversion(source, target) from error
     x, y = np.array(points[..., 0]), np.array(points[..., 1])
-    return np.stack(_transformer(source.srs, target.srs).transform(x, y), axis=-1)
+    for transformer, direction in steps:
+        x, y = transformer.transform(x, y, direction=direction)
+    return np.stack([x, y], axis=-1)
+
+
+def _no_conversion(source: CRS, target: CRS) -> FieldwalkerError:
+    for local, other in ((source, target), (target, source)):
+        if isinstance(local, _LocalCrs):
+            return FieldwalkerError(
+                tr(
+                    "{} has the local CRS '{}', which does not say where on Earth it lies, so it cannot be laid over "
+                    "a layer in {}. Assign it its true CRS, or give both layers the same."
+                ).format(local.layer, local.name, other.name)
+            )
+    return FieldwalkerError(
+        tr("There is no conversion from {} to {}. Check the layers' CRS.").format(source.name, target.name)
+    )
+
+
+def impossible_points(points: Array, crs: CRS | None) -> Array:
+    """Which points name no place on Earth, as when a decimal point has been lost."""
+    if crs is None or not is_on_earth(crs) or not len(points):
+        return np.zeros(len(points), dtype=bool)
+    if crs.is_geographic:
+        degrees = np.abs(points) * np.degrees(crs.axis_info[0].unit_conversion_factor)
+        return np.asarray((degrees > (360, 90.001)).any(axis=1))
+    impossible = np.abs(points - np.median(points, axis=0)).max(axis=1) * metres_per_unit(crs) > _FAR_FROM_THE_REST
+    if impossible.any():
+        far = points[impossible]
+        back = convert_points(convert_points(far, crs, crs.geodetic_crs), crs.geodetic_crs, crs)
+        impossible[impossible] = ~(np.abs(back - far).max(axis=1) < 100)
+    return np.asarray(impossible)
 
 
 def convert_shapes(shapes: Array, source: CRS | None, target: CRS | None) -> Array:
@@ -114,7 +179,11 @@ def metric_crs(crs: CRS | None, shapes: Array) -> CRS | None:
     """`crs` itself if it measures the geometries in true metres, or else a local one that does."""
     if crs is None or not len(shapes):
         return crs
-    corners = shapely.total_bounds(shapes).reshape(2, 2)
+    # Quantiles, so that a stray row does not move the middle.
+    bounds = shapely.bounds(shapes)
+    corners = np.array(
+        [np.quantile(bounds[:, :2], 0.1, 0, method="higher"), np.quantile(bounds[:, 2:], 0.9, 0, method="lower")]
+    )
     if not is_on_earth(crs) or (metres_per_unit(crs) == 1 and keeps_distances(crs, corners)):
         return crs
     return local_crs(crs, corners)

@@ -1,10 +1,8 @@
-"""Opening raster files, zipped ones too, and telling whether they have changed."""
+"""Opening raster files, zipped ones too."""
 
 import os
-import re
 import warnings
 import zipfile
-from contextlib import suppress
 from pathlib import PurePath
 
 import rasterio
@@ -51,27 +49,3 @@ def unreadable(path: str, cause: BaseException) -> FieldwalkerError:
             path, str(cause).rstrip(".")
         )
     )
-
-
-def stamps_of(dataset: DatasetReader) -> list[object]:
-    """What changes when its cells do. The statistics that QGIS writes into a VRT, or beside a file, do not count."""
-    files = [path for path in dataset.files if not path.endswith((".aux.xml", ".ovr"))]
-    stamps: list[object] = []
-    if dataset.driver == "VRT":
-        text, files = dataset.tags(ns="xml:VRT")["xml:VRT"], files[1:]
-        stamps.append(re.sub(r"<(Metadata|Histograms)\b.*?</\1>|<SourceProperties.*?>|\s+", "", text, flags=re.DOTALL))
-    for path in files:
-        if path.lower().endswith(".vrt"):
-            with open_dataset(path) as inner:
-                stamps.append(stamps_of(inner))
-        else:
-            stamps.append(file_stamp(re.sub(r"(?i)^/vsizip/(.*?\.zip)/.*", r"\1", path)))
-    return stamps
-
-
-def file_stamp(path: str | os.PathLike[str]) -> tuple[object, ...]:
-    """Its place, size and time of change; of one that is not on a disk, only its address."""
-    with suppress(OSError):
-        status = os.stat(path)
-        return os.path.abspath(path), status.st_size, status.st_mtime_ns
-    return (path,)

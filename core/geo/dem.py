@@ -16,10 +16,13 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band, open_all_bands, open_band
+from fieldwalker.core.geo.bridging import Bridged
 from fieldwalker.core.geo.crs import convert_points, keeps_distances, local_crs, metres_per_unit
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.height_band import HeightBand
 from fieldwalker.core.geo.heights import metres_per_height_unit
 from fieldwalker.core.geo.sources import RasterInput, raster_source
+from fieldwalker.core.geo.suitability import not_heights_by_header, refusal
 from fieldwalker.core.geo.surfaces import Coarsened, Scaled, Surface, Warped
 
 # Cells this nearly square are used as they are: resampling would cost more accuracy than it gains.
@@ -36,11 +39,22 @@ class Dem:
     surface: Surface
     cell: float
     metres_per_height_unit: float = 1.0
+    checked: HeightBand | None = None
 
     @classmethod
     def as_stored(cls, band: Band) -> "Dem":
         """Any band on its own grid and in its own units, to be tiled like a DEM. It has no cell size."""
         return cls(band, Scaled(band, 1), math.nan)
+
+    @property
+    def stored(self) -> "Dem":
+        """Its heights on the file's own grid and in the file's own unit."""
+        return Dem(self.band, Scaled(self.band, 1, self.checked), math.nan)
+
+    @property
+    def height_step(self) -> float:
+        """The metres to which its heights are rounded, or 0 if they are not or it was not checked."""
+        return self.checked.traits.step if self.checked and self.checked.traits else 0.0
 
     @property
     def name(self) -> str:
@@ -80,24 +94,47 @@ class Dem:
 
     def covers(self, points: Array, crs: CRS | None) -> Array:
         """Which points lie on a cell with a height."""
-        grid = self.band.grid
+        grid = self.grid
         with np.errstate(invalid="ignore"):
             rows, cols = np.floor(np.add(grid.to_cells(convert_points(points, crs, grid.crs)), 0.5))
         covered = grid.window.holds(rows, cols)
         inside = np.flatnonzero(covered)
         # In the file's order, so that each block is unpacked once.
         for index in inside[np.lexsort((cols[inside], rows[inside] // 256))]:
-            covered[index] = np.isfinite(self.band.read(Window(int(rows[index]), int(cols[index]), 1, 1))).all()
+            covered[index] = np.isfinite(self.read(Window(int(rows[index]), int(cols[index]), 1, 1))).all()
         return covered
 
 
 @contextmanager
-def open_dem(raster: RasterInput) -> Iterator[Dem]:
-    """Open a DEM for as long as the block runs. The log says how its units were settled."""
+def open_dem(raster: RasterInput, *, for_earthworks: bool = False) -> Iterator[Dem]:
+    """Open a DEM for as long as the block runs, and refuse a raster that is none. The log says how it is read.
+
+    `for_earthworks`, it must be fine enough to show them, and its small voids are bridged.
+    """
     source = raster_source(raster)
     with open_band(source) as band:
-        refuse_pictures(band)
-        yield _on_working_grid(band, metres_per_height_unit(band, source.height_unit))
+        if source.check and (cause := not_heights_by_header(band.dataset, band.index, band.name)):
+            raise refusal(cause)
+        if band.grid.crs is None:
+            log.warning(tr("{} has no CRS, so its coordinates are taken as metres.").format(band.name))
+        unit, (grid, cell) = metres_per_height_unit(band, source.height_unit), _working_cells(band)
+        if grid is not band.grid:
+            log.info(tr("{} is resampled to square, north-up cells of {:.3g} m on the ground.").format(band.name, cell))
+        checked = HeightBand(band, unit, cell) if source.check else None
+        if checked:
+            checked.check(is_unit_chosen=source.height_unit != "auto", for_earthworks=for_earthworks)
+        surface: Surface = Scaled(band, unit, checked)
+        yield Dem(band, _on_grid(Bridged(surface, cell) if for_earthworks else surface, grid), cell, unit, checked)
+
+
+@contextmanager
+def open_outline(raster: RasterInput) -> Iterator[Dem]:
+    """A DEM or a picture of which it only matters where a search would find values."""
+    with open_band(raster_source(raster)) as band:
+        grid, cell = _working_cells(band)
+        is_picture = band.dataset.dtypes[band.index - 1] == "uint8" or not raster_source(raster).check
+        surface = Scaled(band, 1, None if is_picture else HeightBand(band, 1, cell))
+        yield Dem(band, _on_grid(Bridged(surface, cell), grid), cell)
 
 
 @contextmanager
@@ -111,13 +148,16 @@ def open_image(raster: RasterInput) -> Iterator[list[Dem]]:
             )
         check_range("BAND", source.band, 1, len(bands))
         chosen = bands[:3] if source.band == 1 and len(bands) >= 3 else [bands[source.band - 1]]
-        yield [_on_working_grid(band, 1.0, is_logged=False) for band in chosen]
+        grid, cell = _working_cells(chosen[0])
+        yield [Dem(band, _on_grid(Scaled(band, 1), grid), cell) for band in chosen]
 
 
-def _on_working_grid(band: Band, factor: float, is_logged: bool = True) -> Dem:
-    if is_logged and band.grid.crs is None:
-        log.warning(tr("{} has no CRS, so its coordinates are taken as metres.").format(band.name))
-    surface: Surface = Scaled(band, factor)
+def _on_grid(surface: Surface, grid: Grid) -> Surface:
+    return surface if surface.grid == grid else Warped(surface, grid)
+
+
+def _working_cells(band: Band) -> tuple[Grid, float]:
+    """The working grid, and the width of its cells in metres."""
     grid = _working_grid(band.grid)
     cell = math.sqrt(abs(grid.transform.determinant)) * metres_per_unit(grid.crs)
     if cell < _SMALLEST_CELL:
@@ -126,24 +166,7 @@ def _on_working_grid(band: Band, factor: float, is_logged: bool = True) -> Dem:
                 band.name, cell
             )
         )
-    if grid is not band.grid:
-        if is_logged:
-            log.info(tr("{} is resampled to square, north-up cells of {:.3g} m on the ground.").format(band.name, cell))
-        surface = Warped(surface, grid)
-    return Dem(band, surface, cell, factor)
-
-
-def refuse_pictures(band: Band) -> None:
-    """Colours would pass for heights, and give nonsense."""
-    dataset = band.dataset
-    colour = dataset.colorinterp[band.index - 1]
-    is_coloured = colour in (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
-    is_bytes = dataset.dtypes[band.index - 1] == "uint8"
-    is_integer = np.issubdtype(dataset.dtypes[band.index - 1], np.integer)
-    if (is_coloured and is_integer) or (is_bytes and (dataset.count >= 3 or colour == ColorInterp.palette)):
-        raise FieldwalkerError(
-            tr("{} is a colour picture, not a DEM. Choose a raster of heights, such as a LiDAR DTM.").format(band.name)
-        )
+    return grid, cell
 
 
 def _working_grid(grid: Grid) -> Grid:

@@ -43,3 +43,11 @@ class Exclusion:
             # The layer's features are the query, which gets prepared: one lake may have a million vertices.
             allowed[shapely.STRtree(shapes).query(nearby, "dwithin", reach)[1]] = False
         return allowed
+
+    def taken_from(self, area: shapely.Geometry) -> shapely.Geometry:
+        """An area in the grid's CRS, less the excluded ground."""
+        reach = self._distance / self._metres
+        nearby = self._tree.geometries[self._tree.query(shapely.envelope(area).buffer(reach))]
+        zones = shapely.buffer(shapely.simplify(nearby, reach / 20), reach, quad_segs=4) if reach else nearby
+        zones = zones[shapely.area(zones) > 0]
+        return shapely.difference(area, shapely.union_all(zones)) if len(zones) else area

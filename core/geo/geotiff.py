@@ -15,6 +15,7 @@ from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetWriter
 
+from fieldwalker.common.contents import CONTENT_TAG, DERIVED
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import cannot_write
@@ -36,10 +37,16 @@ _FITS_A_SCREEN = 1024
 
 
 def write_geotiff(
-    path: Path, grid: Grid, blocks: Iterable[tuple[Window, Array]], labels: Sequence[BandLabel] = ()
+    path: Path,
+    grid: Grid,
+    blocks: Iterable[tuple[Window, Array]],
+    labels: Sequence[BandLabel] = (),
+    *,
+    content: str = DERIVED,
 ) -> None:
-    """Write blocks of float32, bytes or int32 ids, in one band or several, as a tiled and compressed GeoTIFF.
+    """Write blocks of floats, bytes or int32 ids, in one band or several, as a tiled and compressed GeoTIFF.
 
+    The file states its `content`, so that only heights are later taken for a DEM.
     It is a BigTIFF if it may pass 4 GB, and a large one gets overviews in an .ovr file.
     Cells that no block covers are nodata: NaN, BYTE_NODATA or the id 0.
     """
@@ -60,6 +67,7 @@ def write_geotiff(
             _create(path, grid, bands, dtype) as dataset,
             _create(sidecar, small, bands, dtype) if sidecar else nullcontext() as overview,
         ):
+            dataset.update_tags(**{CONTENT_TAG: content})
             for band, label in enumerate(labels, start=1):
                 label.write(dataset, band)
             for window, block in chain([first], blocks):
@@ -129,7 +137,9 @@ def _create(path: Path, grid: Grid, bands: int, dtype: np.dtype[Any]) -> Dataset
         "bigtiff": "if_safer",
         "num_threads": thread_count(),
     }
-    storage = {"uint8": _FOR_BYTES, "int32": _FOR_IDS}.get(dtype.name, _FOR_FLOATS)
+    storage = {"uint8": _FOR_BYTES, "int32": _FOR_IDS, "float64": _FOR_FLOATS | {"dtype": "float64"}}.get(
+        dtype.name, _FOR_FLOATS
+    )
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         return rasterio.open(path, "w", **profile, **storage)
 

@@ -63,11 +63,12 @@ class Window(NamedTuple):
         return slice(top, top + self.rows), slice(left, left + self.cols)
 
     def cut_from(self, array: Array) -> Array:
-        """These cells of an array as float32, NaN beyond it."""
+        """These cells of an array as float32, NaN beyond it and where it is masked."""
         extent = Window(0, 0, *array.shape)
         values, part = np.full((self.rows, self.cols), np.nan, dtype=np.float32), self.overlap(extent)
         if not part.is_empty:
-            values[part.inside(self)] = array[part.inside(extent)]
+            cells = array[part.inside(extent)]
+            values[part.inside(self)] = cells.astype(np.float32).filled(np.nan) if np.ma.isMaskedArray(cells) else cells  # type: ignore[attr-defined]
         return values
 
     def holds(self, rows: Array, cols: Array) -> Array:

@@ -21,25 +21,26 @@ class Journal:
     """A line of JSON per tile. Lines are only ever added, so one that a crash tore is simply skipped."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._starts, start = file, dict[Window, int](), file.seek(0)
+        self._file, self._entries, start = file, dict[Window, tuple[int, int]](), file.seek(0)
         for line in file:
             with suppress(ValueError, TypeError, KeyError):
-                self._starts[Window(*json.loads(line)["window"])] = start
+                entry = json.loads(line)
+                self._entries[Window(*entry["window"])] = entry["checksum"], start
             start += len(line)
 
-    def __contains__(self, window: Window) -> bool:
-        """Whether an earlier run finished this tile."""
-        return window in self._starts
+    def checksum(self, window: Window) -> int | None:
+        """That of the tile's inputs when an earlier run finished it, or None if none did."""
+        return self._entries[window][0] if window in self._entries else None
 
     def result(self, window: Window) -> Any:
         """What an earlier run noted."""
-        self._file.seek(self._starts[window])
+        self._file.seek(self._entries[window][1])
         return json.loads(self._file.readline())["result"]
 
-    def note(self, window: Window, result: object) -> None:
+    def note(self, window: Window, checksum: int, result: object) -> None:
         """Keep a result of plain values. A full disk costs the job only its way back."""
         with suppress(OSError):
-            self._file.write(b"\n" + json.dumps({"window": window, "result": result}).encode())
+            self._file.write(b"\n" + json.dumps({"window": window, "checksum": checksum, "result": result}).encode())
             self._file.flush()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from fieldwalker.common.overwriting import split_table, table_address
 from fieldwalker.common.staging import AnyPath
 
 
@@ -13,7 +14,8 @@ class RasterSource:
     """One band of a raster, with settings that override the file's.
 
     `nodata` lists ranges of stored values, both ends included, that are missing too. `extent` clips the raster
-    to west, south, east and north, in `extent_crs` or else in its own CRS.
+    to west, south, east and north, in `extent_crs` or else in its own CRS. Without `check`, a DEM is taken as
+    it is, however unlike one it looks.
     """
 
     path: str
@@ -25,16 +27,18 @@ class RasterSource:
     extent: Sequence[float] | None = None
     extent_crs: str | None = None
     name: str | None = None
+    check: bool = True
 
 
 @dataclass(frozen=True)
 class VectorSource:
-    """One layer of a vector file. `name` is what messages call it."""
+    """One layer of a vector file. `name` is what messages call it. A copy has its source's address as `origin`."""
 
     path: str
     layer: str | None = None
     crs: str | None = None
     name: str | None = None
+    origin: str | None = None
 
     def __str__(self) -> str:
         """Its name in messages."""
@@ -51,10 +55,16 @@ def raster_source(raster: RasterInput) -> RasterSource:
 
 
 def vector_source(vector: VectorInput) -> VectorSource:
-    """Accept a bare path wherever a vector layer is asked for."""
-    return vector if isinstance(vector, VectorSource) else VectorSource(os.fspath(vector))
+    """Accept a bare path, or `file.gpkg|layername=table`, wherever a vector layer is asked for."""
+    return vector if isinstance(vector, VectorSource) else VectorSource(*split_table(vector))
 
 
 def paths_of(*inputs: RasterSource | VectorSource | AnyPath | None) -> list[AnyPath]:
-    """The files of the inputs that were given."""
-    return [each.path if isinstance(each, RasterSource | VectorSource) else each for each in inputs if each]
+    """The addresses of the inputs that were given."""
+    return [
+        (each.origin or table_address(each.path, each.layer))
+        if isinstance(each, VectorSource)
+        else (each.path if isinstance(each, RasterSource) else each)
+        for each in inputs
+        if each
+    ]

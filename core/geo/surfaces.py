@@ -14,6 +14,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.height_band import HeightBand
 from fieldwalker.core.geo.resampling import area_weights, bicubic, bilinear_at, nearest_at, weighted_means
 
 # The side of the largest block that a view asks of the surface under it.
@@ -36,10 +37,11 @@ class Surface(Protocol):
 
 @dataclass(frozen=True)
 class Scaled:
-    """A band in another unit."""
+    """A band in another unit. With `heights`, it is read through that."""
 
     band: Band
     factor: float
+    heights: HeightBand | None = None
 
     @property
     def grid(self) -> Grid:
@@ -52,7 +54,7 @@ class Scaled:
 
     def read(self, window: Window) -> Array:
         """The band's values times the factor."""
-        return self.band.read(window, self.factor)
+        return (self.heights or self.band).read(window, self.factor)
 
 
 @dataclass(frozen=True)

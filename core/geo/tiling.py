@@ -1,6 +1,7 @@
 """The one tiling routine: halo, threads or a cluster, progress, resuming, and empty tiles skipped."""
 
-from collections.abc import Callable, Container, Iterator
+import zlib
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -87,12 +88,13 @@ def map_tiles(
     wanted: Callable[[Window], bool] | None = None,
     scheduler: str | None = None,
     journal: Journal | None = None,
+    other_inputs: Callable[[Tile], Iterable[Array]] = lambda tile: (),
 ) -> Iterator[_Result]:
     """Yield `function` of every tile that has heights, in order. Refuse a DEM that has none.
 
     Tiles start on a `lattice` of so many cells that is fixed to the map. Those that are not `wanted` are not read.
-    With the address of a `scheduler`, a Dask cluster does the work. Tiles in the `journal` are not done again, and
-    the others are added to it, so results must then be plain values.
+    With the address of a `scheduler`, a Dask cluster does the work. A tile in the `journal` is not done again if its
+    heights and `other_inputs` are as they were. The others are added to it, so results must then be plain values.
     """
     size = usual_tile_size(dem, halo) if size is None else size
     check_range("TILE_SIZE", size, 16, 8192)
@@ -100,25 +102,31 @@ def map_tiles(
     whole = Window(-above, -before, dem.grid.rows + above, dem.grid.cols + before)
     windows = _windows_with_data(dem, whole, size)
 
-    def work(window: Window) -> list[_Result] | None:
-        if wanted and not wanted(window):
-            return None
-        tile = Tile.read(dem, window, halo)
-        return [function(tile)] if tile.valid_cells else []
+    is_journalled = journal is not None
 
-    to_do = [window for window in windows if not (journal and window in journal)]
-    if len(to_do) < len(windows):
-        log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(len(to_do), len(windows)))
-    has_heights, countdown = False, Countdown(len(to_do))
-    with closing(in_cluster(scheduler, work, to_do) if scheduler else in_threads(work, to_do)) as fresh:
-        for done, window in enumerate(windows, start=1):
-            if journal and window in journal:
-                results = journal.result(window)
-            else:
-                results = next(fresh)
+    def work(job: tuple[Window, int | None]) -> tuple[int | None, list[_Result] | None]:
+        """The tile's checksum, and its result unless the checksum is the known one. An unwanted tile has neither."""
+        window, known = job
+        if wanted and not wanted(window):
+            return None, None
+        tile = Tile.read(dem, window, halo)
+        checksum = _checksum([tile.heights, *other_inputs(tile)]) if is_journalled else 0
+        return checksum, None if checksum == known else [function(tile)] if tile.valid_cells else []
+
+    jobs = [(window, journal.checksum(window) if journal else None) for window in windows]
+    left = sum(known is None for _, known in jobs)
+    if left < len(windows):
+        log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(left, len(windows)))
+    has_heights, countdown = False, Countdown(left)
+    with closing(in_cluster(scheduler, work, jobs) if scheduler else in_threads(work, jobs)) as outcomes:
+        for done, ((window, known), (checksum, results)) in enumerate(zip(jobs, outcomes, strict=True), start=1):
+            if journal and checksum is not None:
+                if checksum == known:
+                    results = journal.result(window)
+                else:
+                    journal.note(window, checksum, results)
+            if known is None:
                 countdown.tick()
-                if journal:
-                    journal.note(window, results)
             has_heights |= results is None or bool(results)
             yield from results or ()
             progress(done / len(windows))
@@ -126,6 +134,13 @@ def map_tiles(
         raise FieldwalkerError(
             tr("Every cell of {} is nodata. Check the band and the layer's nodata setting.").format(dem.name)
         )
+
+
+def _checksum(arrays: Iterable[Array]) -> int:
+    checksum = 0
+    for values in arrays:
+        checksum = zlib.crc32(np.ascontiguousarray(values).data, checksum)
+    return checksum
 
 
 def _windows_with_data(dem: Dem, whole: Window, size: int) -> list[Window]:
@@ -170,4 +185,4 @@ def map_to_input_grid(
     if way_back is None:
         return map_tiles(dem, work, halo, size)
     # One input cell may cover several working cells, hence the smaller tiles.
-    return map_tiles(Dem.as_stored(dem.band), work, 0, size or _TILE_SIZE // 2)
+    return map_tiles(dem.stored, work, 0, size or _TILE_SIZE // 2)

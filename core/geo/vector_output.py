@@ -1,7 +1,9 @@
 """Writing vector layers and tables."""
 
+import glob
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,11 +13,29 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.formats import VECTOR_DRIVERS
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import cannot_write
+from fieldwalker.common.verdicts import SEARCHED_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import wkt_of
 from fieldwalker.core.geo.vectors import Features
+
+# Marks a table as one that a later run may replace.
+MADE_HERE = "Made with Fieldwalker"
+
+_APPENDABLE, _SPREADSHEETS = ("GPKG", "ESRI Shapefile"), ("CSV", "XLSX", "ODS")
+# FlatGeobuf's index would put the rows in another order.
+_LAYER_OPTIONS = {"GPKG": {"DESCRIPTION": MADE_HERE}, "FlatGeobuf": {"SPATIAL_INDEX": "NO"}}
+_LAST_BYTES = {
+    **dict.fromkeys((".csv", ".geojsonl", ".geojsons"), rb"\n"),
+    **dict.fromkeys((".geojson", ".json"), rb"\]\s*\}\s+"),
+    ".gml": rb"FeatureCollection>\s+",
+    ".xsd": rb"schema>\s+",
+    ".kml": rb"</kml>\s+",
+    ".prj": rb"\]\]\s*",
+    ".dbf": rb"\x1a",
+}
 
 
 def geometry_type(shapes: Array) -> str:
@@ -26,51 +46,96 @@ def geometry_type(shapes: Array) -> str:
     return str(kinds.pop()) if len(kinds) == 1 else "Unknown"
 
 
-def write_features(path: Path, batches: Iterable[Features], geometry_type: str | None) -> None:
-    """Write at least one batch as a layer named after the file, in the format that its suffix names."""
+def driver_of(path: Path) -> str:
+    """GDAL's name for the format that a file's suffix names."""
     try:
-        driver = pyogrio.detect_write_driver(str(path))
+        return VECTOR_DRIVERS.get(path.suffix.lower()) or str(pyogrio.detect_write_driver(str(path)))
     except ValueError as error:
         raise FieldwalkerError(tr("{} names no vector format. End its name in .gpkg.").format(path.name)) from error
-    rows = 0
+
+
+def write_features(path: Path, batches: Iterable[Features], kind: str | None, layer: str | None = None) -> None:
+    """Write at least one batch of one `kind` of geometry, in the format that the suffix names, and verify the file.
+
+    The layer is named after the file unless `layer` names it. A GeoPackage keeps its other layers.
+    """
+    driver, layer = driver_of(path), layer or usual_layer_name(path)
+    if driver not in _APPENDABLE:
+        batches = [Features.joined(list(batches))]
+    rows = shapes = 0
     try:
         for index, batch in enumerate(batches):
-            rows += len(batch)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "'crs' was not provided")
-                pyogrio.raw.write(
-                    str(path),
-                    shapely.to_wkb(batch.shapes) if geometry_type else None,
-                    [np.ma.getdata(values) for values in batch.columns.values()],
-                    list(batch.columns),
-                    [values.mask if np.ma.is_masked(values) else None for values in batch.columns.values()],  # type: ignore[attr-defined]
-                    layer=_layer_name(path),
-                    driver=driver,
-                    geometry_type=geometry_type,
-                    promote_to_multi=geometry_type == "MultiPolygon",
-                    crs=wkt_of(batch.crs),
-                    append=index > 0,
-                )
-        # GDAL only logs a failure of the last commit, as when the disk fills up.
-        if pyogrio.read_info(str(path), force_feature_count=True)["features"] != rows:
-            raise cannot_write(path.name, tr("the file was cut short"))
+            rows, shapes = rows + len(batch), shapes + int(shapely.is_geometry(batch.shapes).sum())
+            _write_batch(path, driver, layer, batch, None if driver in _SPREADSHEETS else kind, is_first=index == 0)
+        is_whole = _is_whole(path, driver, layer, rows, shapes if kind else 0)
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
+    if not is_whole:
+        raise cannot_write(path.name, tr("the file was cut short"))
 
 
-def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write rows without geometry. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    columns = {}
-    for name, first in rows[0].items():
-        values = [row[name] for row in rows]
-        if isinstance(first, str):
-            columns[name] = np.array([re.sub(r"^(?=\s*[=+\-@])", "'", str(value)) for value in values], dtype=object)
-        else:
-            columns[name] = np.array(values)
-    write_features(path, [Features(np.full(len(rows), None), columns)], None)
+def table_of(rows: Sequence[Mapping[str, object]]) -> Features:
+    """Rows without geometry. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    columns = {
+        name: np.array([row[name] for row in rows], dtype=object if isinstance(first, str) else None)
+        for name, first in rows[0].items()
+    }
+    return Features(np.full(len(rows), None), {name: _without_formulas(values) for name, values in columns.items()})
 
 
-def _layer_name(path: Path) -> str:
-    # GeoPackage reserves this prefix, and takes few special characters at the start of a name.
-    is_allowed = path.stem[0].isalnum() and not path.stem.lower().startswith(("gpkg", "sqlite_"))
+def usual_layer_name(path: Path) -> str:
+    """The file's name, as far as a layer may have it."""
+    # GeoPackage reserves these prefixes, and takes few special characters at the start of a name.
+    is_allowed = path.stem[0].isalnum() and not path.stem.lower().startswith(("gpkg", "sqlite_", SEARCHED_TABLE))
     return path.stem if is_allowed else f"layer {path.stem}"
+
+
+def _write_batch(path: Path, driver: str, layer: str, batch: Features, kind: str | None, is_first: bool) -> None:
+    columns = [_without_formulas(each) if driver == "CSV" else each for each in batch.columns.values()]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        pyogrio.raw.write(
+            str(path),
+            shapely.to_wkb(batch.shapes) if kind else None,
+            [np.ma.getdata(values) for values in columns],
+            list(batch.columns),
+            [np.ma.getmaskarray(values) if np.ma.is_masked(values) else None for values in columns],
+            layer=layer,
+            driver=driver,
+            geometry_type=kind,
+            promote_to_multi=bool(kind and kind.startswith("Multi")),
+            crs=wkt_of(batch.crs) if kind else None,
+            encoding="UTF-8" if driver in ("CSV", "ESRI Shapefile") else None,
+            append=not is_first,
+            layer_options=_LAYER_OPTIONS.get(driver),
+        )
+
+
+def _without_formulas(values: Array) -> Array:
+    if values.dtype.kind != "O":
+        return values
+    texts = [re.sub(r"^(?=\s*[=+\-@])", "'", each) if isinstance(each, str) else each for each in values]
+    return np.array(texts, dtype=object)
+
+
+def _is_whole(path: Path, driver: str, layer: str, rows: int, shapes: int) -> bool:
+    """Most of GDAL's drivers only log a failed write, as when the disk fills up. So the file is read back."""
+    if driver == "GPKG":
+        return bool(pyogrio.read_info(str(path), layer, force_feature_count=True)["features"] == rows)
+    if not all(map(_ends_well, path.parent.glob(f"{glob.escape(path.stem)}.*"))):
+        return False
+    if not rows:
+        return True
+    with warnings.catch_warnings(action="ignore"):
+        _, keys, wkb, _ = pyogrio.raw.read(str(path), 0, return_fids=True)
+    return len(keys) == rows and (wkb is None or sum(each is not None for each in wkb) == shapes)
+
+
+def _ends_well(path: Path) -> bool:
+    """A file that is cut in its last row, or after it, may still give all its rows."""
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".ods"):
+        return zipfile.is_zipfile(path)
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 40, 0))
+        return suffix not in _LAST_BYTES or bool(re.search(_LAST_BYTES[suffix] + rb"\Z", file.read()))

@@ -14,12 +14,15 @@ from pyproj import CRS
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.names import find_name, plain_name
+from fieldwalker.common.verdicts import ID_FIELD, SEARCHED_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.crs import convert_shapes, metric_crs, parse_crs
+from fieldwalker.core.geo.crs import convert_shapes, impossible_points, layer_crs, metric_crs
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
 
 BATCH_ROWS = 50_000
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,14 @@ class Features:
         """The x and y of each centroid."""
         return np.asarray(shapely.get_coordinates(shapely.centroid(self.shapes)))
 
+    def column(self, name: str) -> Array | None:
+        """The values of a column, however its name is spelled. None if there is no such column."""
+        own = find_name(name, self.columns)
+        return None if own is None else self.columns[own]
+
     def with_columns(self, columns: dict[str, Array]) -> Self:
         """A copy with these columns added, in place of any of the same name in whatever case."""
-        kept = {name: values for name, values in self.columns.items() if name in columns or name.lower() not in columns}
+        kept = {name: each for name, each in self.columns.items() if name in columns or plain_name(name) not in columns}
         return replace(self, columns=kept | columns)
 
     def to_crs(self, crs: CRS | None) -> Self:
@@ -83,10 +91,12 @@ def _no_geometry(source: VectorSource) -> FieldwalkerError:
     return FieldwalkerError(tr("{} has no geometry. Load it in QGIS as points or polygons first.").format(source))
 
 
-def _layer_of(source: VectorSource) -> str:
+def layer_name(source: VectorSource) -> str:
+    """The table that a source stands for."""
     if source.layer is not None:
         return source.layer
     names = [name for name, kind in pyogrio.list_layers(source.path) if kind is not None]
+    names = [name for name in names if not name.startswith(SEARCHED_TABLE)] or names
     if not names:
         raise _no_geometry(source)
     if len(names) > 1:
@@ -100,14 +110,26 @@ def column_names(vector: VectorInput) -> list[str]:
     """The names of a layer's attributes."""
     source = vector_source(vector)
     with _reading(source):
-        return list(pyogrio.read_info(source.path, _layer_of(source))["fields"])
+        return list(pyogrio.read_info(source.path, layer_name(source))["fields"])
+
+
+def layer_crs_of(vector: VectorInput) -> CRS | None:
+    """A layer's CRS."""
+    source = vector_source(vector)
+    with _reading(source):
+        return layer_crs(source.crs or pyogrio.read_info(source.path, layer_name(source))["crs"], str(source))
+
+
+def find_column(vector: VectorInput, name: str) -> str | None:
+    """The layer's own spelling of a field's name, if it has that field."""
+    return find_name(name, column_names(vector))
 
 
 def count_features(vector: VectorInput) -> int:
     """The number of rows in a layer."""
     source = vector_source(vector)
     with _reading(source):
-        return int(pyogrio.read_info(source.path, _layer_of(source), force_feature_count=True)["features"])
+        return int(pyogrio.read_info(source.path, layer_name(source), force_feature_count=True)["features"])
 
 
 def distinct_values(vector: VectorInput, column: str) -> set[object]:
@@ -115,7 +137,7 @@ def distinct_values(vector: VectorInput, column: str) -> set[object]:
     source = vector_source(vector)
     found: set[object] = set()
     with _reading(source):
-        layer = _layer_of(source)
+        layer, column = layer_name(source), find_column(source, column) or column
         for start in range(0, count_features(source), BATCH_ROWS):
             rows = {"skip_features": start, "max_features": BATCH_ROWS}
             found.update(pyogrio.raw.read(source.path, layer, columns=[column], read_geometry=False, **rows)[3][0])
@@ -123,21 +145,30 @@ def distinct_values(vector: VectorInput, column: str) -> set[object]:
 
 
 def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator[Features]:
-    """Yield a layer in at least one batch, as valid flat geometries, and log what was repaired or skipped."""
+    """Yield a layer in at least one batch, as valid flat geometries, and log what was repaired or skipped.
+
+    Fields are found however they are spelled, and come under the names in `columns`.
+    """
     source = vector_source(vector)
     with _reading(source):
-        layer = _layer_of(source)
+        layer = layer_name(source)
         info = pyogrio.read_info(source.path, layer, force_feature_count=True)
     if info["geometry_type"] is None:
         raise _no_geometry(source)
-    if absent := [name for name in columns if name not in info["fields"]]:
+    stored = {name: name if name in info["fields"] else find_name(name, info["fields"]) for name in columns}
+    if absent := [name for name, own in stored.items() if own is None]:
         raise FieldwalkerError(tr("{} has no field '{}'. Choose another layer or field.").format(source, absent[0]))
-    crs = parse_crs(source.crs or info["crs"])
+    crs = layer_crs(source.crs or info["crs"], str(source))
     skipped = repaired = 0
     for start in range(0, max(info["features"], 1), BATCH_ROWS):
         with _reading(source):
             meta, _, wkb, values = pyogrio.raw.read(
-                source.path, layer, columns=list(columns), force_2d=True, skip_features=start, max_features=BATCH_ROWS
+                source.path,
+                layer,
+                columns=list(set(stored.values())),
+                force_2d=True,
+                skip_features=start,
+                max_features=BATCH_ROWS,
             )
         shapes = shapely.from_wkb(wkb, on_invalid="fix")
         invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
@@ -145,13 +176,44 @@ def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator
         usable = np.isfinite(shapely.bounds(shapes)).all(axis=1)
         skipped += int(np.sum(~usable))
         repaired += int(np.sum(invalid & usable))
-        yield Features(shapes, dict(zip(meta["fields"], values, strict=True)), crs)[usable]
+        usable[usable] = ~_strays(source, shapes[usable], start + np.flatnonzero(usable), crs)
+        read = dict(zip(meta["fields"], values, strict=True))
+        yield Features(shapes, {name: read[own] for name, own in stored.items()}, crs)[usable]
     if skipped or repaired:
         log.warning(
             tr("{}: {} feature(s) without geometry skipped, {} invalid one(s) repaired.").format(
                 source, skipped, repaired
             )
         )
+
+
+def _strays(source: VectorSource, shapes: Array, rows: Array, crs: CRS | None) -> Array:
+    """Which geometries have impossible coordinates; the log names them. If most have, the CRS is to blame instead."""
+    corners = shapely.bounds(shapes).reshape(-1, 2)
+    is_impossible = impossible_points(corners, crs).reshape(-1, 2)
+    strays = is_impossible.any(axis=1)
+    if strays.sum() > len(shapes) / 2:
+        return np.zeros(len(shapes), dtype=bool)
+    for index in np.flatnonzero(strays)[:_MOST_NAMED]:
+        x, y = corners[2 * index + is_impossible[index].argmax()]
+        log.warning(
+            tr("{}: row {} is left out, because its coordinates {:.10g}, {:.10g} are impossible.").format(
+                source, _row_name(source, int(rows[index])), x, y
+            )
+        )
+    if strays.sum() > _MOST_NAMED:
+        log.warning(tr("{}: {:,} more such rows are left out.").format(source, strays.sum() - _MOST_NAMED))
+    return np.asarray(strays)
+
+
+def _row_name(source: VectorSource, row: int) -> str:
+    """Its number from 1, with its name or id if it has one."""
+    fields = [own for name in ("id", ID_FIELD, "name") if (own := find_column(source, name))]
+    with _reading(source):
+        values = pyogrio.raw.read(
+            source.path, layer_name(source), columns=fields, read_geometry=False, skip_features=row, max_features=1
+        )[3]
+    return f"{row + 1} ({', '.join(str(each[0]) for each in values)})" if fields else str(row + 1)
 
 
 def read_features(vector: VectorInput, columns: Collection[str] = ()) -> Features:
@@ -163,22 +225,58 @@ def read_whole_rows(vector: VectorInput) -> Features:
     """A whole layer with all its columns, to be written again. Whole numbers keep their type and gaps."""
     source = vector_source(vector)
     with _reading(source):
-        info = pyogrio.read_info(source.path, _layer_of(source))
+        info = pyogrio.read_info(source.path, layer_name(source))
     features, columns = read_features(source, list(info["fields"])), {}
     for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
-        values = features.columns[name]
-        if values.dtype.kind == "f" and dtype.startswith(("int", "bool")):
-            values = np.ma.masked_array(np.nan_to_num(values).astype(dtype), np.isnan(values))
         # A GeoPackage keeps these names for its key and its geometry.
-        columns[f"old_{name}" if name.lower() in ("fid", "geom") else name] = values
+        columns[f"old_{name}" if name.lower() in ("fid", "geom") else name] = _as_stored(features.columns[name], dtype)
     return replace(features, columns=columns)
 
 
+def read_stored_rows(
+    vector: VectorInput, columns: Collection[str] | None = None, has_shapes: bool = True
+) -> tuple[Array, Features]:
+    """The keys of all rows and the rows themselves, with nothing repaired or skipped. Geometries may be None."""
+    source = vector_source(vector)
+    with _reading(source):
+        meta, keys, wkb, values = pyogrio.raw.read(
+            source.path, source.layer, columns=columns, read_geometry=has_shapes, return_fids=True
+        )
+    shapes = np.full(len(keys), None) if wkb is None else shapely.from_wkb(wkb, on_invalid="fix")
+    stored = {name: _as_stored(*pair) for name, *pair in zip(meta["fields"], values, meta["dtypes"], strict=True)}
+    return keys, Features(shapes, stored, layer_crs(meta["crs"], str(source)))
+
+
+def _as_stored(values: Array, dtype: str) -> Array:
+    """Whole numbers with gaps are read as floats."""
+    if values.dtype.kind == "f" and dtype.startswith(("int", "bool")):
+        return np.ma.masked_array(np.nan_to_num(values).astype(dtype), np.isnan(values))
+    return values
+
+
+def is_blank(column: Array) -> Array:
+    """Which rows have no value, or only spaces.
+
+    >>> is_blank(np.array(["a", " ", None, 0], dtype=object)).tolist(), is_blank(np.array([np.nan, 0])).tolist()
+    ([False, True, True, False], [True, False])
+    """
+    if column.dtype.kind == "O":
+        return np.array([each is None or (isinstance(each, str) and not each.strip()) for each in column], dtype=bool)
+    return np.asarray(np.ma.getmaskarray(column) | (np.ma.getdata(column) != np.ma.getdata(column)))
+
+
+def as_objects(column: Array | None, length: int) -> Array:
+    """A copy of a column as Python's values, with None for blanks. A column that is not there is all blank."""
+    if column is None:
+        return np.full(length, None)
+    return np.where(is_blank(column), np.array(None), np.ma.getdata(column).astype(object))
+
+
 def value_names(column: Array) -> list[str]:
-    """A column as the names of classes, which ignore case and padding. A missing value has the empty name.
+    """A column as the names of classes, in their plain spelling. A missing value has the empty name.
 
     >>> value_names(np.array([" Mound", 2.0, None, np.nan], dtype=object))
     ['mound', '2', '', '']
     """
     known = (value if value is not None and value == value else "" for value in column.tolist())
-    return [f"{value:.15g}" if isinstance(value, float) else str(value).strip().lower() for value in known]
+    return [f"{value:.15g}" if isinstance(value, float) else plain_name(str(value)) for value in known]

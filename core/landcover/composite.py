@@ -13,7 +13,8 @@ from affine import Affine
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, progress
@@ -41,15 +42,16 @@ def sentinel_composite(
     statistic: str = "mean",
     extent: Sequence[Any] | None = None,
     max_cloud: float = 100.0,
-    offset: float = 0.0,
+    offset: float | None = None,
 ) -> dict[str, Any]:
     """Write the mean or median reflectance of ten bands over the clear dates, at 10 m, and the number of those dates.
 
-    `extent` is west, south, east, north and optionally their CRS. `offset` is for GeoTIFFs that state none.
+    `extent` is west, south, east, north and optionally their CRS. `offset` is for GeoTIFFs that state none and
+    whose values allow it. Without it, each one's is told from its values and its date.
     """
     check_choice("STATISTIC", statistic, ("mean", "median"))
     check_range("MAX_CLOUD", max_cloud, 0, 100)
-    check_range("OFFSET", offset, -10_000, 0)
+    check_range("OFFSET", offset or 0, -10_000, 0)
     paths = [scenes] if isinstance(scenes, str | os.PathLike) else scenes
     found = gather_scenes(list(map(Path, paths)), list(map(Path, cloud_masks or ())), offset)
     protect_inputs([file for scene in found for file in scene.files], [output, clear_dates])

@@ -7,6 +7,7 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
+from fieldwalker.core.landcover.offsets import with_offset
 from fieldwalker.core.landcover.plain_scenes import MASK_NAME, band_count, cloud_mask_file, read_plain_scene
 from fieldwalker.core.landcover.safe import METADATA, read_safe
 from fieldwalker.core.landcover.scene import BANDS, Scene, date_in
@@ -14,7 +15,7 @@ from fieldwalker.core.landcover.scene import BANDS, Scene, date_in
 _RASTERS = (".tif", ".tiff", ".vrt")
 
 
-def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: float) -> list[Scene]:
+def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: float | None) -> list[Scene]:
     """Masks are matched by the date in their names, or else by order. Without any, those beside a scene are used."""
     given = list(dict.fromkeys(each.resolve() for path in paths for each in _expanded(path)))
     strays = [path for path in given if _is_mask(path)]
@@ -24,7 +25,7 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
     masks_of = _paired(sources, list(mask_paths)) if mask_paths else [_beside(path, strays) for path in sources]
     scenes = []
     for path, masks in zip(sources, masks_of, strict=True):
-        scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_plain_scene(path, offset)
+        scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_plain_scene(path)
         scene = replace(
             scene, masks=[*scene.masks, *map(cloud_mask_file, masks)], files=[*scene.files, *map(str, masks)]
         )
@@ -36,7 +37,7 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
             log.warning(
                 tr("{} has no cloud mask, so all of it counts as clear. CLOUD_MASKS gives it one.").format(scene.name)
             )
-        scenes.append(scene)
+        scenes.append(with_offset(scene, offset))
     return scenes
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range, check_seed
 from fieldwalker.core.feedback import log, stage
@@ -26,6 +27,7 @@ from fieldwalker.core.learning.folds import deal_into_folds
 from fieldwalker.core.learning.forest import Forest, ForestRecipe
 from fieldwalker.core.learning.growing import GrownForest, grow_forest
 from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
+from fieldwalker.core.reports.page import names_if
 
 _KIND = "land forest"
 _FOLDS, _OVERVIEW_SIDE = 5, 900
@@ -46,11 +48,13 @@ def land_mask(
     model: AnyPath | None = None,
     threshold: float = 0.5,
     trees: int = 128,
+    show_coordinates: bool = False,
     seed: int = 1,
 ) -> dict[str, Any]:
     """Write 1 where at least `threshold` of the trees vote for suitable ground, and 0 elsewhere.
 
     The forest is `model`, or else learns from polygons, whose `field` is or is not among the `suitable` values.
+    The report names layers only with `show_coordinates`.
     """
     check_range("THRESHOLD", threshold, 0, 1)
     check_range("TREES", trees, 1, 5000)
@@ -99,9 +103,9 @@ def land_mask(
                 (draft, probability_draft), grid, blocks(), ([label], [BandLabel("Probability of suitable ground")])
             )
         share = float(cells[1] / max(cells.sum(), 1))
+        layers = {tr("Composite"): bands[0].name, tr("Training polygons"): training and vector_source(training)}
         settings = {
-            tr("Composite"): bands[0].name,
-            tr("Training polygons"): vector_source(training) if training else None,
+            **names_if(show_coordinates, layers),
             "SUITABLE": f"{field}: {suitable}" if training else None,
             "TREES": len(forest.roots),
             "THRESHOLD": threshold,

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fieldwalker.common.contents import ALTERED_HEIGHTS, NOT_HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice
 from fieldwalker.core.geo.band import open_all_bands
@@ -18,13 +20,14 @@ from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, class_bytes, write_geotiff
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, raster_source
+from fieldwalker.core.geo.suitability import stated_content
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 
 
 def apply_mask(
     raster: RasterInput, mask: RasterSource | VectorInput, output: AnyPath, *, masked_as: str = "zero"
 ) -> dict[str, Any]:
-    """Write all bands with 0, or nodata, outside the mask. A raster mask is read by nearest cell."""
+    """Write all bands with 0, or nodata, outside the mask. A raster mask is read by nearest cell. Values stay exact."""
     check_choice("MASKED_AS", masked_as, ("zero", "nodata"))
     with ExitStack() as stack:
         bands = stack.enter_context(open_all_bands(raster_source(raster)))
@@ -35,7 +38,7 @@ def apply_mask(
 
         def masked(tile: Tile) -> tuple[Window, Array, bool]:
             kept = in_mask(tile.window)
-            values = np.stack([tile.heights, *(band.read(tile.window) for band in bands[1:])])
+            values = np.stack([band.read(tile.window, is_exact=True) for band in bands])
             values *= np.where(kept, np.float32(1), np.float32(0 if masked_as == "zero" else np.nan))
             return tile.window, class_bytes(values) if is_bytes else values, bool(kept.any())
 
@@ -48,5 +51,7 @@ def apply_mask(
                 raise FieldwalkerError(tr("MASK covers no cell of {}. Check the mask and its CRS.").format(first.name))
 
         with staged(output) as draft:
-            write_geotiff(draft, first.grid, blocks(), [BandLabel.read(dataset, band.index) for band in bands])
+            labels, stated = [BandLabel.read(dataset, band.index) for band in bands], stated_content(dataset)
+            content = stated if stated in NOT_HEIGHTS else ALTERED_HEIGHTS
+            write_geotiff(draft, first.grid, blocks(), labels, content=content)
     return {}

@@ -1,6 +1,7 @@
 """Scenes as multi-band GeoTIFFs, and cloud masks as files of their own."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,22 @@ from rasterio.errors import RasterioError
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.datasets import unreadable
 from fieldwalker.core.geo.sources import RasterSource
-from fieldwalker.core.landcover.scene import ALL_BANDS, BANDS, SPECIAL_VALUES, CloudMask, Reflectance, Scene
+from fieldwalker.core.landcover.scene import (
+    ALL_BANDS,
+    BANDS,
+    SPECIAL_VALUES,
+    USUAL_DIVISOR,
+    CloudMask,
+    Reflectance,
+    Scene,
+)
 
 MASK_NAME = re.compile(r"cloud|(?<![a-z])(scl|qa60|clm)(?![a-z])", re.IGNORECASE)
-_USUAL_DIVISOR = 10_000.0
 # What unnamed bands are, by their number. Level 2A lacks B10, and sen2r also leaves out B8A.
 _LACKING = {13: (), 12: ("B10",), 11: ("B10", "B8A"), 10: ("B1", "B9", "B10")}
 
@@ -38,20 +47,25 @@ def band_count(path: Path) -> int:
         return int(band.dataset.count)
 
 
-def read_plain_scene(path: Path, offset: float) -> Scene:
-    """`offset` is added to stored values if the file states none."""
+def read_plain_scene(path: Path) -> Scene:
+    """If the file states no offset, the scene has none yet."""
     with open_band(RasterSource(str(path))) as first:
         if first.grid.crs is None:
             raise FieldwalkerError(tr("{} has no CRS, so it cannot be placed. Save it with one.").format(path.name))
         described = [text or "" for text in first.dataset.descriptions]
         numbers = _band_numbers(described, path)
-        bands = [_reflectance(first, path, numbers[name], offset) for name in BANDS]
+        bands, is_settled = zip(*(_reflectance(first, path, numbers[name]) for name in BANDS), strict=True)
         masks = [
             CloudMask(RasterSource(str(path), number, use_declared_nodata=False, name=path.name), kind)
             for number, text in enumerate(described, start=1)
             if (kind := _mask_kind(text))
         ]
-        return Scene(path.name, first.grid, bands, masks, files=first.files)
+        scene = Scene(
+            path.name, first.grid, list(bands), masks, files=first.files, is_offset_unknown=not any(is_settled)
+        )
+        if scene.is_offset_unknown and "B10" in numbers and len(cirrus := _stored_sample(first, numbers["B10"])):
+            return replace(scene, cirrus=float(np.quantile(cirrus, 0.02)))
+        return scene
 
 
 def _band_numbers(described: list[str], path: Path) -> dict[str, int]:
@@ -74,19 +88,24 @@ def _band_numbers(described: list[str], path: Path) -> dict[str, int]:
     return numbers
 
 
-def _reflectance(first: Band, path: Path, number: int, offset: float) -> Reflectance:
+def _reflectance(first: Band, path: Path, number: int) -> tuple[Reflectance, bool]:
+    """The band, and whether the file settles its offset."""
     dataset, source = first.dataset, RasterSource(str(path), number, nodata=SPECIAL_VALUES, name=path.name)
     # The reader itself applies a band's own scale and offset.
     is_scaled, is_shifted = dataset.scales[number - 1] != 1, dataset.offsets[number - 1] != 0
     if not is_scaled and np.issubdtype(dataset.dtypes[number - 1], np.floating):
-        try:
-            sample = dataset.read(number, out_shape=(64, 64), masked=True).filled(0)
-        except RasterioError as error:
-            raise unreadable(str(path), error.__cause__ or error) from error
-        sample = sample[sample > 0]
+        sample = _stored_sample(first, number)
         if len(sample) and np.median(sample) < 2:
-            return Reflectance(source, 0, 1)
+            return Reflectance(source, 0, 1), True
     tags = dataset.tags() | dataset.tags(number)
-    stated = next((float(tags[key]) for key in ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET") if key in tags), offset)
-    stated = 0 if is_shifted else stated * dataset.scales[number - 1]
-    return Reflectance(source, stated, 1 if is_scaled else _USUAL_DIVISOR)
+    stated = next((float(tags[key]) for key in ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET") if key in tags), None)
+    offset = 0 if is_shifted or stated is None else stated * dataset.scales[number - 1]
+    return Reflectance(source, offset, 1 if is_scaled else USUAL_DIVISOR), is_shifted or stated is not None
+
+
+def _stored_sample(first: Band, number: int) -> Array:
+    try:
+        sample = first.dataset.read(number, out_shape=(64, 64), masked=True).filled(0)
+    except RasterioError as error:
+        raise unreadable(first.dataset.name, error.__cause__ or error) from error
+    return np.asarray(sample[sample > 0])

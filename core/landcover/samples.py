@@ -6,6 +6,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band
@@ -33,8 +34,8 @@ def listed_values(text: str, known: set[str], field: str) -> set[str]:
     >>> sorted(listed_values("2.0, Forest", {"1", "2", "forest"}, "cover"))
     ['2', 'forest']
     """
-    parts = [text] if text.strip().lower() in known else text.split(";" if ";" in text else ",")
-    listed = {part.strip().strip("'\"").lower() for part in parts} - {""}
+    parts = [text] if plain_name(text) in known else text.split(";" if ";" in text else ",")
+    listed = {plain_name(part.strip().strip("'\"")) for part in parts} - {""}
     listed = {value if value in known else value.removesuffix(".0") for value in listed}
     if not listed or listed - known:
         raise FieldwalkerError(

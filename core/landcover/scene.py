@@ -22,6 +22,7 @@ ALL_BANDS = ("B1", "B2", "B3", "B4", "B5", "B6", "B7", "B8", "B8A", "B9", "B10",
 BANDS = tuple(name for name in ALL_BANDS if name not in ("B1", "B9", "B10"))
 # Stored values that mean no data and saturated.
 SPECIAL_VALUES = ((0, 0), (65535, 65535))
+USUAL_DIVISOR = 10_000.0
 
 # Defective, cloud shadow, cloud of medium and of high probability, and cirrus.
 _SCL_UNCLEAR = (1, 3, 8, 9, 10)
@@ -61,7 +62,10 @@ class CloudMask(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    """`bands` are as in BANDS, and `cloud_shapes` in the CRS of `grid`. `cloud_cover` is in percent."""
+    """`bands` are as in BANDS, and `cloud_shapes` in the CRS of `grid`. `cloud_cover` is in percent.
+
+    Where `is_offset_unknown`, `cirrus` is the least usual stored value of B10, if the scene has that band.
+    """
 
     name: str
     grid: Grid
@@ -71,6 +75,8 @@ class Scene:
     cloud_cover: float = 0.0
     level: str = ""
     files: list[str] = field(default_factory=list)
+    is_offset_unknown: bool = False
+    cirrus: float | None = None
 
     def read(self, grid: Grid, window: Window) -> Array:
         """Reflectance on any grid, by nearest cell. It is NaN in all bands where one is missing or clouded."""

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 
+from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array
 
 
@@ -20,7 +21,7 @@ def numbered(values: Array) -> Array:
     >>> numbered(np.array(["b", None, "a", "b"])).tolist()
     [2, 0, 1, 2]
     """
-    return np.unique(values.astype(str), return_inverse=True)[1]
+    return np.unique([plain_name(each) for each in values.astype(str)], return_inverse=True)[1]
 
 
 def group_of_nearest(points: Array, sites: Array, site_groups: Array) -> Array:

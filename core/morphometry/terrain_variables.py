@@ -5,7 +5,8 @@ from typing import Any
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.dem import open_dem

@@ -13,15 +13,21 @@ from pyproj import CRS
 from rasterio.enums import MaskFlags
 from rasterio.io import DatasetReader
 
+from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band, open_band
+from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.datasets import open_dataset
-from fieldwalker.core.geo.dem import refuse_pictures
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.height_band import HeightBand
 from fieldwalker.core.geo.heights import stated_unit
 from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.geo.suitability import not_heights_by_header, stated_content
+from fieldwalker.core.geo.traits import Traits
+
+_METRES_PER_DEGREE, _PATCHES = 111_000, 16
 
 
 class Encoding(NamedTuple):
@@ -34,7 +40,10 @@ class Encoding(NamedTuple):
 
 
 class TileHeader(NamedTuple):
-    """`system` is the same for two spellings of a CRS. `fill` is the stored value of the cells to see through."""
+    """`system` is the same for two spellings of a CRS. `fill` is the stored value of the cells to see through.
+
+    `content` is as Fieldwalker states it, and heights for any other tile. `corner` are the traits of one patch.
+    """
 
     path: str
     grid: Grid
@@ -42,6 +51,9 @@ class TileHeader(NamedTuple):
     encoding: Encoding
     fill: float | None
     has_mask: bool
+    content: str
+    corner: Traits | None
+    has_zero_fill: bool = False
 
     @property
     def steps(self) -> tuple[float, float]:
@@ -65,7 +77,10 @@ def read_headers(paths: Sequence[str]) -> list[TileHeader | str]:
 
 def _header_of(band: Band, path: str) -> TileHeader:
     dataset, grid = band.dataset, band.grid
-    refuse_pictures(band)
+    if not stated_content(dataset) and (cause := not_heights_by_header(dataset, 1, band.name)):
+        raise FieldwalkerError(cause)
+    if stated_content(dataset) and dataset.count > 1:
+        raise FieldwalkerError(tr("It is a result of Fieldwalker, not a tile of the delivery."))
     if dataset.transform.is_identity or grid.transform.b or grid.transform.d or grid.transform.a <= 0:
         raise FieldwalkerError(tr("It has no coordinates, or is rotated."))
     fill, last = dataset.nodata, Window(grid.rows - 1, grid.cols - 1, 1, 1)
@@ -77,7 +92,28 @@ def _header_of(band: Band, path: str) -> TileHeader:
     unit, _ = stated_unit(band) or (None, "")
     encoding = Encoding(dataset.scales[0], dataset.offsets[0], unit, dataset.dtypes[0] == "uint8")
     has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-    return TileHeader(path, grid, _system_of(grid.crs.srs) if grid.crs else "", encoding, fill, has_mask)
+    system, content = _system_of(grid.crs.srs) if grid.crs else "", stated_content(dataset) or HEIGHTS
+    return TileHeader(path, grid, system, encoding, fill, has_mask, content, _as_heights(band).sample([grid.window], 1))
+
+
+def _as_heights(band: Band) -> HeightBand:
+    crs, width = band.grid.crs, abs(band.grid.transform.e)
+    cell = width * (_METRES_PER_DEGREE if crs and crs.is_geographic else metres_per_unit(crs))
+    return HeightBand(band, (stated_unit(band) or [metres_per_unit(crs)])[0], cell)
+
+
+def traits_of(tile: TileHeader) -> Traits | None:
+    """From patches all over the tile."""
+    with open_band(RasterSource(tile.path)) as band:
+        return _as_heights(band).sample([band.grid.window], _PATCHES)
+
+
+def has_zero_collar(tile: TileHeader) -> bool:
+    """Whether zeros that are fill reach the tile's first or last row, as those of a collar or of stripes do."""
+    with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), open_dataset(tile.path) as dataset:
+        band = Band(dataset, RasterSource(tile.path))
+        rows, heights = [Window(row, 0, 1, tile.grid.cols) for row in (0, tile.grid.rows - 1)], _as_heights(band)
+        return any(np.any((band.read(row) == 0) & np.isnan(heights.read(row))) for row in rows)
 
 
 def _is_last_cell_telling(dataset: DatasetReader) -> bool:
@@ -107,7 +143,8 @@ def heights_in(tile: TileHeader, box: Sequence[float]) -> Array:
     points = np.stack(np.meshgrid(*(np.linspace(box[axis], box[axis + 2], 34)[1:-1] for axis in (0, 1))), axis=-1)
     rows, cols = np.round(tile.grid.to_cells(points)).astype(int)
     with open_band(RasterSource(tile.path)) as band:
-        lines = (band.read(Window(int(row), 0, 1, tile.grid.cols))[0] for row in rows[:, 0])
+        heights = _as_heights(band)
+        lines = (heights.read(Window(int(row), 0, 1, tile.grid.cols))[0] for row in rows[:, 0])
         return np.array([line[cols[0].clip(0, len(line) - 1)] for line in lines])
 
 

@@ -5,12 +5,13 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
+from fieldwalker.common.contents import NOT_HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.datasets import RASTER_SUFFIXES, rasters_in_zip
-from fieldwalker.core.mosaic.fitting import alike, refuse_two_products
+from fieldwalker.core.mosaic.fitting import alike, refuse_mixed_units, refuse_two_products, with_zero_fill
 from fieldwalker.core.mosaic.headers import read_headers, short_name
 from fieldwalker.core.mosaic.vrt import as_vrt, common_grid
 from fieldwalker.core.parallel import in_threads
@@ -18,10 +19,11 @@ from fieldwalker.core.parallel import in_threads
 _MOST_TILES = 200_000
 
 
-def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*") -> dict[str, int]:
+def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_dem: bool = True) -> dict[str, int]:
     """Write a VRT of the DEMs in a folder, its subfolders and its zips whose names match `pattern`.
 
     The commonest CRS, cell size and unit decide. The log names each tile that is left out, and why.
+    Without `check_dem`, tiles that seem to be in another unit are used, and collars of zeros count as ground.
     """
     if Path(output).suffix.lower() != ".vrt":
         raise FieldwalkerError(tr("A mosaic is a VRT, but the output is {}. End its name in .vrt.").format(output))
@@ -44,9 +46,12 @@ def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*") -> dic
                     folder, pattern
                 )
             )
+        if check_dem and usual.content not in NOT_HEIGHTS:
+            refuse_mixed_units(tiles, folder)
+            tiles = with_zero_fill(tiles)
         refuse_two_products(tiles, folder)
         grid = common_grid(usual, tiles)
-        draft.write_text(as_vrt(grid, usual, tiles, Path(output).parent.resolve()), encoding="utf-8")
+        draft.write_text(as_vrt(grid, usual, tiles, draft.parents[1].resolve()), encoding="utf-8")
     log.info(tr("{:,} tiles make a mosaic of {:,} by {:,} cells.").format(len(tiles), grid.cols, grid.rows))
     return {"tile_count": len(tiles), "skipped_count": len(refused)}
 

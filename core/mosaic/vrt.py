@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from fieldwalker.common.contents import CONTENT_TAG
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.band import USUAL_FILLS
 from fieldwalker.core.geo.crs import wkt_of
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.heights import unit_name
@@ -32,15 +34,18 @@ def _edges_on(grid: Grid, corners: Array) -> Array:
 def as_vrt(grid: Grid, usual: TileHeader, tiles: list[TileHeader], home: Path) -> str:
     """The text of a mosaic that will lie in the folder `home`."""
     scale, offset, unit, _ = usual.encoding
+    # Later sources win, so those with a collar come first, and those that are copied exactly last.
+    texts = (_source(tile, grid, home) for tile in tiles)
+    sources = [(not tile.has_zero_fill, '"nearest"' in text, text) for tile, text in zip(tiles, texts, strict=True)]
     lines = [
         f'<VRTDataset rasterXSize="{grid.cols}" rasterYSize="{grid.rows}">',
         f"<SRS>{escape(wkt_of(grid.crs) or '')}</SRS>",
         f"<GeoTransform>{', '.join(str(float(each)) for each in grid.transform.to_gdal())}</GeoTransform>",
+        f'<Metadata><MDI key="{CONTENT_TAG}">{escape(usual.content)}</MDI></Metadata>',
         '<VRTRasterBand dataType="Float32" band="1"><NoDataValue>-9999</NoDataValue>',
         f"<Scale>{scale}</Scale><Offset>{offset}</Offset><UnitType>{unit_name(unit) if unit else ''}</UnitType>",
         *_statistics(tiles),
-        # Later sources win, so those that are copied exactly come last.
-        *sorted((_source(tile, grid, home) for tile in tiles), key=lambda source: '"nearest"' in source),
+        *(source for *_, source in sorted(sources, key=lambda each: each[:2])),
         "</VRTRasterBand></VRTDataset>\n",
     ]
     return "\n".join(lines)
@@ -68,7 +73,10 @@ def _source(tile: TileHeader, grid: Grid, home: Path) -> str:
     # A mosaic above its tiles can be moved along with them.
     is_relative = Path(tile.path).is_relative_to(home)
     name = Path(tile.path).relative_to(home).as_posix() if is_relative else tile.path
-    clear = "" if tile.fill is None else f"<NODATA>{tile.fill!r}</NODATA>"
+    # A source has one such value. Those that the reader knows as fill need no mention.
+    is_known = tile.fill is None or tile.fill != tile.fill or tile.fill in USUAL_FILLS or abs(tile.fill) > 1e30
+    fill = 0.0 if tile.has_zero_fill and is_known else tile.fill
+    clear = "" if fill is None else f"<NODATA>{fill!r}</NODATA>"
     return (
         f'<ComplexSource resampling="{resampling}">'
         f'<SourceFilename relativeToVRT="{is_relative:d}">{escape(name)}</SourceFilename><SourceBand>1</SourceBand>'

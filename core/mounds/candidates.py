@@ -11,26 +11,31 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
+from fieldwalker.core.geo.layer_target import layer_target, staged_layer_if_given
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source
 from fieldwalker.core.geo.spool import Spool
 from fieldwalker.core.geo.surfaces import Surface, aligned
 from fieldwalker.core.geo.tiling import Tile, map_tiles
-from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.search import SEARCH_COLUMN, Search
 from fieldwalker.core.morphometry.layers import Layers, layer_names
 from fieldwalker.core.mounds.attachments import Attachments
 from fieldwalker.core.mounds.method import Findings, Method
 from fieldwalker.core.mounds.paper_method import PaperMethod
 from fieldwalker.core.mounds.presets import METHODS, working_dem
 from fieldwalker.core.mounds.relief_method import ReliefMethod
+from fieldwalker.core.survey.coverage import coverage_remarks
+from fieldwalker.core.survey.footprint import Seen, footprint, seen_in
+from fieldwalker.core.survey.search import Search, Searched
+from fieldwalker.core.survey.survey_file import replace_layer
 
 # With all other variables, a GeoPackage's 2,000 columns have room for these.
 _MOST_RASTERS = 40
@@ -74,46 +79,58 @@ def find_candidates(
         else ReliefMethod(*_short(min_diameter, max_diameter, min_height))
     )
     with ExitStack() as stack:
-        ground = working_dem(stack.enter_context(open_dem(dem)), method, cell_size)
+        ground = working_dem(stack.enter_context(open_dem(dem, for_earthworks=True)), method, cell_size)
         own = [stack.enter_context(open_band(raster_source(raster))) for raster in rasters or ()]
-        protect_inputs(
-            [*(file for band in (ground.band, *own) for file in band.files), *paths_of(exclude)], [output, peaks]
-        )
+        inputs = [*(file for band in (ground.band, *own) for file in band.files), *paths_of(exclude)]
+        protect_inputs(inputs, [output, peaks])
         surfaces = _own_surfaces(own, ground)
         log.info(tr("Searching {} in cells of {:.3g} m.").format(ground.name, ground.cell))
-        draft = stack.enter_context(staged(output))
-        peaks_draft = stack.enter_context(staged_if_given(peaks))
+        peaks_target = stack.enter_context(staged_layer_if_given(peaks, inputs))
+        target = stack.enter_context(layer_target(output, inputs))
+        target.refuse_to_lose_work()
         # Each row records the searched area, which is known only at the end.
-        found, found_peaks = (Spool(stack.enter_context(tempfile.TemporaryFile(dir=draft.parent))) for _ in range(2))
+        found, found_peaks = (
+            Spool(stack.enter_context(tempfile.TemporaryFile(dir=target.draft.parent))) for _ in range(2)
+        )
         exclusion = Exclusion.of_layer(exclude, ground.grid, exclude_distance) if exclude else None
 
         with stage(0, 0.1 if variables else 0):
             attachments = Attachments(Layers(ground, layer_names(variables or ()), tile_size), surfaces, extra_shapes)
 
-        def examine(tile: Tile) -> tuple[Findings, int]:
+        def examine(tile: Tile) -> tuple[Findings, Seen]:
             findings = method.examine(tile)
-            return findings._replace(candidates=attachments.attach(findings.candidates, tile)), tile.valid_cells
+            seen = seen_in(np.isfinite(tile.heights[tile.own]), tile.window, ground.grid)
+            return findings._replace(candidates=attachments.attach(findings.candidates, tile)), seen
 
         counts: Counter[str] = Counter()
-        cells = kept = 0
+        kept, seen = 0, []
         tiles = map_tiles(ground, examine, method.halo(ground.cell), tile_size, scheduler=scheduler)
         with stage(0.1 if variables else 0, 0.8):
-            for (candidates, left, tallies), valid in tiles:
+            for (candidates, left, tallies), tile_seen in tiles:
                 allowed = candidates[exclusion.allows(candidates.shapes)] if exclusion else candidates
                 found.add(allowed.to_crs(ground.crs))
-                if peaks_draft:
+                if peaks_target:
                     points = np.asarray(shapely.points(left[0]))
                     found_peaks.add(Features(points, {}, ground.grid.crs).to_crs(ground.crs))
                 counts.update(dict(zip(method.steps, map(len, left), strict=True)) | tallies)
                 counts[tr("candidates")] += len(candidates)
-                cells, kept = cells + valid, kept + len(allowed)
+                kept += len(allowed)
+                seen.append(tile_seen)
 
         settings = {"preset": preset, "cell_size": round(ground.cell, 3), **asdict(method)}  # type: ignore[call-overload]
-        search = Search.of(ground, settings, cells)
+        whole = footprint(seen, ground)
+        shape = exclusion.taken_from(whole) if exclusion else whole
+        km2 = sum(each.cells for each in seen) * ground.cell**2 / 1e6 * shape.area / whole.area
+        searched = Searched.of(ground, settings, km2, shape)
+        search = searched.search
         with stage(0.8, 1):
-            write_features(draft, _with_search(found, search), "Polygon")
-            if peaks_draft:
-                write_features(peaks_draft, found_peaks, "Point")
+            target.write(_with_search(found, search), "Polygon")
+            if peaks_target:
+                peaks_target.write(found_peaks, "Point")
+        target.refuse_to_lose_work()
+        replace_layer(target, [searched], ground.crs)
+        for remark in coverage_remarks(ground, km2, has_mask=bool(exclude)):
+            log.info(remark)
     for step, count in counts.items():
         log.info(f"{count:,} {step}")
     if exclude:
@@ -145,4 +162,4 @@ def _short(*values: float) -> list[float]:
 def _with_search(batches: Spool, search: Search) -> Iterator[Features]:
     for done, batch in enumerate(batches):
         progress(done / len(batches))
-        yield batch.with_columns({SEARCH_COLUMN: np.full(len(batch), search.text, dtype=object)})
+        yield batch.with_columns({SEARCH_FIELD: np.full(len(batch), search.text, dtype=object)})

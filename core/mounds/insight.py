@@ -7,6 +7,7 @@ import numpy as np
 from fieldwalker.common.language import tr
 from fieldwalker.core.learning.explanation import interactions, minimal_depth, partial_dependence, permutation_losses
 from fieldwalker.core.learning.growing import GrownForest
+from fieldwalker.core.mounds.variables import as_shown
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Table
 
@@ -24,15 +25,16 @@ def insight(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> tuple
     # Of variables that mean the same, such as a layer's percentiles, only the best is drawn.
     kinds = [meanings[names[index]] for index in np.argsort(-losses, kind="stable")]
     drawn = np.argsort(-losses, kind="stable")[np.sort(np.unique(kinds, return_index=True)[1])[:_DRAWN]]
-    panels = {}
+    panels, boxes = {}, {}
     for index in drawn:
         ends = [np.quantile(table[:, index], (0.05, 0.95)) for table in sides.values()]
         values = np.linspace(np.min(ends), np.max(ends), _STEPS)
-        panels[names[index]] = {
-            side: (values, partial_dependence(grown.forest, table[samples[side]], index, values))
+        title, shown = as_shown(names[index], values)
+        boxes[title] = {side: as_shown(names[index], table[:, index])[1] for side, table in sides.items()}
+        panels[title] = {
+            side: (shown, partial_dependence(grown.forest, table[samples[side]], index, values))
             for side, table in sides.items()
         }
-    boxes = {names[index]: {side: table[:, index] for side, table in sides.items()} for index in drawn}
     figures = [
         Figure(
             tr("Permutation importance"),

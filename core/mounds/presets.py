@@ -5,13 +5,15 @@ from typing import Any
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.sources import VectorInput, vector_source
-from fieldwalker.core.geo.vectors import column_names, distinct_values
-from fieldwalker.core.learning.search import SEARCH_COLUMN, Search, parse_searches
+from fieldwalker.core.geo.vectors import column_names
 from fieldwalker.core.mounds.method import Method
 from fieldwalker.core.mounds.paper_method import PaperMethod
 from fieldwalker.core.mounds.relief_method import ReliefMethod
+from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.searched_table import searches_behind
 
 METHODS: dict[str, Any] = {method.preset: method for method in (ReliefMethod, PaperMethod)}
 
@@ -72,19 +74,19 @@ def differences(first: Settings, second: Settings) -> list[str]:
     return [tr("{} {} against {}").format(name.upper(), first[name], second.get(name)) for name in names]
 
 
-def searches_of(candidates: VectorInput) -> list[Search]:
+def searches_of(candidates: VectorInput) -> list[Searched]:
     """The searches that a layer's candidates come from, which must have the same settings."""
     source = vector_source(candidates)
-    if SEARCH_COLUMN not in column_names(source):
+    if SEARCH_FIELD not in column_names(source):
         raise FieldwalkerError(
             tr(
                 "{} has no '{}' field, so it is not a layer of mound candidates. Use the output of 'Find "
                 "mound candidates', with all its fields."
-            ).format(source, SEARCH_COLUMN)
+            ).format(source, SEARCH_FIELD)
         )
-    searches = parse_searches(distinct_values(source, SEARCH_COLUMN))
+    searches = searches_behind(source)
     for other in searches[1:]:
-        if found := differences(searches[0].settings, other.settings):
+        if found := differences(searches[0].search.settings, other.search.settings):
             raise FieldwalkerError(
                 tr(
                     "{} mixes candidates made with different settings: {}. Find them all with the same settings."

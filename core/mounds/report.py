@@ -25,6 +25,7 @@ def training_report(
     losses: Mapping[str, int],
     settings: Mapping[str, object],
     seed: int,
+    shows_map: bool,
 ) -> Report:
     """What a forest found on ground that it had not seen, and what it never had the chance to find."""
     result = validation.evaluation
@@ -37,7 +38,7 @@ def training_report(
         tr("{} of the {} labels were lost before the forest saw them.").format(sum(losses.values()), result.labels),
     ]
     inner_figures, inner_tables = insight(grown, meanings, seed)
-    figures = [*evaluation_figures(result, validation.finds.centres, data.labels.centres), *inner_figures]
+    figures = [*evaluation_figures(result, validation.finds.centres, data.labels.centres, shows_map), *inner_figures]
     tables = [
         *evaluation_tables(result, validation.average_precision),
         _losses(losses, validation),
@@ -56,9 +57,7 @@ def _losses(losses: Mapping[str, int], validation: Validation) -> Table:
         rows.append((step.capitalize(), lost, left))
     caption = tr("No forest can find a mound that has no candidate. If many are lost, widen the size limits.")
     if len(losses) == 1:
-        caption += tr(
-            " Give the DEM when training to see the step at which each was lost, and to leave out labels on nodata."
-        )
+        caption += " " + tr("Give the DEM when training to see the step at which each was lost.")
     return Table(tr("Labels lost before the forest saw them"), (tr("Step"), tr("Lost"), tr("Left")), rows, caption)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
-from fieldwalker.common.verdicts import UNSURE
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
+from fieldwalker.common.verdicts import SEARCH_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.feedback import log, stage
@@ -19,9 +20,7 @@ from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, vec
 from fieldwalker.core.geo.vectors import Features, column_names, read_features
 from fieldwalker.core.learning.folds import group_of_nearest, numbered, spatial_groups
 from fieldwalker.core.learning.forest import ForestRecipe
-from fieldwalker.core.learning.labels import is_reviewed, keep_searched, read_labels
 from fieldwalker.core.learning.matching import pairs_by_distance
-from fieldwalker.core.learning.search import Search, within_searches
 from fieldwalker.core.learning.tuning import SELECTIONS
 from fieldwalker.core.mounds.attachments import attached_variables
 from fieldwalker.core.mounds.losses import count_losses
@@ -31,6 +30,11 @@ from fieldwalker.core.mounds.report import training_report
 from fieldwalker.core.mounds.sweeps import SWEEPS, peak_window_table, training_size_table
 from fieldwalker.core.mounds.validation import Plan, TrainingSet, cross_validate
 from fieldwalker.core.reports.evaluation import finding
+from fieldwalker.core.reports.page import names_if
+from fieldwalker.core.survey.area import Area, area_with_heights, ground_is_lost, searched_area
+from fieldwalker.core.survey.labels import fields_among, is_reviewed, keep_searched, read_labels
+from fieldwalker.core.survey.merging import is_drawn
+from fieldwalker.core.survey.search import Searched, corners_of
 
 _FEWEST_MOUNDS = 3
 _REGIONS_PER_FOLD = 4
@@ -55,13 +59,15 @@ def train_forest(
     selection: str = "none",
     tune: bool = False,
     sweeps: Sequence[str] | None = None,
+    show_coordinates: bool = False,
     seed: int = 1,
 ) -> dict[str, float | None]:
     """Train a forest and return its cross-validated figures.
 
-    Every candidate away from `labels` and `uncertain` counts as no mound. With `dem`, labels on nodata are
-    left out and the report says at which step the others were lost. `preset` is that of the candidates unless given.
+    Every candidate away from `labels` and `uncertain` counts as no mound. Labels off the searched ground are
+    left out. With `dem`, the report says at which step others were lost. `preset` is by default the candidates'.
     `selection` and `tune` are repeated inside each fold. `sweeps` are experiments of the paper, for the report.
+    That has a map and the layers' names only with `show_coordinates`.
     """
     check_range("DISTANCE", distance, 0.1, 1000)
     check_range("FOLDS", folds, 2, 100)
@@ -76,7 +82,7 @@ def train_forest(
         raise FieldwalkerError(
             tr("{} holds no candidates. Check its filter and selection.").format(vector_source(candidates))
         )
-    settings = searches[0].settings
+    settings = searches[0].search.settings
     method = method_of(settings)
     meanings = {**method.variables, **attached_variables(column_names(candidates))}
     variables = list(meanings)
@@ -86,7 +92,11 @@ def train_forest(
     plan = Plan(recipe, seed, selection, tune)
 
     with ExitStack() as stack:
-        ground = working_dem(stack.enter_context(open_dem(dem)), method, settings["cell_size"]) if dem else None
+        ground = (
+            working_dem(stack.enter_context(open_dem(dem, for_earthworks=True)), method, settings["cell_size"])
+            if dem
+            else None
+        )
         protect_inputs(
             [*paths_of(candidates, labels, uncertain), *(ground.band.files if ground else ())], [output, report]
         )
@@ -95,11 +105,14 @@ def train_forest(
 
         # A group field belongs to the labels, or failing that to the candidates, as a merge leaves it.
         grouping = [group_field] if group_field else []
-        on_candidates = (
-            bool(grouping) and group_field not in column_names(labels) and group_field in column_names(candidates)
+        of_candidates = [] if fields_among(labels, *grouping) else fields_among(candidates, *grouping)
+        found = read_features(candidates, [*variables, SEARCH_FIELD, *of_candidates])
+        found = found[~is_drawn(found)]
+        area, known = (
+            _searched_area(candidates, searches, ground),
+            read_labels(labels, [] if of_candidates else grouping),
         )
-        found = read_features(candidates, variables + grouping * on_candidates)
-        known = _searched_labels(read_labels(labels, grouping * (not on_candidates)), searches, found, ground)
+        known = keep_searched(known, area.holds(known), area.place, area.crs)
         found = found.in_metres().in_place_order()
         known = known.to_crs(found.crs).in_place_order()
 
@@ -119,9 +132,8 @@ def train_forest(
             excused[pairs_by_distance(found, doubts, distance).finds] = True
         usable = positive | ~(excused | np.isin(np.arange(len(found)), doubtful))
         groups, label_groups = _regions(found, known, own, group_field, folds, seed)
-        km2 = sum(search.km2 for search in searches)
         table = variable_table(found, variables)
-        data = TrainingSet(found, table, positive, usable, excused, groups, known, label_groups, km2)
+        data = TrainingSet(found, table, positive, usable, excused, groups, known, label_groups, area.km2)
 
         with stage(0.05, 0.3 if sweeps else 0.9):
             with stage(0, 0.82):
@@ -141,7 +153,8 @@ def train_forest(
             }
             choices = {"DISTANCE": distance, "SEED": seed} | {name.upper(): value for name, value in settings.items()}
             choices |= {"SELECTION": selection, "TUNE": tr("yes") if tune else tr("no")}
-            page = training_report(data, validation, grown, used, recipe, losses, inputs | choices, seed)
+            choices = names_if(show_coordinates, inputs) | choices
+            page = training_report(data, validation, grown, used, recipe, losses, choices, seed, show_coordinates)
             tables = list(page.tables)
             if "training_size" in sweeps:
                 with stage(0.3, 0.9):
@@ -176,19 +189,24 @@ def _recipe(
     return replace(recipe, trees=trees or recipe.trees, hypercube_rows=sample_size or recipe.hypercube_rows)
 
 
-def _searched_labels(labels: Features, searches: list[Search], candidates: Features, dem: Dem | None) -> Features:
-    searched = within_searches(searches, labels.to_crs(candidates.crs).centres, candidates.crs)
-    labels = keep_searched(labels, searched, candidates.centres, candidates.crs)
-    if dem is None:
-        return labels
-    # In a merged layer the DEM speaks for its own search only. Leaving out the others' labels would teach the forest
-    # that their mounds are none.
-    own_corners = Search.of(dem, {}, 0).corners
-    others = [search for search in searches if search.corners != own_corners] if len(searches) > 1 else []
-    searched = dem.covers(labels.centres, labels.crs)
-    if others:
-        searched |= within_searches(others, labels.to_crs(candidates.crs).centres, candidates.crs)
-    return keep_searched(labels, searched, dem.band.grid.corners, dem.crs)
+def _searched_area(candidates: VectorInput, searches: list[Searched], dem: Dem | None) -> Area:
+    """The DEM's heights stand in for the ground of a search that does not say which part of it was seen."""
+
+    def stands_in(each: Searched) -> bool:
+        # In a merged layer the DEM speaks for its own search only. Leaving out the others' labels would teach the
+        # forest that their mounds are none.
+        is_own = len(searches) == 1 or (dem is not None and each.search.corners == corners_of(dem))
+        return is_own and (each.shape is None or not each.is_exact)
+
+    if dem is not None and any(map(stands_in, searches)):
+        with stage(0, 0.05):
+            heights = area_with_heights(dem)
+        searches = [
+            replace(each, shape=heights.shape, crs=heights.crs) if stands_in(each) else each for each in searches
+        ]
+    if (area := searched_area(searches)) is None:
+        raise ground_is_lost(candidates, tr("Give the DEM as INPUT, or find the candidates again."))
+    return area
 
 
 def _check_enough(mounds: int, losses: dict[str, int]) -> None:

@@ -48,9 +48,15 @@ PROFILE_VARIABLES = {
     "round_mid": tr("Roundness including the foot"),
     "round_out": tr("Roundness including the ground outside"),
     "domed": tr("Roundness beyond the curve of the hill"),
-    "rough_in": tr("Roughness of the body, in metres"),
-    "rough_out": tr("Roughness of the surroundings, in metres"),
+    "rough_in": tr("Roughness of the body"),
+    "rough_out": tr("Roughness of the surroundings"),
 }
+
+# Stored forests read these through `squeezed`, so the fields keep that scale. People are shown the true values.
+_SQUEEZED_METRES = ("strength", "rise", "drop", "rough_in", "rough_out")
+_SQUEEZED_RATIOS = ("steepness", "slope", "hilltop", "uneven", "lopsided", "oval", "lobed", "ragged")
+_SQUEEZED_RATIOS += tuple(f"{texture}_{zone}" for texture in ("skew", "grain") for zone in _ZONES)
+_KNEE = 0.05
 
 
 def _mean(values: Array) -> Array:
@@ -63,7 +69,18 @@ def _share(signal: Array, noise: Array) -> Array:
 
 def squeezed(values: Array) -> Array:
     """Shorten a long tail, on which trees that cut at random would waste most cuts."""
-    return np.asarray(np.arcsinh(values / 0.05))
+    return np.asarray(np.arcsinh(values / _KNEE))
+
+
+def as_shown(name: str, values: Array) -> tuple[str, Array]:
+    """The title for a plot of a variable, and its stored values in the unit that the title names.
+
+    >>> title, values = as_shown("rise", squeezed(np.array([1.5])))
+    >>> title, values.round(6).tolist()
+    ('rise, m', [1.5])
+    """
+    true = _KNEE * np.sinh(values) if name in _SQUEEZED_METRES + _SQUEEZED_RATIOS else values
+    return f"{name}, m" if name in (*_SQUEEZED_METRES, "radius") else name, true
 
 
 def rise_of(profiles: Profiles) -> Array:

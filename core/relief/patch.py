@@ -27,7 +27,7 @@ class Patch:
 
     @classmethod
     def of(cls, heights: Array, cell: float) -> Self:
-        """A whole north-up array, with square cells `cell` metres wide."""
+        """A whole north-up array, with square cells `cell` metres wide. NaN and masked cells are nodata."""
         extent = Window(0, 0, *heights.shape)
         return cls(lambda window: window.cut_from(heights), extent, extent, cell)
 

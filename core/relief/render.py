@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.contents import PICTURE
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core import core_function
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range
@@ -53,7 +55,8 @@ def render(
 
         with staged(output) as draft, stage(0, 0.95):
             blocks = map_to_input_grid(ground, compute, margin, to_bytes if eight_bit else None, tile_size)
-            write_geotiff(draft, ground.band.grid, blocks, [BandLabel(name) for name in look.band_names])
+            labels = [BandLabel(name) for name in look.band_names]
+            write_geotiff(draft, ground.band.grid, blocks, labels, content=PICTURE)
     black, white = look.on_screen
     if eight_bit:
         black, white = (0, BYTE_NODATA - 1) if black < white else (BYTE_NODATA - 1, 0)

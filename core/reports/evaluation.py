@@ -18,23 +18,28 @@ def finding(result: Evaluation, subject: str) -> str:
     return tr("{} found {}, with {}{}.").format(subject, found, alarms, density)
 
 
-def evaluation_figures(result: Evaluation, finds: Array, labels: Array) -> list[Figure]:
-    """A map of the outcomes and the precision-recall curve. Positions are x and y in metres."""
+def outcome_map(result: Evaluation, finds: Array, labels: Array) -> Figure:
+    """Positions are x and y in metres. It is to scale, so one known site places all the others."""
     layers = {
         tr("False alarms"): (finds[result.is_false_alarm], "x", charts.RED),
         tr("Hits"): (finds[result.is_hit], "o", charts.BLUE),
         tr("Misses"): (labels[result.is_missed], "^", charts.ORANGE),
     }
+    return Figure(
+        tr("Hits, misses and false alarms"),
+        charts.point_map(layers, np.concatenate([finds, labels]).min(axis=0)),
+        tr(
+            "A false alarm is a find with no label; some may be sites that nobody has recorded. The map is to "
+            "scale, so a reader who knows one site can locate the others. Do not publish it."
+        ),
+    )
+
+
+def evaluation_figures(result: Evaluation, finds: Array, labels: Array, shows_map: bool) -> list[Figure]:
+    """The precision-recall curve, after the map of the outcomes if that is asked for."""
     curve = result.curve()
     return [
-        Figure(
-            tr("Hits, misses and false alarms"),
-            charts.point_map(layers, np.concatenate([finds, labels]).min(axis=0)),
-            tr(
-                "A false alarm is a find with no label; some may be sites that nobody has recorded. "
-                "Distances are from a corner of the survey, so the map gives no coordinates away."
-            ),
-        ),
+        *([outcome_map(result, finds, labels)] if shows_map else []),
         Figure(
             tr("Precision against recall"),
             charts.precision_recall(curve.recall, curve.precision, (result.recall.value, result.precision.value)),

@@ -27,6 +27,11 @@ class Table(NamedTuple):
     caption: str = ""
 
 
+def names_if(is_shown: bool, names: Mapping[str, object]) -> dict[str, object]:
+    """Settings that name the user's layers or files. A name can give a place away, so it is shown only on request."""
+    return dict(names) if is_shown else {tr("Names of layers and files"): tr("left out; SHOW_COORDINATES shows them")}
+
+
 @dataclass(frozen=True)
 class Report:
     """All text is escaped, so names from users' layers stay text. Settings that are None are left out."""

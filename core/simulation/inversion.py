@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.contents import ALTERED_HEIGHTS
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.dem import Dem, open_dem
+from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.heights import unit_name
 from fieldwalker.core.geo.sources import RasterInput
@@ -24,7 +26,7 @@ def invert_dem(dem: RasterInput, output: AnyPath) -> dict[str, float]:
     """Write highest + lowest - height, which keeps the DEM's range, grid and unit."""
     with open_dem(dem) as ground:
         protect_inputs(ground.band.files, [output])
-        stored = Dem.as_stored(ground.band)
+        stored = ground.stored
         label = BandLabel("" if is_inverted(ground.band) else _INVERTED, unit_name(ground.metres_per_height_unit))
         with staged(output) as draft:
             with stage(0, 0.3):
@@ -32,5 +34,5 @@ def invert_dem(dem: RasterInput, output: AnyPath) -> dict[str, float]:
             total = np.float64(np.min(ranges)) + np.max(ranges)
             with stage(0.3, 1):
                 blocks = map_tiles(stored, lambda tile: (tile.window, (total - tile.heights).astype(np.float32)), 0)
-                write_geotiff(draft, stored.grid, blocks, [label])
+                write_geotiff(draft, stored.grid, blocks, [label], content=ALTERED_HEIGHTS)
     return {}

@@ -5,15 +5,17 @@ import shapely
 from affine import Affine
 from pyproj import CRS
 
+from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.checks import check_range, check_seed
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Grid
-from fieldwalker.core.geo.vector_output import write_features
+from fieldwalker.core.geo.layer_target import staged_layer
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.simulation.ground import countryside
 from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES
@@ -59,10 +61,10 @@ def sample_landscape(
     diameters = np.round([2 * specimen.radius for specimen in specimens[:count]], 1)
     mounds = Features(shapes, {"class": np.full(count, "mound", dtype=object), "diameter": diameters}, grid.crs)
     with staged(output) as draft:
-        write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")])
+        write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")], content=HEIGHTS)
         if labels is not None:
-            with staged(labels) as labels_draft:
-                write_features(labels_draft, [mounds], "Polygon")
+            with staged_layer(labels) as target:
+                target.write([mounds], "Polygon")
     log.info(
         tr("Planted {} mounds and {} look-alikes in {:.3g} km².").format(count, len(placed) - count, (size / 1000) ** 2)
     )

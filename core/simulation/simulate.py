@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fieldwalker.common.contents import ALTERED_HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.feedback import log, stage
@@ -18,9 +20,9 @@ from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.heights import unit_name
+from fieldwalker.core.geo.layer_target import staged_layer_if_given
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
 from fieldwalker.core.geo.tiling import map_tiles
-from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES, Kind
 from fieldwalker.core.simulation.placement import keep_apart, suitable_spots
 from fieldwalker.core.simulation.planting import Specimen
@@ -75,10 +77,12 @@ def simulate_features(
 
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
-        protect_inputs([*ground.band.files, *paths_of(drainage, mask, exclude)], [output, labels, label_raster])
+        inputs = [*ground.band.files, *paths_of(drainage, mask, exclude)]
+        protect_inputs(inputs, [output, labels, label_raster])
         _check_cell(chosen, ground)
         draft = stack.enter_context(staged(output))
-        labels_draft, ids_draft = (stack.enter_context(staged_if_given(path)) for path in (labels, label_raster))
+        labels_target = stack.enter_context(staged_layer_if_given(labels, inputs))
+        ids_draft = stack.enter_context(staged_if_given(label_raster))
 
         with stage(0, 0.15):
             exclusions = [Exclusion.of_layer(exclude, ground.grid, exclude_distance)] if exclude else []
@@ -100,13 +104,14 @@ def simulate_features(
         _check_room(len(spots), count, look_alikes)
 
         site = Site(ground, specimens, ground.grid.to_map(*spots.T))
-        stored = Dem.as_stored(ground.band)
+        stored = ground.stored
         with stage(0.4, 0.85):
             blocks = map_tiles(stored, site.planted, 0, tile_size)
-            write_geotiff(draft, stored.grid, blocks, [BandLabel(unit=unit_name(ground.metres_per_height_unit))])
+            label = BandLabel(unit=unit_name(ground.metres_per_height_unit))
+            write_geotiff(draft, stored.grid, blocks, [label], content=ALTERED_HEIGHTS)
         outlines = site.labels(count, kind)
-        if labels_draft:
-            write_features(labels_draft, [outlines], "Polygon")
+        if labels_target:
+            labels_target.write([outlines], "Polygon")
         if ids_draft:
             burner = Burner(outlines.shapes, stored.grid, outlines.columns["id"])
             with stage(0.85, 1):

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log, stage
+from fieldwalker.core.geo.layer_target import staged_layer
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, vector_source
-from fieldwalker.core.geo.vector_output import write_table
+from fieldwalker.core.geo.vector_output import table_of
 from fieldwalker.core.reports import charts
-from fieldwalker.core.reports.page import Figure, Report, Table
+from fieldwalker.core.reports.page import Figure, Report, Table, names_if
 from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.report import CITATION
 from fieldwalker.core.sites.significance import kolmogorov_smirnov, kuiper, permuted_chi_square
@@ -33,29 +36,34 @@ def assess_association(
     preset: str = "default",
     footprint: int | None = None,
     class_count: int = 10,
+    show_coordinates: bool = False,
     seed: int = 1,
 ) -> dict[str, Any]:
-    """Write a row per factor with its test, in which each site counts once, and the paper's cell-based figure."""
+    """Write a row per factor with its test, in which each site counts once, and the paper's cell-based figure.
+
+    The report names layers only with `show_coordinates`.
+    """
     with ExitStack() as stack:
         rasters = stack.enter_context(open_stack(factors, mask))
-        protect_inputs([*rasters.files, *paths_of(sites)], [output, report])
+        inputs = [*rasters.files, *paths_of(sites)]
+        protect_inputs(inputs, [output, report])
+        target = stack.enter_context(staged_layer(output, inputs))
         with stage(0, 0.5):
             study = gather(rasters, sites, footprint, preset, class_count, seed)
-        for warning in study.warnings:
-            log.warning(warning)
+        rasters = replace(rasters, left_out=study.left_out)
+        for remark in study.remarks:
+            log.warning(remark)
         classings, rng = study.classings(), np.random.default_rng(seed)
         with stage(0.5, 0.9):
             counts = class_counts(rasters, study, classings)
         rows = [_test(study, index, classings[index], cells, rng) for index, cells in enumerate(counts)]
         _add_holm(rows)
-        write_table(stack.enter_context(staged(output)), rows)
-        names = [row["factor"] for row in rows if row["p_holm"] < _LEVEL]
-        finding = tr("The {:,} sites are associated with {} of {} factors").format(
-            study.sites, len(names), len(rows)
-        ) + (f": {'; '.join(names)}." if names else ".")
+        target.write([table_of(rows)], None)
         if report:
+            shown = study if show_coordinates else study.without_file_names(rasters.names_are_files)
+            shown_rows = [row | {"factor": factor.name} for row, factor in zip(rows, shown.factors, strict=True)]
             settings = {
-                tr("Sites"): vector_source(sites),
+                **names_if(show_coordinates, {tr("Sites"): vector_source(sites)}),
                 "PRESET": preset,
                 "FOOTPRINT": footprint,
                 "CLASS_COUNT": class_count,
@@ -66,20 +74,26 @@ def assess_association(
                     "Association is not cause. The tests treat sites as independent, so clustered sites make p "
                     "too small."
                 ),
-                *study.warnings,
+                *study.remarks,
             ]
             page = Report(
                 tr("Sites and factors"),
-                finding,
+                _finding(study, shown_rows),
                 remarks,
-                [_plots(study, classings)],
-                [_table(rows)],
+                [_plots(shown, classings)],
+                [_table(shown_rows)],
                 settings,
                 CITATION,
             )
             page.save(stack.enter_context(staged(report)))
-    log.info(finding)
-    return {"associated": len(names)}
+    log.info(_finding(study, rows))
+    return {"associated": sum(int(row["p_holm"] < _LEVEL) for row in rows)}
+
+
+def _finding(study: Study, rows: list[dict[str, Any]]) -> str:
+    names = [row["factor"] for row in rows if row["p_holm"] < _LEVEL]
+    counts = tr("The {:,} sites are associated with {} of {} factors").format(study.sites, len(names), len(rows))
+    return counts + (f": {'; '.join(names)}." if names else ".")
 
 
 def _test(study: Study, index: int, classing: Classing, cells: Array, rng: np.random.Generator) -> dict[str, Any]:

@@ -10,7 +10,9 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.names import plain_name
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
@@ -98,7 +100,12 @@ def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, outpu
     with open_band(raster_source(grid)) as band:
         protect_inputs([*band.files, *paths_of(polygons)], [output])
         shapes, columns = read_polygons(polygons, band.grid, [field])
-        values = [value.strip() if isinstance(value, str) else value for value in columns[field].tolist()]
+        # One name in several spellings is one class, under the first of them.
+        spellings: dict[str, str] = {}
+        values = [
+            spellings.setdefault(plain_name(value), value.strip()) if isinstance(value, str) else value
+            for value in columns[field].tolist()
+        ]
         known = np.array([value is not None and value != "" and value == value for value in values])
         names, codes = np.unique(np.array(values, dtype=object)[known], return_inverse=True)
         if not 0 < len(names) <= MOST_CLASSES:

@@ -25,7 +25,6 @@ _COMPASS = (
     tr("North-west"),
 )
 _JENKS_STEPS = 400
-_SUSPECT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -128,16 +127,3 @@ def jenks_ends(ordered: Array, count: int) -> Array:
         end = choice[end]
         ends.append(cuts[end] - 1)
     return np.array(ends[::-1], dtype=np.int64)
-
-
-def level_warning(name: str, sample: Array) -> str | None:
-    """A warning if much of the area has one exact value, as unmasked sea has."""
-    values, counts = np.unique(sample, return_counts=True)
-    share = counts.max() / len(sample)
-    # Heights in whole metres on a plain are crowded too, but then no one of them stands out.
-    if share < _SUSPECT_SHARE or (len(counts) > 1 and counts.max() < 3 * np.sort(counts)[-2]):
-        return None
-    return tr(
-        "{:.0%} of the area has exactly the value {:g} in {}. If that is sea or a lake, leave it out "
-        "with MASK: ground where no site can lie flatters every figure."
-    ).format(share, values[counts.argmax()], name)

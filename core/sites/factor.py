@@ -12,6 +12,8 @@ from fieldwalker.core.sites.census import Census
 from fieldwalker.core.sites.classing import MOST_CLASSES, Classing, categories, classing_of, compass
 from fieldwalker.core.sites.stack import Stack
 
+_LARGEST_EXACT = 2**24
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -40,6 +42,12 @@ def factors_of(stack: Stack, census: Census, class_count: int) -> list[Factor]:
                         "{} is not categorical: it holds fractions, or more than {} values. Class it by another method."
                     ).format(label.name, MOST_CLASSES)
                 )
+            if np.abs(distinct).max() >= _LARGEST_EXACT:
+                raise FieldwalkerError(
+                    tr("{} has class numbers over 16 million, which cannot be told apart. Number them from 1.").format(
+                        label.name
+                    )
+                )
             fixed = replace(categories(distinct.astype(np.float64), label.classes), is_ordered=method == "ordered")
         elif method == "compass":
             fixed = compass()
@@ -47,8 +55,8 @@ def factors_of(stack: Stack, census: Census, class_count: int) -> list[Factor]:
         name = f"{label.name} ({repeats + 1})" if repeats else label.name
         factors.append(Factor(name, method, class_count, span, fixed))
         log.info(
-            tr("{}: {} fixed classes.").format(name, len(fixed.labels))
+            tr("Factor {}, {}: {} fixed classes.").format(len(factors), name, len(fixed.labels))
             if fixed
-            else tr("{}: continuous, classed by {}.").format(name, method)
+            else tr("Factor {}, {}: continuous, classed by {}.").format(len(factors), name, method)
         )
     return factors

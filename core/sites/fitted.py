@@ -11,7 +11,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.scoring import Estimate
 from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.models import Classed, Recipe, index_of
-from fieldwalker.core.sites.ratios import FactorRatios
+from fieldwalker.core.sites.ratios import FactorRatios, factor_ratios
 from fieldwalker.core.sites.skill import TOP_SHARE
 from fieldwalker.core.sites.stack import Stack
 from fieldwalker.core.sites.study import Study, class_counts
@@ -65,11 +65,12 @@ class Fitted:
         ).format(share, TOP_SHARE, gain, auc)
 
     def class_rows(self) -> list[dict[str, object]]:
-        """A row for each class of each factor."""
+        """A row for each class of each factor. `ratio` is the one that the map uses, and `raw_ratio` is unsmoothed."""
         weights, rows = self.study.shares(self.recipe.by_cell), []
         for index, factor in enumerate(self.study.factors):
             cells = self.classed.counts[index]
             sites = np.bincount(self.classed.sites[index], weights, len(cells))
+            plain = factor_ratios(cells, sites).ratios
             for number, label in enumerate(self.classed.classings[index].labels):
                 rows.append(
                     {
@@ -80,6 +81,7 @@ class Fitted:
                         "sites": sites[number],
                         "site_share": sites[number] / sites.sum(),
                         "ratio": self.ratios[index].ratios[number],
+                        "raw_ratio": plain[number],
                     }
                 )
         return rows

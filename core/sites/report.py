@@ -205,13 +205,16 @@ def _simulations(fixed: Array, refitted: Array, observed: float) -> Figure:
 
 
 def _ratios(fitted: Fitted) -> list[Table]:
+    shrinkage = fitted.recipe.shrinkage
+
     def cells(row: Mapping[str, Any]) -> tuple[object, ...]:
         return (
             row["class"],
             f"{row['area_share']:.1%}",
             f"{row['sites']:,.1f}",
             f"{row['site_share']:.1%}",
-            f"{row['ratio']:.2f}",
+            f"{row['raw_ratio']:.2f}",
+            *([f"{row['ratio']:.2f}"] if shrinkage else []),
         )
 
     header = (
@@ -219,9 +222,15 @@ def _ratios(fitted: Fitted) -> list[Table]:
         tr("Area"),
         tr("Site cells") if fitted.recipe.by_cell else tr("Sites"),
         tr("Share of sites"),
-        tr("Ratio"),
+        tr("Plain ratio"),
+        *([tr("Smoothed ratio")] if shrinkage else []),
     )
+    caption = tr("Plain ratio = share of sites / share of area.")
+    if shrinkage:
+        caption += " " + tr(
+            "The map uses the smoothed ratio, which adds {:g} sites to both the number found and the number expected."
+        ).format(shrinkage)
     return [
-        Table(tr("Ratios: {}").format(name), header, list(map(cells, rows)))
+        Table(tr("Ratios: {}").format(name), header, list(map(cells, rows)), caption)
         for name, rows in groupby(fitted.class_rows(), lambda row: row["factor"])
     ]

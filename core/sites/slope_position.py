@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log, stage

@@ -33,13 +33,18 @@ _MOST_GUESSED_CATEGORIES = 30
 
 @dataclass(frozen=True)
 class Stack:
-    """All factors on the first one's grid. Values are arrays with a row per factor."""
+    """All factors on the first one's grid. Values are arrays with a row per factor.
+
+    `names_are_files` marks the factors that are named after their layer. `left_out` are pairs of a factor and a value.
+    """
 
     bands: list[Band]
     labels: list[BandLabel]
     surfaces: list[Surface]
     mask: Callable[[Window], Array]
     files: list[AnyPath]
+    names_are_files: list[bool]
+    left_out: Sequence[tuple[int, float]] = ()
 
     @property
     def grid(self) -> Grid:
@@ -51,7 +56,10 @@ class Stack:
 
         def work(tile: Tile) -> _Result:
             values = np.stack([tile.heights, *(surface.read(tile.window) for surface in self.surfaces[1:])])
-            return function(tile.window, values, np.isfinite(values).all(axis=0) & self.mask(tile.window))
+            valid = np.isfinite(values).all(axis=0) & self.mask(tile.window)
+            for factor, value in self.left_out:
+                valid &= values[factor] != value
+            return function(tile.window, values, valid)
 
         return map_tiles(Dem.as_stored(self.bands[0]), work, halo=0, size=512)
 
@@ -93,8 +101,9 @@ def open_stack(
             aligned(band, grid, nearest=bool(label.classes or label.classing in ("compass", "categorical")))
             for band, label in zip(bands, labels, strict=True)
         ]
+        unnamed = [not band.dataset.descriptions[band.index - 1] for band in bands]
         files = [*(path for band in bands for path in band.files), *paths_of(mask)]
-        yield Stack(bands, labels, surfaces, stack.enter_context(open_mask(mask, grid)), files)
+        yield Stack(bands, labels, surfaces, stack.enter_context(open_mask(mask, grid)), files, unnamed)
 
 
 def _label(band: Band, guess_categories: bool) -> BandLabel:

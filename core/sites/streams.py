@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged_if_given
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.burning import Burner
-from fieldwalker.core.geo.dem import Dem, open_dem
+from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
+from fieldwalker.core.geo.layer_target import staged_layer
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_tiles, map_to_input_grid
-from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.whole_grid import part_of, read_whole
 from fieldwalker.core.terrain.drainage import BYTES_PER_CELL, drainage, stream_lines
 
@@ -31,19 +32,20 @@ def extract_streams(
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs(ground.band.files, [output, raster, accumulation])
+        target = stack.enter_context(staged_layer(output, ground.band.files))
         raster_draft, area_draft = (stack.enter_context(staged_if_given(path)) for path in (raster, accumulation))
         with stage(0, 0.1):
             heights = read_whole(ground, BYTES_PER_CELL)
         with stage(0.1, 0.8):
             flow = drainage(heights, ground.cell, min_area)
         lines = stream_lines(flow, ground).to_crs(ground.crs)
-        write_features(stack.enter_context(staged(output)), [lines], "LineString")
+        target.write([lines], "LineString")
         label = BandLabel("Streams", classes={0: tr("Dry"), 1: tr("Stream")})
         if raster_draft:
             burner = Burner(lines.shapes, ground.band.grid)
             with stage(0.8, 0.9):
                 blocks = map_tiles(
-                    Dem.as_stored(ground.band),
+                    ground.stored,
                     lambda tile: (
                         tile.window,
                         np.where(np.isnan(tile.heights), np.uint8(BYTE_NODATA), burner.read(tile.window)),

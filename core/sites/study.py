@@ -1,6 +1,7 @@
 """All that models and tests need, gathered in one pass over the rasters."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -12,15 +13,18 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.sources import VectorInput
-from fieldwalker.core.learning.labels import keep_searched, read_labels
-from fieldwalker.core.sites.census import take_census
-from fieldwalker.core.sites.classing import Classing, level_warning
+from fieldwalker.core.sites.census import Census, take_census
+from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.factor import Factor, factors_of
 from fieldwalker.core.sites.footprints import site_cells
 from fieldwalker.core.sites.stack import Stack, valid_values
+from fieldwalker.core.sites.water import water_levels
+from fieldwalker.core.survey.labels import keep_searched, read_labels
 
 _FOOTPRINTS = {"default": 1, "paper": 4}
 _STRONG_CORRELATION = 0.8
+# Water covers at least this share of the area, and has at most this share of the sites that its size would give it.
+_LEAST_WATER, _SITES_ON_WATER = 0.02, 0.15
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class Study:
     cell_of: Array
     site_places: Array
     km2: float
-    warnings: list[str]
+    remarks: list[str]
+    left_out: Sequence[tuple[int, float]] = ()
 
     @property
     def sites(self) -> int:
@@ -64,6 +69,14 @@ class Study:
         links = coo_array((np.ones(len(self.site_of)), (self.site_of, self.sites + self.cell_of)), (size, size))
         return np.asarray(connected_components(links, directed=False)[1][: self.sites])
 
+    def without_file_names(self, names_are_files: Sequence[bool]) -> "Study":
+        """For a report that may travel: a factor that is named after its layer goes by its number."""
+        factors = [
+            replace(factor, name=tr("Factor {}").format(number)) if is_file else factor
+            for number, (factor, is_file) in enumerate(zip(self.factors, names_are_files, strict=True), start=1)
+        ]
+        return replace(self, factors=factors)
+
     def classings(self) -> list[Classing]:
         """Each factor's classes over the whole area."""
         return [factor.classing(values, whole=True) for factor, values in zip(self.factors, self.ground, strict=True)]
@@ -79,9 +92,16 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
     grid, labels = stack.grid, read_labels(sites)
     site_of, rows, cols = site_cells(labels.to_crs(grid.crs).shapes, grid, footprint)
     census = take_census(stack, seed, rows, cols)
+    is_first, remarks = np.diff(site_of, prepend=-1) > 0, []
+    if left_out := _water_in(stack, census, is_first):
+        cells, census = census.cells, take_census(replace(stack, left_out=left_out), seed, rows, cols)
+        remarks.append(
+            tr(
+                "{:.0%} of the area has one exact value and next to no sites, as open water has. It is left out."
+            ).format(1 - census.cells / cells)
+        )
     valid = np.isfinite(census.asked[0])
     # A point counts if its own cell does; an outline, if any of its cells does.
-    is_first = np.diff(site_of, prepend=-1) > 0
     is_point = shapely.get_dimensions(labels.shapes) == 0
     counted = np.isin(np.arange(len(labels)), site_of[valid & (is_first | ~is_point[site_of])])
     # By way of the factors' CRS, or the blocks of the folds would depend on that of the sites.
@@ -94,11 +114,6 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
     corner = in_metres(*(np.median(census.places, axis=1)[:, None] + [[0, 1, 0], [0, 0, 1]]))
     (a, b), (c, d) = corner[1:] - corner[0]
     factors = factors_of(stack, census, class_count)
-    levels = (
-        level_warning(factor.name, values)
-        for factor, values in zip(factors, census.sample, strict=True)
-        if not factor.fixed and factor.span[0] < factor.span[1]
-    )
     return Study(
         factors=factors,
         cells=census.cells,
@@ -109,9 +124,23 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
         cell_of=np.unique(rows[used] * grid.cols + cols[used], return_inverse=True)[1],
         site_places=labels.centres,
         km2=census.cells * abs(a * d - b * c) / 1e6,
-        # Sea shows in every factor made from the DEM; the last of those is the elevation.
-        warnings=[warning for warning in levels if warning][-1:],
+        remarks=remarks,
+        left_out=left_out,
     )
+
+
+def _water_in(stack: Stack, census: Census, is_first: Array) -> list[tuple[int, float]]:
+    """Each factor that may be heights, with each level that sites shun. A highest value is a limit, not a lake."""
+    sites, found = census.asked[:, is_first & np.isfinite(census.asked[0])], []
+    for index, (label, values) in enumerate(zip(stack.labels, census.sample, strict=True)):
+        if label.classes or label.classing in ("categorical", "compass") or label.unit in ("h", "degrees", "km2"):
+            continue
+        for level in water_levels(values).tolist():
+            share = np.mean(values == level)
+            is_shunned = np.sum(sites[index] == level) <= _SITES_ON_WATER * share * sites.shape[1]
+            if share >= _LEAST_WATER and is_shunned and level < census.spans[index][1]:
+                found.append((index, level))
+    return found
 
 
 def correlation_warnings(study: Study) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,18 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged, staged_if_given
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.layer_target import staged_layer_if_given
 from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, vector_source
-from fieldwalker.core.geo.vector_output import write_table
+from fieldwalker.core.geo.vector_output import table_of
+from fieldwalker.core.reports.page import names_if
 from fieldwalker.core.sites.classify import write_classes
 from fieldwalker.core.sites.fitted import Fitted
 from fieldwalker.core.sites.models import METHODS, Recipe, classify, index_of
@@ -48,12 +52,13 @@ def map_susceptibility(
     folds: int = 5,
     block_size: float | None = None,
     simulations: int = 100,
+    show_coordinates: bool = False,
     seed: int = 1,
 ) -> dict[str, Any]:
     """Write the index and return its AUC and gain on spatially held-out blocks. The other checks are run for `report`.
 
     The paper's preset counts site cells and leaves ratios as they are.
-    The default counts sites, and shrinks ratios towards 1.
+    The default counts sites, and shrinks ratios towards 1. The report names layers only with `show_coordinates`.
     """
     check_choice("METHOD", method, METHODS)
     check_choice("CLASS_RULE", class_rule, ("jenks", "quantile", "equal"))
@@ -65,21 +70,23 @@ def map_susceptibility(
     with ExitStack() as stack:
         rasters = stack.enter_context(open_stack(factors, mask))
         paths = (output, classes, report, ratios, weights)
-        protect_inputs([*rasters.files, *paths_of(sites)], paths)
+        inputs = [*rasters.files, *paths_of(sites)]
+        protect_inputs(inputs, paths)
         index_draft = stack.enter_context(staged(output))
-        classes_draft, report_draft, ratios_draft, weights_draft = (
-            stack.enter_context(staged_if_given(path)) for path in paths[1:]
+        classes_draft, report_draft = (stack.enter_context(staged_if_given(path)) for path in (classes, report))
+        ratios_target, weights_target = (
+            stack.enter_context(staged_layer_if_given(path, inputs)) for path in (ratios, weights)
         )
         with stage(0, 0.25):
             study = gather(rasters, sites, footprint, preset, class_count, seed)
+        rasters = replace(rasters, left_out=study.left_out)
         if study.sites < _FEWEST_SITES:
             raise FieldwalkerError(
                 tr("Only {} site(s) lie on the factors, and at least {} are needed. Add sites.").format(
                     study.sites, _FEWEST_SITES
                 )
             )
-        warnings = [*study.warnings, *correlation_warnings(study)]
-        for warning in warnings:
+        for warning in (*study.remarks, *correlation_warnings(study)):
             log.warning(warning)
         block_size = block_size or float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
         spatial = Validator(study, folds_by_block(study, block_size, folds, seed), class_rule)
@@ -91,16 +98,20 @@ def map_susceptibility(
         if classes_draft:
             with open_stack([RasterSource(str(index_draft))], guess_categories=False) as written, stage(0.7, 0.8):
                 legend = write_classes(written, fitted.levels, "Susceptibility", classes_draft).legend("-RdYlBu")
-        if ratios_draft:
-            write_table(ratios_draft, fitted.class_rows())
-        if weights_draft:
-            write_table(weights_draft, fitted.factor_rows())
+        if ratios_target:
+            ratios_target.write([table_of(fitted.class_rows())], None)
+        if weights_target:
+            weights_target.write([table_of(fitted.factor_rows())], None)
         if report_draft:
             # Imported here: Matplotlib takes longer to load than a map takes to make.
             from fieldwalker.core.sites.report import susceptibility_report
 
+            shown = (
+                fitted if show_coordinates else replace(fitted, study=study.without_file_names(rasters.names_are_files))
+            )
+            warnings = [*study.remarks, *correlation_warnings(shown.study)]
             settings = {
-                tr("Sites"): vector_source(sites),
+                **names_if(show_coordinates, {tr("Sites"): vector_source(sites)}),
                 "METHOD": method,
                 "PRESET": preset,
                 "BLOCK_SIZE": f"{block_size:,.0f} m",
@@ -113,7 +124,7 @@ def map_susceptibility(
                 "SEED": seed,
             }
             with stage(0.8, 1):
-                susceptibility_report(fitted, index_draft, warnings, settings | more, folds, simulations, seed).save(
+                susceptibility_report(shown, index_draft, warnings, settings | more, folds, simulations, seed).save(
                     report_draft
                 )
     log.info(fitted.finding)

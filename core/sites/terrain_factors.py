@@ -9,7 +9,8 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
@@ -24,10 +25,11 @@ from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.whole_grid import part_of, read_whole
 from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.shading import slope
-from fieldwalker.core.sites.classing import FLAT_ASPECT, level_warning
+from fieldwalker.core.sites.classing import FLAT_ASPECT
 from fieldwalker.core.sites.slope_position import POSITIONS, SlopePosition
 from fieldwalker.core.sites.surroundings import Surroundings
 from fieldwalker.core.sites.walking_time import target_cells
+from fieldwalker.core.sites.water import open_water, water_levels
 from fieldwalker.core.terrain.drainage import drainage
 from fieldwalker.core.terrain.gradient import gradient
 from fieldwalker.core.terrain.walking import walking_hours
@@ -47,7 +49,7 @@ def site_factors(
     min_area: float | None = None,
     radius: float = 300.0,
 ) -> dict[str, Any]:
-    """Write a band per factor, each marked with how it is to be classed. Ground outside `mask` is context only."""
+    """Write a band per factor, each marked with how it is to be classed. Water, and all outside `mask`, is context."""
     check_choice("PRESET", preset, ("default", "paper"))
     check_range("RADIUS", radius, 0, 100_000)
     with ExitStack() as stack:
@@ -60,8 +62,15 @@ def site_factors(
         if not counted.any():
             raise FieldwalkerError(tr("The mask covers no cell of {}. Check its CRS.").format(ground.name))
         sample = heights[counted][:: int(counted.sum()) // 100_003 + 1]
-        if warning := level_warning(ground.name, sample):
-            log.warning(warning)
+        if ground.checked and (is_water := counted & open_water(heights, water_levels(sample))).any():
+            log.info(
+                tr(
+                    "{:.1%} of the area is exactly level, as open water is, and is left out. To keep it, switch off "
+                    "CHECK_DEM."
+                ).format(is_water.sum() / counted.sum())
+            )
+            counted &= ~is_water
+            del is_water
         with stage(0.05, 0.3):
             water = (
                 target_cells(streams, ground, heights)

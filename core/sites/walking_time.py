@@ -7,7 +7,8 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath, protect_inputs, staged
+from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.checks import check_choice
 from fieldwalker.core.feedback import log, stage

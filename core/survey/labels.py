@@ -9,12 +9,30 @@ from pyproj import CRS
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.verdicts import ACCEPTED, REJECTED, UNSURE, VERDICT_FIELD
+from fieldwalker.common.names import find_name, plain_name
+from fieldwalker.common.verdicts import (
+    ACCEPTED,
+    ORIGIN_FIELD,
+    REJECTED,
+    SEARCH_FIELD,
+    TYPE_FIELD,
+    UNSURE,
+    VERDICT_FIELD,
+)
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import describe_place
 from fieldwalker.core.geo.sources import VectorInput, vector_source
-from fieldwalker.core.geo.vectors import Features, column_names, distinct_values, read_features, value_names
+from fieldwalker.core.geo.vectors import (
+    Features,
+    column_names,
+    distinct_values,
+    find_column,
+    is_blank,
+    read_features,
+    value_names,
+)
+from fieldwalker.core.survey.merging import is_drawn
 
 # In metres. Labels closer than the first are one site; parts closer than the second are one outline.
 _SAME_SITE = 1.0
@@ -23,9 +41,25 @@ _SAME_OUTLINE = 10.0
 
 def is_reviewed(vector: VectorInput) -> bool:
     """Whether a layer has verdicts from the review panel."""
-    if VERDICT_FIELD not in column_names(vector):
+    if find_column(vector, VERDICT_FIELD) is None:
         return False
-    return not distinct_values(vector, VERDICT_FIELD).isdisjoint((ACCEPTED, REJECTED, UNSURE))
+    verdicts = {plain_name(str(each)) for each in distinct_values(vector, VERDICT_FIELD)}
+    return not verdicts.isdisjoint((ACCEPTED, REJECTED, UNSURE))
+
+
+def fields_among(vector: VectorInput, *names: str) -> list[str]:
+    """Those of the names that the layer has as fields."""
+    own = column_names(vector)
+    return [name for name in names if find_name(name, own)]
+
+
+def class_names(rows: Features, field: str = "class") -> Array:
+    """Each row's type as a reviewer gave it, or else its class. The name is empty if it has neither."""
+    names = np.full(len(rows), "", dtype=object)
+    for column in (rows.column(field), rows.column(TYPE_FIELD) if rows.column(VERDICT_FIELD) is not None else None):
+        if column is not None:
+            names = np.where(is_blank(column), names, np.array(value_names(column), dtype=object))
+    return names
 
 
 def read_labels(
@@ -33,13 +67,21 @@ def read_labels(
 ) -> Features:
     """One point or polygon per site, in a CRS in metres.
 
-    Of a reviewed layer, only the rows with one of the `verdicts` count; the empty one stands for none.
+    Of a reviewed layer, only the rows with one of the `verdicts` count; the empty one stands for none. A row that
+    was drawn is accepted until it gets a verdict.
     """
     source = vector_source(vector)
     has_verdicts = is_reviewed(source)
-    rows = read_features(source, {*columns, *[VERDICT_FIELD] * has_verdicts}).in_metres()
+    of_review = fields_among(source, VERDICT_FIELD, SEARCH_FIELD, ORIGIN_FIELD) if has_verdicts else []
+    rows = read_features(source, {*columns, *of_review}).in_metres()
+    if (is_lost := ~np.isfinite(shapely.bounds(rows.shapes)).all(axis=1)).any():
+        log.warning(
+            tr("{}: {} row(s) lie across the globe from the rest and are left out.").format(source, is_lost.sum())
+        )
+        rows = rows[~is_lost]
     if has_verdicts:
-        rows = rows[np.isin(value_names(rows.columns[VERDICT_FIELD]), list(verdicts))]
+        given = np.array(value_names(rows.columns[VERDICT_FIELD]), dtype=object)
+        rows = rows[np.isin(np.where((given == "") & is_drawn(rows), ACCEPTED, given), list(verdicts))]
     if np.any(shapely.get_dimensions(rows.shapes) == 1):
         raise FieldwalkerError(tr("{} holds lines. Give sites as points or polygons.").format(source))
     labels = _one_row_per_site(rows)

@@ -1,0 +1,16 @@
+"""The vector formats that the engine writes itself, with GDAL's name for each. QGIS converts to the others."""
+
+VECTOR_DRIVERS = {
+    ".gpkg": "GPKG",
+    ".shp": "ESRI Shapefile",
+    ".geojson": "GeoJSON",
+    ".json": "GeoJSON",
+    ".geojsonl": "GeoJSONSeq",
+    ".geojsons": "GeoJSONSeq",
+    ".fgb": "FlatGeobuf",
+    ".gml": "GML",
+    ".kml": "KML",
+    ".csv": "CSV",
+    ".xlsx": "XLSX",
+    ".ods": "ODS",
+}

@@ -1,0 +1,94 @@
+"""Bridging the small voids that LiDAR leaves under trees."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.surfaces import Surface
+
+# In metres. A wider void could hide a whole earthwork, so it stays unseen.
+WIDEST_VOID = 10.0
+_MOST_CELLS = 50
+_SMOOTHINGS = 4
+# Along rows, along columns and along both diagonals.
+_DOWN, _ACROSS = (0, 1, 1, 1), (1, 0, 1, -1)
+
+
+@dataclass(frozen=True)
+class Bridged:
+    """A surface with cells `cell` metres wide, whose voids are interpolated where it has heights on both sides."""
+
+    under: Surface
+    cell: float
+
+    @property
+    def grid(self) -> Grid:
+        """That of the surface under it."""
+        return self.under.grid
+
+    def may_have_data(self, window: Window) -> bool:
+        """False if the window is known to be empty."""
+        return self.under.may_have_data(window)
+
+    def read(self, window: Window) -> Array:
+        """Heights that do not depend on the window."""
+        span = min(WIDEST_VOID / self.cell, _MOST_CELLS)
+        around = window.grown(math.ceil(span) + _SMOOTHINGS + 1)
+        heights = self.under.read(around)
+        _bridge(heights, span)
+        return np.ascontiguousarray(heights[window.inside(around)])
+
+
+@kernel
+def _bridge(heights: Array, span: float) -> None:
+    """Fill each cell that lies on two or more short lines across its void, and then smooth their creases."""
+    rows, cols = heights.shape
+    is_void = np.isnan(heights)
+    totals, weights = np.zeros((rows, cols)), np.zeros((rows, cols))
+    crossings, places = np.zeros((rows, cols), dtype=np.uint8), [(0, 0)][:0]
+    for row in range(rows):
+        if not is_void[row].any():
+            continue
+        for col in range(cols):
+            for axis in range(4 if is_void[row, col] else 0):
+                down, across = _DOWN[axis], _ACROSS[axis]
+                if row < down or not 0 <= col - across < cols or is_void[row - down, col - across]:
+                    continue
+                stride = math.hypot(down, across)
+                length = _void_length(is_void, row, col, down, across, int(span / stride))
+                for step in range(length):
+                    start, end = heights[row - down, col - across], heights[row + length * down, col + length * across]
+                    r, c, share = row + step * down, col + step * across, (step + 1) / (length + 1)
+                    # The error of a straight line grows with the distances to both its ends.
+                    weight = 1 / ((step + 1) * (length - step) * stride**2) ** 2
+                    totals[r, c] += weight * (start + share * (np.float64(end) - start))
+                    weights[r, c] += weight
+                    crossings[r, c] += 1
+                    if crossings[r, c] == 2:
+                        places.append((r, c))
+    for r, c in places:
+        heights[r, c] = totals[r, c] / weights[r, c]
+    for _ in range(_SMOOTHINGS):
+        for r, c in places:
+            totals[r, c] = np.nan
+            if 0 < r < rows - 1 and 0 < c < cols - 1:
+                around = np.float64(heights[r - 1, c]) + heights[r + 1, c] + heights[r, c - 1] + heights[r, c + 1]
+                totals[r, c] = (around + heights[r, c]) / 5
+        for r, c in places:
+            if not np.isnan(totals[r, c]):
+                heights[r, c] = totals[r, c]
+
+
+@kernel
+def _void_length(is_void: Array, row: int, col: int, down: int, across: int, most: int) -> int:
+    """The number of void cells from one on, in one direction; 0 if no height follows within `most`."""
+    for length in range(1, most + 1):
+        r, c = row + length * down, col + length * across
+        if r >= is_void.shape[0] or not 0 <= c < is_void.shape[1]:
+            break
+        if not is_void[r, c]:
+            return length
+    return 0

@@ -1,0 +1,69 @@
+"""Whether a scene that does not say so holds the 1,000 that ESA has added to its values since January 2022."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.landcover.scene import BANDS, USUAL_DIVISOR, Scene, date_in
+
+_OFFSET, _FIRST_DATE, _FIRST_BASELINE = -1000.0, "20220125", 400
+# In stored values. Noise and atmospheric correction take reflectance only so far below 0.
+_MOST_NEGATIVE = 150
+# Leaves reflect this much more near infrared than red, and the greenest less than 0.1 of the red.
+_LEAF_CONTRAST, _LEAF_RED = 1500, 1000
+_PATCHES_ACROSS, _PATCH = 4, 64
+
+
+def with_offset(scene: Scene, given: float | None) -> Scene:
+    """The scene with its own offset. `given` counts wherever the values allow it. Refuse where nothing settles it."""
+    if not scene.is_offset_unknown:
+        return scene
+    offset = _offset_of(scene, _clear_sample(scene) * USUAL_DIVISOR, given)
+    log.info(tr("{} states no offset, and is read with one of {:g}.").format(scene.name, offset))
+    return replace(scene, bands=[band._replace(offset=offset / USUAL_DIVISOR * band.divisor) for band in scene.bands])
+
+
+def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
+    offset = _OFFSET if given is None else given
+    if values.size and np.quantile(values, 0.005, axis=1).min() + offset < -_MOST_NEGATIVE:
+        return 0
+    if given is not None:
+        return given
+    if scene.cirrus is not None:
+        # Water vapour hides the ground from this band, so it shows the offset alone.
+        return offset if scene.cirrus + offset > -_MOST_NEGATIVE else 0
+    date, baseline = date_in(scene.name), re.search(r"_N(0\d{3})(?!\d)", scene.name)
+    is_recent = int(baseline[1]) >= _FIRST_BASELINE if baseline else date >= _FIRST_DATE if date else None
+    red, infrared = values[BANDS.index("B4")], values[BANDS.index("B8")]
+    leaves = red[infrared - red > _LEAF_CONTRAST]
+    has_bright_leaves = len(leaves) > 0.01 * len(red) and np.quantile(leaves, 0.01) > _LEAF_RED
+    if is_recent is not False and has_bright_leaves:
+        return offset
+    if is_recent is False and not has_bright_leaves:
+        return 0
+    if not values.size and is_recent:
+        return offset
+    raise FieldwalkerError(
+        tr(
+            "{} does not state whether its values hold ESA's offset, and they do not show it. Set OFFSET to -1000 if "
+            "they are as ESA has delivered them since January 2022, or else to 0."
+        ).format(scene.name)
+    )
+
+
+def _clear_sample(scene: Scene) -> Array:
+    """A row of reflectances per band, from the clear cells of patches all over the scene."""
+    grid = scene.grid
+    tops, lefts = (
+        {int(length * (step + 0.5) / _PATCHES_ACROSS) // _PATCH * _PATCH for step in range(_PATCHES_ACROSS)}
+        for length in (grid.rows, grid.cols)
+    )
+    windows = (Window(top, left, _PATCH, _PATCH).overlap(grid.window) for top in tops for left in lefts)
+    values = np.hstack([scene.read(grid, window).reshape(len(BANDS), -1) for window in windows])
+    return values[:, np.isfinite(values[0])]

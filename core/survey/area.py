@@ -1,0 +1,89 @@
+"""The ground on which a layer of detections is judged."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.dem import Dem, open_outline
+from fieldwalker.core.geo.sources import RasterSource, VectorInput, vector_source
+from fieldwalker.core.geo.tiling import map_tiles
+from fieldwalker.core.geo.vectors import Features, read_features
+from fieldwalker.core.survey.footprint import converted, footprint, seen_in
+from fieldwalker.core.survey.search import Searched
+
+
+class Area(NamedTuple):
+    """Polygons, and their true size."""
+
+    shape: shapely.Geometry
+    crs: CRS | None
+    km2: float
+
+    @property
+    def place(self) -> Array:
+        """Some points that show where it is."""
+        return np.reshape(self.shape.bounds, (2, 2))
+
+    def holds(self, features: Features) -> Array:
+        """Which have their centre in it."""
+        centres = Features(np.asarray(shapely.centroid(features.shapes)), {}, features.crs).to_crs(self.crs)
+        shapely.prepare(self.shape)
+        return np.asarray(shapely.intersects(self.shape, centres.shapes))
+
+    def within(self, other: "Area") -> "Area":
+        """Its part in another area."""
+        shape = shapely.intersection(self.shape, converted(other.shape, other.crs, self.crs))
+        if not shape.area:
+            raise FieldwalkerError(tr("AREA lies wholly outside the ground that was searched. Check it and its CRS."))
+        return Area(shape, self.crs, self.km2 * shape.area / self.shape.area)
+
+
+def given_area(layer: RasterSource | VectorInput) -> Area:
+    """A layer's polygons, or the cells of a raster that have values."""
+    if isinstance(layer, RasterSource):
+        with open_outline(layer) as dem:
+            return area_with_heights(dem)
+    parts = read_features(layer).in_metres()
+    union = shapely.union_all(parts.shapes)
+    if not union.area:
+        raise FieldwalkerError(
+            tr("{} has no polygons. Give AREA as polygons or as the DEM.").format(vector_source(layer))
+        )
+    return Area(union, parts.crs, union.area / 1e6)
+
+
+def area_with_heights(dem: Dem) -> Area:
+    """All of a DEM that a search could see."""
+    tiles = list(map_tiles(dem, lambda tile: seen_in(np.isfinite(tile.heights), tile.window, dem.grid), halo=0))
+    return Area(footprint(tiles, dem), dem.grid.crs, sum(each.cells for each in tiles) * dem.cell**2 / 1e6)
+
+
+def searched_area(searches: Sequence[Searched]) -> Area | None:
+    """The ground of some searches, counted once where they overlap. None without any, or if that of one is lost."""
+    if not searches or any(each.shape is None for each in searches):
+        return None
+    crs = searches[0].crs
+    shapes = [converted(each.shape, each.crs, crs) for each in searches]
+    # Each adds its share of new ground, so that the sum stays true wherever the CRS distorts.
+    union, km2 = shapely.MultiPolygon(), 0.0
+    for shape, each in zip(shapes, searches, strict=True):
+        shared = shapely.intersection(shape, union).area / shape.area if shape.area else 0
+        union, km2 = shapely.union(union, shape), km2 + each.search.km2 * (1 - shared)
+    return Area(union, crs, km2)
+
+
+def ground_is_lost(layer: VectorInput, remedy: str) -> FieldwalkerError:
+    """The error for a layer that has left its computer without its table of searches."""
+    return FieldwalkerError(
+        tr(
+            "{} does not say which part of its DEM was searched: only the GeoPackage that the search wrote, and the "
+            "computer that ran it, keep that."
+        ).format(vector_source(layer))
+        + f" {remedy}"
+    )

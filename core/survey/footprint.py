@@ -1,0 +1,83 @@
+"""The cells that a search saw, as one polygon."""
+
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from affine import Affine
+from pyproj import CRS
+from rasterio.features import shapes
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.crs import convert_shapes
+from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.grid import Grid, Window
+
+# Where a region's outline would have more corners than this, it is traced on coarser cells.
+_MOST_CORNERS, _CORNERS_OF_ANY_TILE = 1_000_000, 100
+# Tracing changes the process's warning filters while it runs.
+_lock = threading.Lock()
+
+
+class Seen(NamedTuple):
+    """The number of cells seen in one tile, and their outline in columns and rows as hexadecimal WKB."""
+
+    cells: int
+    outline: str
+
+
+def seen_in(is_seen: Array, window: Window, grid: Grid) -> Seen:
+    """Trace the cells of a window that `is_seen` marks."""
+    cells, outline = int(np.count_nonzero(is_seen)), shapely.box(window.left, window.top, window.right, window.bottom)
+    if cells < is_seen.size:
+        most = max(_MOST_CORNERS * is_seen.size / (grid.rows * grid.cols), _CORNERS_OF_ANY_TILE)
+        coarse, step = is_seen, 1
+        while _corners(coarse) > most:
+            step *= 2
+            coarse = _by_majority(is_seen, step)
+        with _lock, warnings.catch_warnings(action="ignore"):
+            traced = list(
+                shapes(coarse.view(np.uint8), coarse, transform=Affine(step, 0, window.left, 0, step, window.top))
+            )
+        parts = shapely.MultiPolygon([shapely.geometry.shape(each) for each, _ in traced])
+        outline = polygons_in(shapely.intersection(parts if parts.is_valid else parts.buffer(0), outline))
+    return Seen(cells, shapely.to_wkb(outline, hex=True))
+
+
+def footprint(tiles: Iterable[Seen], dem: Dem) -> shapely.MultiPolygon:
+    """All that was seen, on the working grid's map."""
+    whole = shapely.union_all(shapely.from_wkb([outline for _, outline in tiles]))
+    placed = shapely.transform(shapely.simplify(whole, 0), lambda xy: dem.grid.to_map(xy[:, 1] - 0.5, xy[:, 0] - 0.5))
+    return polygons_in(placed)
+
+
+def polygons_in(shape: shapely.Geometry) -> shapely.MultiPolygon:
+    """The parts of a geometry that have an area."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+
+
+def converted(shape: shapely.Geometry, source: CRS | None, target: CRS | None) -> shapely.MultiPolygon:
+    """An area in another CRS, in which its long edges may bend."""
+    if source is None or target is None or source == target or shape.is_empty:
+        return polygons_in(shape)
+    fine = shapely.segmentize(shape, shapely.envelope(shape).length / 400)
+    moved = convert_shapes(np.array([fine]), source, target)[0]
+    if not np.isfinite(shapely.get_coordinates(moved)).all():
+        return shapely.MultiPolygon()
+    return polygons_in(moved if moved.is_valid else shapely.make_valid(moved, method="structure"))
+
+
+def _corners(cells: Array) -> int:
+    padded = np.pad(cells, 1)
+    return int(np.count_nonzero(padded[1:, 1:] ^ padded[1:, :-1] ^ padded[:-1, 1:] ^ padded[:-1, :-1]))
+
+
+def _by_majority(cells: Array, step: int) -> Array:
+    starts = [np.arange(0, length, step) for length in cells.shape]
+    counts = np.add.reduceat(np.add.reduceat(cells, starts[0], axis=0, dtype=np.int32), starts[1], axis=1)
+    sizes = [np.diff(each, append=length) for each, length in zip(starts, cells.shape, strict=True)]
+    return np.asarray(2 * counts >= np.outer(*sizes))

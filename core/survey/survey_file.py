@@ -1,0 +1,194 @@
+"""Writing detections. A file that holds earlier ones is the user's work, so it is updated and never replaced."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pyogrio
+import shapely
+from pyproj import CRS
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+from fieldwalker.common.names import find_name
+from fieldwalker.common.staging import AnyPath, publish
+from fieldwalker.common.verdicts import ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, review_fields_among, would_lose_work
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.crs import convert_points, is_on_earth, keeps_distances
+from fieldwalker.core.geo.geopackage import Edit, editing
+from fieldwalker.core.geo.layer_target import LayerTarget, announce, layer_target
+from fieldwalker.core.geo.sources import VectorSource
+from fieldwalker.core.geo.vector_output import driver_of, geometry_type
+from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_crs_of, read_stored_rows
+from fieldwalker.core.survey.area import Area, searched_area
+from fieldwalker.core.survey.merging import Merger, holds_work, merge, with_ids
+from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.searched_table import draft_searches, publish_searches, searched_table_of
+
+# These give back the outlines and the fields that were written to them.
+_UPDATABLE = ("GPKG", "ESRI Shapefile", "GeoJSON", "GeoJSONSeq", "FlatGeobuf")
+# GDAL reads these from KML and GML whether or not they were written.
+_FIELDS_OF_FORMATS = ("id", "gml_id", "name", "description", "timestamp", "begin", "end", "altitudeMode", "tessellate")
+_FIELDS_OF_FORMATS += ("extrude", "visibility", "drawOrder", "icon")
+
+
+class SurveyFile:
+    """The destination of detections of one `kind` of geometry, which will lie around `place` in `crs`."""
+
+    def __init__(self, target: LayerTarget, kind: str, place: Array, crs: CRS | None, fields: Sequence[str]) -> None:
+        self._target, self._kind, self._place, self._crs, self._fields = target, kind, place, crs, fields
+        self._detections: Features | None = None
+        self._searches: Sequence[Searched] = ()
+        self._to_update()
+
+    def write(self, detections: Features, searches: Sequence[Searched]) -> None:
+        """Hand over the result. The file is read and changed only at the end, since a review may go on meanwhile."""
+        self._detections, self._searches = with_ids(detections), searches
+
+    def publish(self) -> None:
+        """Replace or update the layer."""
+        target, new, old = self._target, self._detections, self._to_update()
+        if new is None:
+            return
+        if old is None:
+            target.write([new], self._kind)
+            replace_layer(target, self._searches, new.crs)
+            return
+        new, area = new.to_crs(layer_crs_of(old)), searched_area(self._searches)
+        merger = self._update_table(old, new, area) if target.is_shared else self._rewrite_file(old, new, area)
+        log.info(
+            tr(
+                "{} is updated. {:,} detection(s) were found again and keep their id. {:,} row(s) with a verdict or "
+                "other work of yours are kept, and {:,} on ground that was not searched this time."
+            ).format(target, merger.found_again, merger.with_work, len(merger.kept) - merger.with_work)
+        )
+        announce(target)
+
+    def _to_update(self) -> VectorSource | None:
+        """The layer that is there, if it is a survey that can take the detections. Refuse to replace any work."""
+        if (old := self._target.existing()) is None:
+            return None
+        info = pyogrio.read_info(old.path, old.layer)
+        if SEARCH_FIELD not in info["fields"] and not review_fields_among(list(info["fields"])):
+            return None
+        kinds = {(each or "").removeprefix("Multi").split()[0] for each in (info["geometry_type"] or "-", self._kind)}
+        is_updatable = driver_of(self._target.path) in _UPDATABLE and (len(kinds) == 1 or "Unknown" in kinds)
+        if is_updatable and self._can_lie_in(layer_crs_of(old)):
+            for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
+                if name.lower() in (ID_FIELD, ORIGIN_FIELD) and dtype != "object" and name not in self._fields:
+                    raise FieldwalkerError(
+                        tr("{} has a field '{}' of your own, and a search needs that name. Rename the field.").format(
+                            old, name
+                        )
+                    )
+            return old
+        if holds_work(read_stored_rows(old, has_shapes=False)[1], [*self._fields, *_FIELDS_OF_FORMATS]).any():
+            raise would_lose_work(self._target)
+        return None
+
+    def _can_lie_in(self, crs: CRS | None) -> bool:
+        if not (is_on_earth(crs) and is_on_earth(self._crs)):
+            # GeoJSON calls coordinates without a CRS degrees.
+            return not is_on_earth(self._crs) and (not is_on_earth(crs) or not self._target.is_shared)
+        if crs == self._crs or (crs and crs.is_geographic):
+            return True
+        place = convert_points(self._place, self._crs, crs)
+        return bool(np.isfinite(place).all()) and (
+            keeps_distances(crs, place) or not keeps_distances(self._crs, self._place)
+        )
+
+    def _update_table(self, old: VectorSource, new: Features, area: Area | None) -> Merger:
+        target, table = self._target, self._target.table
+        is_multi = str(pyogrio.read_info(old.path, old.layer)["geometry_type"]).startswith("Multi")
+        target.write([new], f"Multi{self._kind.removeprefix('Multi')}" if is_multi else self._kind)
+        with _editing_with_searches(target, self._searches, new.crs, replaces_all=area is None) as edit:
+            keys, rows = edit.rows(table)
+            merger = merge(replace(rows, crs=new.crs), new, area)
+            edit.add_fields(table)
+            edit.delete(table, np.delete(keys, merger.kept).tolist())
+            # A row that is found again keeps its key too, by which QGIS and joins know it.
+            reused = [int(keys[row]) if row >= 0 else None for row in merger.replaced]
+            added = edit.insert(table, zip(reused, (merger.added + 1).tolist(), strict=True))
+            edit.update(table, [*keys[merger.kept].tolist(), *added], merger.values)
+        return merger
+
+    def _rewrite_file(self, old: VectorSource, new: Features, area: Area | None) -> Merger:
+        rows = read_stored_rows(old)[1]
+        merger = merge(rows, new, area)
+        kept, added = rows[merger.kept], new[merger.added]
+        names = [*rows.columns, *(name for name in new.columns if not find_name(name, rows.columns))]
+        columns = {name: _stacked(kept, added, name) for name in names}
+        for name, values in merger.values.items():
+            own = find_name(name, columns) or name
+            columns[own] = _like(values, new.columns[name])
+        shapes = np.concatenate([kept.shapes, added.shapes])
+        present = shapes[shapely.is_geometry(shapes)]
+        kind = geometry_type(present) + (" Z" if shapely.has_z(present).any() else "")
+        self._target.write([Features(shapes, columns, new.crs)], kind)
+        publish(self._target.draft, self._target.path)
+        return merger
+
+
+@contextmanager
+def staged_survey(
+    output: AnyPath,
+    inputs: Sequence[AnyPath],
+    kind: str,
+    place: Array,
+    crs: CRS | None,
+    fields: Iterable[str] = (),
+    table: str = "detections",
+) -> Iterator[SurveyFile]:
+    """Yield a file to `write`, which is published if the block succeeds. `fields` are any beyond the usual ones.
+
+    In a new GeoPackage the layer is called `table`, unless `output` names one.
+    """
+    with layer_target(output, inputs, table) as target:
+        survey = SurveyFile(target, kind, place, crs, list(fields))
+        yield survey
+        survey.publish()
+
+
+def replace_layer(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None) -> None:
+    """Publish a draft in place of the layer and of its searches."""
+    if target.is_shared:
+        with _editing_with_searches(target, searches, crs, replaces_all=True) as edit:
+            edit.replace_table(target.table)
+    else:
+        draft_searches(target, searches, crs)
+        publish(target.draft, target.path)
+    announce(target)
+
+
+@contextmanager
+def _editing_with_searches(
+    target: LayerTarget, searches: Sequence[Searched], crs: CRS | None, replaces_all: bool
+) -> Iterator[Edit]:
+    draft_searches(target, searches, crs)
+    table = searched_table_of(target)
+    with editing(target.path, target.draft) as edit:
+        yield edit
+        publish_searches(edit, table, target.table, replaces_all)
+
+
+def _stacked(kept: Features, added: Features, name: str) -> Array:
+    """One column of both, in the type that the file has, and empty where one of them lacks it."""
+    parts = [rows.column(name) for rows in (kept, added)]
+    model = next(part for part in parts if part is not None)
+    values = [as_objects(part, len(rows)) for rows, part in zip((kept, added), parts, strict=True)]
+    # A file without rows, or with only whole numbers so far, may not tell that a field holds fractions.
+    is_widened = parts[1] is not None and (not len(kept) or parts[1].dtype.kind in "fO")
+    return _like(np.concatenate(values), parts[1] if is_widened and parts[1] is not None else model)
+
+
+def _like(values: Array, model: Array) -> Array:
+    """Python's values, with None for missing ones, as a column of another's type."""
+    if model.dtype.kind == "O":
+        return values.astype(object)
+    is_missing = is_blank(values.astype(object))
+    column = np.ma.masked_all(len(values), dtype=model.dtype)
+    column.data[:] = np.zeros(1, dtype=model.dtype)
+    column[~is_missing] = values[~is_missing]
+    return column
