@@ -16,7 +16,7 @@ env: .conda/.built
 	touch $@
 
 test: env
-	$(IN_PACKAGE) pytest -c fieldwalker/pyproject.toml $(addprefix fieldwalker/,$(or $(TESTS),test core algorithms)) $(ARGS)
+	$(IN_PACKAGE) pytest -c fieldwalker/pyproject.toml $(addprefix fieldwalker/,$(or $(TESTS),test common core algorithms ui)) $(ARGS)
 
 lint: env
 	$(RUN) ruff check .

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsApplication, QgsProcessingProvider
+from typing import Any
+
+from qgis.core import QgsApplication, QgsProcessingOutputLayerDefinition, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .chains import CHAINS, load_chain
@@ -76,6 +78,14 @@ class FieldwalkerProvider(QgsProcessingProvider):
         """A chain looks its steps up in the registry, so it can be loaded only once this provider is there."""
         for path in CHAINS:
             self.addAlgorithm(load_chain(path))
+
+    def isSupportedOutputValue(self, value: Any, parameter: Any, context: Any) -> tuple[bool, str]:
+        # QGIS would take the name of a table for a part of the suffix.
+        sink = value.sink.staticValue() if isinstance(value, QgsProcessingOutputLayerDefinition) else value
+        if parameter.type() == "sink" and ".gpkg|layername=" in str(sink).lower():
+            return True, ""
+        is_supported, error = super().isSupportedOutputValue(value, parameter, context)
+        return is_supported, error
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

@@ -8,6 +8,7 @@ import subprocess  # nosec B404 # Starting the engine is this module's job
 import threading
 import uuid
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -21,15 +22,23 @@ from .commands import end_tree, hidden_child, stop_if_cancelled
 from .interpreter import Interpreter, how_to_set_up
 
 _POLL_SECONDS = 0.05
-_FIELD_TYPES: dict[str, type] = {"result": dict, "progress": float, "needs_set_up": bool}
+_FIELD_TYPES: dict[str, type] = {"result": dict, "progress": float, "needs_set_up": bool, "table": list}
+
+# In a result: the table that was written for each output in a GeoPackage with several.
+TABLES = "$tables"
 
 
 class Job(NamedTuple):
-    """A function under `fieldwalker.core`, its keyword arguments, and the files that it will write."""
+    """A function under `fieldwalker.core`, its keyword arguments, and the files that it will write.
+
+    `operations` are the project's transformations between datums, whose grids may lie in `grid_folders`.
+    """
 
     call: str
     arguments: dict[str, Any]
     outputs: list[str]
+    operations: Sequence[Any] = ()
+    grid_folders: Sequence[str] = ()
 
 
 class Engine:
@@ -81,23 +90,24 @@ class Engine:
 
     def run(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         """Relay the job's progress and log, and return its result."""
+        tables: dict[str, str] = {}
         try:
             with suppress(OSError):  # A dead engine is reported when its output ends.
                 self._input.write(json.dumps(job._asdict()).encode() + b"\n")
                 self._input.flush()
-            last = self._relay(feedback)
+            last = self._relay(feedback, tables)
         except BaseException:
             self.stop()
             remove_drafts(self._tag, job.outputs)
             raise
         if "result" in last:
-            return dict(last["result"])
+            return {**last["result"], TABLES: tables} if tables else dict(last["result"])
         if "traceback" in last:
             feedback.pushDebugInfo(last["traceback"])
             self.stop()
         raise FieldwalkerError(f"{last['error']} {how_to_set_up()}" if last.get("needs_set_up") else last["error"])
 
-    def _relay(self, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+    def _relay(self, feedback: QgsProcessingFeedback, tables: dict[str, str]) -> dict[str, Any]:
         while True:
             stop_if_cancelled(feedback)
             try:
@@ -111,6 +121,8 @@ class Engine:
                 return message
             if "progress" in message:
                 feedback.setProgress(100 * message["progress"])
+            elif len(message.get("table", ())) == 2:
+                tables[str(message["table"][0])] = str(message["table"][1])
             elif "warning" in message:
                 feedback.pushWarning(message["warning"])
             elif "status" in message:

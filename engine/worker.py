@@ -80,7 +80,9 @@ def call_core(line: bytes) -> dict[str, Any]:
         return source(**fields) if source else fields
 
     job = json.loads(line, object_hook=decode)
-    operations = [Operation(source, target, tuple(steps)) for source, target, steps in job.get("operations", ())]
+    operations = [
+        Operation(source, target, tuple(map(tuple, steps))) for source, target, steps in job.get("operations", ())
+    ]
     choose_operations(operations, job.get("grid_folders", ()))
     return dict(core_function(job["call"])(**job["arguments"]))
 

@@ -24,17 +24,27 @@ class Step(NamedTuple):
     results: dict[str, str] = {}  # noqa: RUF012
 
 
+# What the steps' logs and errors may tell a user to set.
+_DEM = ("INPUT", "HEIGHT_UNIT", "CHECK_DEM", "EXTENT")
+
+
+def _inputs(*names: str) -> dict[str, str]:
+    return {name: f"${name}" for name in names}
+
+
 CHAINS = {
     "Site prediction chain": (
         tr("From a DEM and known sites to a validated map of where sites are likely (Abou Diwan 2025)."),
         {
-            "factors": Step("sitefactors", {"INPUT": "$INPUT"}),
+            "factors": Step("sitefactors", _inputs(*_DEM, "MASK", "STREAMS", "MIN_AREA")),
             "test": Step(
-                "testassociation", {"FACTORS": ("factors", "OUTPUT"), "SITES": "$SITES"}, {"REPORT": "Association"}
+                "testassociation",
+                {"FACTORS": ("factors", "OUTPUT"), **_inputs("SITES", "SHOW_COORDINATES")},
+                {"REPORT": "Association"},
             ),
             "map": Step(
                 "susceptibility",
-                {"FACTORS": ("factors", "OUTPUT"), "SITES": "$SITES"},
+                {"FACTORS": ("factors", "OUTPUT"), **_inputs("SITES", "METHOD", "BLOCK_SIZE", "SHOW_COORDINATES")},
                 {"OUTPUT": "Susceptibility", "CLASSES": "Classes", "REPORT": "Report"},
             ),
         },
@@ -42,12 +52,10 @@ CHAINS = {
     "Mound forest chain": (
         tr("Learns from the known mounds of a DEM and ranks all its candidates (Niculiță 2020)."),
         {
-            "find": Step(
-                "moundcandidates", {"INPUT": "$INPUT", "MIN_DIAMETER": "$MIN_DIAMETER", "MAX_DIAMETER": "$MAX_DIAMETER"}
-            ),
+            "find": Step("moundcandidates", _inputs(*_DEM, "MIN_DIAMETER", "MAX_DIAMETER", "EXCLUDE", "CELL_SIZE")),
             "train": Step(
                 "trainmoundforest",
-                {"CANDIDATES": ("find", "OUTPUT"), "LABELS": "$LABELS", "INPUT": "$INPUT"},
+                {"CANDIDATES": ("find", "OUTPUT"), **_inputs("LABELS", *_DEM, "SHOW_COORDINATES")},
                 {"OUTPUT": "Model", "REPORT": "Report"},
             ),
             "rank": Step(
@@ -61,25 +69,33 @@ CHAINS = {
             "plant": Step(
                 "simulatefeatures",
                 {
-                    "INPUT": "$INPUT",
-                    "KIND": "$KIND",
-                    "COUNT": "$COUNT",
+                    **_inputs(*_DEM, "KIND", "COUNT", "MAX_SLOPE", "MIN_DIAMETER", "DRAINAGE"),
                     "LOOK_ALIKES": "$COUNT",
                     "LOOK_ALIKE_KIND": "mixed",
                 },
             ),
             "cut": Step(
-                "maketrainingtiles", {"INPUT": ("plant", "OUTPUT"), "LABELS": ("plant", "LABELS"), "TILE_SIZE": 128}
+                "maketrainingtiles",
+                {
+                    "CHECK_DEM": "$CHECK_DEM",
+                    "INPUT": ("plant", "OUTPUT"),
+                    "LABELS": ("plant", "LABELS"),
+                    "TILE_SIZE": 128,
+                },
             ),
             "train": Step(
                 "traindetector",
-                {"TILES": ("cut", "OUTPUT"), "BACKBONE": "resnet18", "EPOCHS": "$EPOCHS", "PRETRAINED": "$PRETRAINED"},
+                {
+                    "TILES": ("cut", "OUTPUT"),
+                    "BACKBONE": "resnet18",
+                    **_inputs("EPOCHS", "PRETRAINED", "BACKBONE_FILE", "LEARNING_RATE", "DEVICE", "SHOW_COORDINATES"),
+                },
                 {"OUTPUT": "Model", "REPORT": "Report"},
             ),
-            "find": Step("detectfeatures", {"INPUT": "$INPUT", "MODEL": ("train", "OUTPUT")}),
+            "find": Step("detectfeatures", {**_inputs(*_DEM, "DEVICE"), "MODEL": ("train", "OUTPUT")}),
             "filter": Step(
                 "filterdetections",
-                {"INPUT": "$INPUT", "DETECTIONS": ("find", "OUTPUT")},
+                {**_inputs(*_DEM, "DRAINAGE"), "DETECTIONS": ("find", "OUTPUT")},
                 {"OUTPUT": "Finds", "REJECTED": "Rejects"},
             ),
         },
@@ -87,17 +103,17 @@ CHAINS = {
     "Land mask chain": (
         tr("Searches a DEM with YOLO and sets aside the finds on unsuitable ground (Berganzo-Besga et al. 2021)."),
         {
-            "combine": Step("sentinelcomposite", {"SCENES": "$SCENES"}),
+            "combine": Step("sentinelcomposite", _inputs("SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT")),
             "mask": Step(
                 "landmask",
-                {"INPUT": ("combine", "OUTPUT"), "TRAINING": "$TRAINING", "FIELD": "$FIELD", "SUITABLE": "$SUITABLE"},
+                {"INPUT": ("combine", "OUTPUT"), **_inputs("TRAINING", "FIELD", "SUITABLE", "SHOW_COORDINATES")},
                 {"OUTPUT": "Mask", "REPORT": "Report"},
             ),
-            "find": Step("detectfeatures", {"INPUT": "$INPUT", "MODEL": "$MODEL"}),
+            "find": Step("detectfeatures", _inputs(*_DEM, "MODEL")),
             "filter": Step(
                 "filterdetections",
                 {
-                    "INPUT": "$INPUT",
+                    **_inputs(*_DEM),
                     "DETECTIONS": ("find", "OUTPUT"),
                     "MASK": ("mask", "OUTPUT"),
                     "MIN_AREA": 0,

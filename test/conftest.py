@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +18,9 @@ from fieldwalker.core.simulation.landscape import sample_landscape
 from fieldwalker.core.simulation.simulate import simulate_features
 
 os.environ["FIELDWALKER_LANGUAGE"] = "en"
+# Searches keep their outlines among the user's data.
+_user_data = tempfile.TemporaryDirectory()
+os.environ["XDG_DATA_HOME"] = _user_data.name
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -11,7 +11,7 @@ from ..common.errors import FieldwalkerError
 from ..common.language import tr
 from ..common.overwriting import protect_inputs
 from ..common.staging import staged
-from ..common.verdicts import ACCEPTED
+from ..common.verdicts import ACCEPTED, ID_FIELD
 from .review import Review, plain
 
 # Each format's document, and one waypoint. OGR's writers would also copy every field, the search's extent among them.
@@ -38,9 +38,10 @@ def export_accepted(review: Review, path: Path) -> int:
     protect_inputs([layer.source().split("|")[0]], [path])
     document, waypoint = _FORMATS[path.suffix.lower()]
     to_degrees = QgsCoordinateTransform(layer.crs(), QgsCoordinateReferenceSystem("EPSG:4326"), QgsProject.instance())
-    accepted = [each for each, verdict in review.verdicts.items() if verdict.verdict == ACCEPTED]
+    review.follow_file()
+    accepted = [each for each in review.ranked if review.verdicts[each].verdict == ACCEPTED]
     lines = []
-    for find in map(layer.getFeature, sorted(accepted, key=lambda each: -review.scores[each])):
+    for find in map(layer.getFeature, accepted):
         if not find.hasGeometry():
             continue
         place, verdict = to_degrees.transform(find.geometry().centroid().asPoint()), review.verdicts[find.id()]
@@ -51,7 +52,11 @@ def export_accepted(review: Review, path: Path) -> int:
             for key in ("score", "diameter", "height", "depth")
             if isinstance(values.get(key), float)
         ]
-        text = _xml("; ".join(filter(None, [*facts, verdict.confidence, verdict.note])))
+        text = _xml(
+            "; ".join(
+                filter(None, [values.get(ID_FIELD) and str(values[ID_FIELD]), *facts, verdict.confidence, verdict.note])
+            )
+        )
         # Viewers read a KML description as HTML, so it is escaped twice.
         lines.append(waypoint.format(x=place.x(), y=place.y(), name=_xml(name), text=text, page=escape(text)))
     if not lines:

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import hashlib
 import math
+import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsField, QgsVariantUtils, QgsVectorLayer
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsProviderRegistry,
+    QgsVariantUtils,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QMetaType
 
+from ..algorithms.framework.open_layers import reload_layer
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.verdicts import ACCEPTED, REJECTED, TYPE_FIELD, UNSURE, VERDICT_FIELD
+from ..common.names import find_name, plain_name
+from ..common.verdicts import ACCEPTED, REJECTED, REVIEW_FIELDS, UNSURE
 
-_FIELDS = (VERDICT_FIELD, TYPE_FIELD, "confidence", "site_note")
 _Z = 1.959964
 
 
@@ -42,29 +55,64 @@ def plain(value: Any) -> Any:
 
 
 class Review:
-    """`queue` has the ids of the finds from the threshold up: best first, or a random sample of them."""
+    """`queue` has the ids of the finds from the threshold up: best first, or a random sample of them.
+
+    A find that was drawn has no score. It passes any threshold, and comes last.
+    """
 
     def __init__(self, layer: QgsVectorLayer) -> None:
-        self.layer, fields = layer, layer.fields()
-        score, *own = (fields.lookupField(name) for name in ("score", *_FIELDS))
+        self.layer, self._choice = layer, (-math.inf, 0)
+        self._read()
+
+    def _read(self) -> None:
+        fields = self.layer.fields()
+        score, *own = (_index_of(name, fields) for name in ("score", *REVIEW_FIELDS))
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        self.scores: dict[int, float] = {}
+        self.scores: dict[int, float | None] = {}
         self.verdicts: dict[int, Verdict] = {}
-        for find in layer.getFeatures(request.setSubsetOfAttributes([index for index in (score, *own) if index >= 0])):
+        for find in self.layer.getFeatures(
+            request.setSubsetOfAttributes([each for each in (score, *own) if each >= 0])
+        ):
             value = plain(find[score]) if score >= 0 else None
-            self.scores[find.id()] = float(value) if isinstance(value, (int, float)) else 1.0
-            self.verdicts[find.id()] = Verdict(*(str(plain(find[index]) or "") if index >= 0 else "" for index in own))
-        self._ranked = sorted(self.scores, key=lambda each: (-self.scores[each], each))
+            self.scores[find.id()] = float(value) if isinstance(value, (int, float)) else None
+            self.verdicts[find.id()] = _verdict_in(find, own)
+        self.ranked = sorted(self.scores, key=lambda each: (self.scores[each] is None, -(self.scores[each] or 0), each))
         self._undone: list[tuple[int, Verdict]] = []
-        self.choose(-math.inf, 0)
+        self._state = _state_of(self.layer)
+        self.choose(*self._choice)
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether nobody else has written to the layer's file since it was read."""
+        return self._state == _state_of(self.layer)
+
+    def follow_file(self, is_changed: bool = False) -> bool:
+        """Read the layer anew if its file has changed, and return whether the find in hand is still there."""
+        if self.is_up_to_date and not is_changed:
+            return True
+        shape, before = self._shape_in_hand, self.queue[self.place] if self.queue else None
+        if not self.layer.isEditable():
+            reload_layer(self.layer)
+        self._read()
+        # By its place, since a shapefile's rows are numbered anew when it is written.
+        there = [before] if shape.isEmpty() else _rows_at(self.layer, shape)
+        same = next((each for each in sorted(there, key=lambda each: each != before) if each in self.queue), None)
+        if same is not None:
+            self._go_to(self.queue.index(same))
+        return same is not None or before is None
 
     def choose(self, threshold: float, sample_size: int) -> None:
         """Fill the queue, and go to its first find without a verdict. A sample is the same after a restart."""
-        self.queue = [each for each in self._ranked if self.scores[each] >= threshold]
+        self._choice = threshold, sample_size
+        self.queue = [each for each in self.ranked if (score := self.scores[each]) is None or score >= threshold]
         self.population, self.is_sample = len(self.queue), sample_size > 0
         if self.is_sample:
             self.queue = sorted(self.queue, key=lambda each: hashlib.sha256(str(each).encode()).digest())[:sample_size]
-        self.place = next((index for index, each in enumerate(self.queue) if not self.verdicts[each].verdict), 0)
+        self._go_to(next((index for index, each in enumerate(self.queue) if not self.verdicts[each].verdict), 0))
+
+    def _go_to(self, place: int) -> None:
+        self.place = place
+        self._shape_in_hand = QgsGeometry(find.geometry()) if (find := self.current) else QgsGeometry()
 
     @property
     def current(self) -> QgsFeature | None:
@@ -78,20 +126,27 @@ class Review:
 
     def step(self, steps: int) -> None:
         """Go forward or back."""
-        self.place = max(0, min(self.place + steps, len(self.queue) - 1))
+        self.follow_file()
+        self._go_to(max(0, min(self.place + steps, len(self.queue) - 1)))
 
     def judge(self, verdict: Verdict) -> None:
         """Store a verdict on the find in hand."""
+        if not self.follow_file():
+            raise FieldwalkerError(tr("The file has changed, and that find is no longer in it. Nothing was saved."))
         if self.queue and verdict != (before := self.verdicts[self.queue[self.place]]):
-            self._store(self.queue[self.place], verdict)
-            self._undone.append((self.queue[self.place], before))
+            try:
+                self._store(self.queue[self.place], verdict)
+            finally:
+                if self.verdicts[self.queue[self.place]] != before:
+                    self._undone.append((self.queue[self.place], before))
 
     def undo(self) -> None:
         """Take back the last verdict, and go to its find."""
+        self.follow_file()
         if self._undone:
             self._store(*self._undone[-1])
             find, _ = self._undone.pop()
-            self.place = self.queue.index(find) if find in self.queue else self.place
+            self._go_to(self.queue.index(find) if find in self.queue else self.place)
 
     def estimate(self) -> tuple[int, int, int] | None:
         """From a sample: how many of all finds are real, with an interval in which the unsure count both ways."""
@@ -119,12 +174,53 @@ class Review:
                     "Right-click it, choose Make Permanent, and save it as a GeoPackage."
                 )
             )
-        if missing := [name for name in _FIELDS if provider.fields().lookupField(name) < 0]:
+        if missing := [name for name in REVIEW_FIELDS if _index_of(name, provider.fields()) < 0]:
             provider.addAttributes([QgsField(name, QMetaType.Type.QString) for name in missing])
             layer.updateFields()
-        values = {provider.fields().lookupField(name): value or None for name, value in zip(_FIELDS, verdict)}
-        if -1 in values or not provider.changeAttributeValues({find: values}):
+        own = [_index_of(name, provider.fields()) for name in REVIEW_FIELDS]
+        is_saved = -1 not in own and provider.changeAttributeValues(
+            {find: {i: v or None for i, v in zip(own, verdict)}}
+        )
+        # What counts is what the file gives back.
+        stored = next(provider.getFeatures(QgsFeatureRequest(find)), None) if is_saved else None
+        self._state = _state_of(layer)
+        if stored is not None:
+            self.verdicts[find] = _verdict_in(stored, own)
+        if stored is None or self.verdicts[find].verdict != verdict.verdict:
             raise FieldwalkerError(
                 tr("The verdict cannot be saved in this layer. Save a copy as a GeoPackage, and review that.")
             )
-        self.verdicts[find] = verdict
+        if [each.strip() for each in self.verdicts[find]] != [each.strip() for each in verdict]:
+            raise FieldwalkerError(
+                tr(
+                    "The verdict is saved, but this layer has cut or changed the text with it. A shapefile holds "
+                    "only 254 characters. Shorten the text, or save a copy as a GeoPackage and review that."
+                )
+            )
+
+
+def _index_of(name: str, fields: QgsFields) -> int:
+    own = find_name(name, fields.names())
+    return -1 if own is None else int(fields.indexOf(own))
+
+
+def _verdict_in(find: QgsFeature, indexes: list[int]) -> Verdict:
+    verdict, *details = (str(plain(find[index]) or "") if index >= 0 else "" for index in indexes)
+    return Verdict(plain_name(verdict) if verdict else "", *details)
+
+
+def _rows_at(layer: QgsVectorLayer, shape: QgsGeometry) -> list[int]:
+    """The ids of the rows that cover the middle of a shape."""
+    middle = shape.pointOnSurface()
+    return [each.id() for each in layer.getFeatures(shape.boundingBox()) if each.geometry().intersects(middle)]
+
+
+def _state_of(layer: QgsVectorLayer) -> list[object]:
+    """What changes when anyone writes to the layer's file, or gives the layer another."""
+    path = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path")
+    state: list[object] = [layer.source(), layer.subsetString()]
+    for file in (path, f"{path}-wal", f"{os.path.splitext(path)[0]}.dbf") if path else ():
+        with suppress(OSError):
+            status = os.stat(file)
+            state += [(status.st_ino, status.st_size, status.st_mtime_ns)] if status.st_size else []
+    return state

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
-from qgis.core import Qgis, QgsCsException, QgsGeometry
+from qgis.core import Qgis, QgsCsException, QgsGeometry, QgsProject, QgsRasterLayer
 from qgis.gui import QgsDockWidget, QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt import QtWidgets as widgets  # noqa: N813
-from qgis.PyQt.QtCore import QEvent, QObject, Qt
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QEvent, QObject, Qt, QTimer
 
+from ..algorithms.framework.layers import is_dem
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.verdicts import ACCEPTED, REJECTED, UNSURE
-from .close_up import CloseUp, ground_of
+from ..common.verdicts import ACCEPTED, REJECTED, SEARCH_FIELD, UNSURE
+from .close_up import CloseUp
 from .field_list import export_accepted
+from .ground import ground_of
 from .review import Review, Verdict, plain
 
 _STEPS, _FARTHEST_SCALE = 100, 2500
@@ -51,10 +55,13 @@ class ReviewPanel(QgsDockWidget):
         self.site_type.addItems(["", "mound", "pit", "ring", "hearth", "kiln"])
         for stored, shown in (("", ""), ("low", tr("low")), ("medium", tr("medium")), ("high", tr("high"))):
             self.confidence.addItem(shown, stored)
+        self._follow_timer = QTimer(self, singleShot=True, interval=0, timeout=self._follow)
         self._keys: dict[int, Callable[[], None]] = {}
         self._lay_out()
 
         self.finds.layerChanged.connect(self._open)
+        QgsProject.instance().layersAdded.connect(self._hide_pictures)
+        self._hide_pictures()
         self.dem.layerChanged.connect(self._show)
         self.threshold.valueChanged.connect(self._choose)
         self.sample.valueChanged.connect(self._choose)
@@ -134,12 +141,38 @@ class ReviewPanel(QgsDockWidget):
 
     def _open(self, *_: object) -> None:
         layer = self.finds.currentLayer()
+        if self.review is not None and not sip.isdeleted(self.review.layer):
+            self.review.layer.dataChanged.disconnect(self._follow_soon)
+            self.review.layer.editingStopped.disconnect(self._read_again)
         self.review = Review(layer) if layer is not None and layer.isValid() else None
+        if self.review is not None:
+            layer.dataChanged.connect(self._follow_soon)
+            layer.editingStopped.connect(self._read_again)
         self._choose()
+
+    def _follow_soon(self) -> None:
+        # Once whoever is reloading the layer has finished.
+        self._follow_timer.start()
+
+    def _follow(self) -> None:
+        if self.review and not self.review.is_up_to_date:
+            self.review.follow_file()
+            self._show()
+
+    def _read_again(self) -> None:
+        if self.review:
+            self.review.follow_file(is_changed=True)
+        self._show()
+
+    def _hide_pictures(self, *_: object) -> None:
+        layers = QgsProject.instance().mapLayers().values()
+        hidden = [each for each in layers if isinstance(each, QgsRasterLayer) and not is_dem(each)]
+        if hidden != self.dem.exceptedLayerList():
+            self.dem.setExceptedLayerList(hidden)
 
     def _least_score(self) -> float:
         """The slider runs from 0 to 1, or to the best score if another program's scores go higher."""
-        best = max([1.0, *self.review.scores.values()]) if self.review else 1.0
+        best = max(1.0, self.review.scores[self.review.ranked[0]] or 0) if self.review and self.review.ranked else 1.0
         return float(best * self.threshold.value() / _STEPS)
 
     def _choose(self, *_: object) -> None:
@@ -162,6 +195,7 @@ class ReviewPanel(QgsDockWidget):
             self.review.judge(Verdict(verdict or before, *details))
             if verdict:
                 self._step(1)
+        self.counts.setText(self._summary(self.review))
 
     def _undo(self) -> None:
         with self._telling_errors():
@@ -189,9 +223,12 @@ class ReviewPanel(QgsDockWidget):
         stored = review.verdicts[review.queue[review.place]]
         names = {ACCEPTED: tr("accepted"), REJECTED: tr("rejected"), UNSURE: tr("unsure")}
         values = {name.lower(): plain(value) for name, value in find.attributeMap().items()}
-        facts = [values.get("class"), f"{review.scores[review.queue[review.place]]:.2f}" if "score" in values else None]
-        facts += [
-            f"⌀ {values['diameter']:.0f} m" if isinstance(values.get("diameter"), float) else None,
+        score = review.scores[review.queue[review.place]]
+        unscored = tr("drawn") if "score" in values else None
+        facts = [
+            values.get("class"),
+            unscored if score is None else f"{score:.2f}",
+            *_sizes(values),
             names.get(stored.verdict),
         ]
         self.title.setText(
@@ -205,7 +242,7 @@ class ReviewPanel(QgsDockWidget):
             with suppress(QgsCsException):
                 self._centre_on(review, find.geometry())
                 if dem is not None and dem.isValid() and dem.providerType() == "gdal":
-                    ground = ground_of(dem, find.geometry(), review.layer.crs())
+                    ground = ground_of(dem, find.geometry(), review.layer.crs(), _unit_of(values))
         self.close_up.show_ground(ground)
 
     def showEvent(self, event: QEvent) -> None:
@@ -227,6 +264,26 @@ class ReviewPanel(QgsDockWidget):
         if estimate := review.estimate():
             text += " " + tr("By the sample, about {} are real (95% interval: {} to {}).").format(*estimate)
         return text
+
+
+def _sizes(values: dict[str, Any]) -> list[str]:
+    """As the search measured them. Of height and depth, one that is slight beside the other is left out."""
+    diameter, height, depth = (
+        values[name] if isinstance(values.get(name), (int, float)) else 0 for name in ("diameter", "height", "depth")
+    )
+    sizes = [f"⌀ {diameter:.0f} m"] if diameter else []
+    if height > depth / 4:
+        sizes.append(tr("{:.2f} m high").format(height))
+    if depth > height / 4:
+        sizes.append(tr("{:.2f} m deep").format(depth))
+    return sizes
+
+
+def _unit_of(values: dict[str, Any]) -> float | None:
+    """The metres of one unit of height, as the search that made a find read its DEM."""
+    with suppress(KeyError, TypeError, ValueError):
+        return float(json.loads(values[SEARCH_FIELD])["unit"])
+    return None
 
 
 def _label() -> widgets.QLabel:

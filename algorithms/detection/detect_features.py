@@ -3,10 +3,11 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
-from ..framework.outputs import ReportOutput, VectorOutput
+from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Ground, TileSize
-from ..framework.values import Device, Flag, Number, Scheduler, Text
+from ..framework.values import Device, Number, Scheduler, ShowCoordinates, Text
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
 
 
@@ -38,13 +39,11 @@ class DetectFeatures(Algorithm):
             ),
             Text("CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. Unset, all.")),
             Ground(
-                "MASK", tr("Ground to search"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")
+                "MASK",
+                tr("Ground to search"),
+                help=tr("Polygons, which a find must touch. Or a raster that is neither 0 nor nodata at its centre."),
             ),
-            Flag(
-                "SHOW_COORDINATES",
-                tr("Give coordinates in the report"),
-                help=tr("Looters read reports too, so they are left out unless you ask."),
-            ),
+            ShowCoordinates(tr("Give coordinates in the report")),
             Device(tr("auto takes a GPU for Mask R-CNN if there is one, and the CPU for YOLO.")),
             TileSize(),
             Scheduler(),
@@ -53,7 +52,7 @@ class DetectFeatures(Algorithm):
                 tr("Detections"),
                 POLYGONS,
                 style="detections",
-                help=tr("Diameter, height and depth are in metres."),
+                help=tr("Sizes are in metres. A file with earlier detections is updated, and keeps your verdicts."),
             ),
             ReportOutput(tr("Report"), by_default=False, help=tr("The best finds as close-ups with their profiles.")),
         ]

@@ -3,10 +3,10 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.exclusions import drainage_parameters, exclusion_parameters
-from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Ground
 from ..framework.values import Choice, Metres, Number
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import ANY_GEOMETRY, POINTS, POLYGONS, Features
 
 
@@ -43,7 +43,9 @@ class FilterDetections(Algorithm):
             *drainage_parameters(advanced=False),
             *exclusion_parameters(advanced=False),
             Ground(
-                "MASK", tr("Ground to keep"), help=tr("Such as a land mask. Finds centred outside it are rejected.")
+                "MASK",
+                tr("Ground to keep"),
+                help=tr("Polygons, which a find must touch. Or a raster, such as a land mask, that holds its centre."),
             ),
             Metres("RADIUS", tr("Radius of points"), help=tr("For detections that are points."), advanced=True),
             VectorOutput(

@@ -2,11 +2,12 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import ReportOutput, VectorOutput
+from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Ground
 from ..framework.scoring import accuracy_numbers, matching_parameters
-from ..framework.values import Choice, Field, Number
+from ..framework.values import Choice, Field, Number, ShowCoordinates
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POINTS, POLYGONS, Features
 
 
@@ -40,7 +41,7 @@ class ScoreDetections(Algorithm):
             Ground(
                 "AREA",
                 tr("Searched area"),
-                help=tr("Polygons or the DEM; all outside is left out. Unset, the detections' own record is used."),
+                help=tr("Polygons or the DEM. Only searched ground within it counts. Unset, all the searched ground."),
             ),
             Choice(
                 "MATCHING",
@@ -49,6 +50,7 @@ class ScoreDetections(Algorithm):
                 help=tr("The distance between centres, or the outlines' intersection over union."),
             ),
             Number("THRESHOLD", tr("Lowest score"), help=tr("Finds below it count towards average precision only.")),
+            ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),
             Number("MIN_IOU", tr("Least intersection over union"), help=tr("For matching by IoU."), advanced=True),
             Field(
@@ -66,7 +68,7 @@ class ScoreDetections(Algorithm):
                 help=tr("A point for each, with its score and fit."),
             ),
             ReportOutput(
-                tr("Score report"), help=tr("The figures with intervals, a map and the precision-recall curve.")
+                tr("Score report"), help=tr("The figures with intervals, the classes and the precision-recall curve.")
             ),
         ]
 

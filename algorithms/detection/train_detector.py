@@ -5,7 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.files import File, Files, ModelFile
 from ..framework.outputs import ModelOutput, ReportOutput
 from ..framework.parameter import Parameter
-from ..framework.values import Choice, Device, Flag, Integer, Number, Seed
+from ..framework.values import Choice, Device, Flag, Integer, Number, Seed, ShowCoordinates
 
 
 class TrainDetector(Algorithm):
@@ -31,7 +31,7 @@ class TrainDetector(Algorithm):
             Flag(
                 "FINE_TUNE",
                 tr("Fine-tune the bundled detector"),
-                help=tr("For tiles with the default channels. Call their classes mound, pit, ring or hearth."),
+                help=tr("For tiles with the default channels. It keeps its four classes, and adds any other."),
             ),
             Choice(
                 "ARCHITECTURE",
@@ -87,6 +87,7 @@ class TrainDetector(Algorithm):
                 advanced=True,
             ),
             Device(tr("auto takes CUDA, Apple's MPS or the CPU, in that order.")),
+            ShowCoordinates(tr("Show whole tiles and the files' names in the report"), advanced=True),
             Seed(),
             ModelOutput("OUTPUT", tr("Detector"), help=tr("The network with its channels, classes and threshold.")),
             ReportOutput(tr("Training report"), help=tr("Figures by epoch and on the test tiles, with examples.")),

@@ -14,17 +14,21 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingUtils,
+    QgsProject,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
-from ...common.overwriting import protect_inputs
+from ...common.overwriting import protect_inputs, split_table
 from ...engine.pool import run_job
 from ...engine.process import Job
 from .defaults import defaults_of
+from .open_layers import OpenLayers
 from .parameter import Parameter, Run
 from .resources import plugin_icon
+from .transformations import made_anew, operations_of
+from .vector_outputs import Destination, VectorOutput
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -93,15 +97,44 @@ class Algorithm(QgsProcessingAlgorithm):
         for name, label in self.numbers().items():
             self.addOutput(QgsProcessingOutputNumber(name, label))
 
+    def prepareAlgorithm(
+        self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> bool:
+        project = context.project() or QgsProject.instance()
+        names = [each.name for each in self.parameters() if isinstance(each, VectorOutput)]
+        destinations = [Destination.of(values.get(name), context) for name in names]
+        self._map_crs, self._refusal = project.crs(), ""
+        try:
+            self._open_layers = OpenLayers(project, destinations, feedback or QgsProcessingFeedback())
+        except FieldwalkerError as error:
+            # QGIS would hide an error raised here behind one of its own.
+            self._refusal = str(error)
+        return True
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        self._open_layers.reload(context)
+        # This is the main thread. The CRS that these layers have would not outlive the thread of the run.
+        for identifier, definition in self._temporary_systems.items():
+            if layer := context.getMapLayer(identifier):
+                layer.setCrs(made_anew(definition))
+        return {}
+
     def processAlgorithm(
         self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
+        if self._refusal:
+            raise QgsProcessingException(self._refusal)
         scratch = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
         try:
-            return self._execute(Run(self, values, context, feedback or QgsProcessingFeedback(), scratch))
+            return self._execute(
+                Run(self, values, context, feedback or QgsProcessingFeedback(), scratch, self._map_crs)
+            )
         except FieldwalkerError as error:
             message = str(error)
         finally:
+            self._open_layers.release()
             shutil.rmtree(scratch, ignore_errors=True)
         # Raised outside the handler, or QGIS would show a Python traceback before the message.
         raise QgsProcessingException(message)
@@ -113,7 +146,9 @@ class Algorithm(QgsProcessingAlgorithm):
                 arguments[parameter.argument] = parameter.value(run)
             elif parameter.argument not in defaults:
                 raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
-        protect_inputs([path for path, _ in run.inputs], run.outputs)
-        run.result.update(run_job(Job(self.call, arguments, run.outputs), run.feedback))
+        protect_inputs(run.inputs, run.outputs)
+        files = [split_table(each)[0] for each in run.outputs]
+        run.result.update(run_job(Job(self.call, arguments, files, *operations_of(run)), run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
+        self._temporary_systems = run.temporary_systems
         return {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers}

@@ -11,11 +11,12 @@ from ...engine.commands import stop_if_cancelled
 
 
 def copy_features(
-    features: Iterable[QgsFeature], sink: QgsFeatureSink, name: str, feedback: QgsProcessingFeedback
+    features: Iterable[QgsFeature], sink: QgsFeatureSink, name: str, feedback: QgsProcessingFeedback | None
 ) -> None:
-    """Add every feature to the sink, or raise."""
+    """Add every feature to the sink, or raise. Without `feedback` it cannot be cancelled half way."""
     for feature in features:
-        stop_if_cancelled(feedback)
+        if feedback is not None:
+            stop_if_cancelled(feedback)
         if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
             raise cannot_write(name, sink.lastError())
     if not sink.flushBuffer():

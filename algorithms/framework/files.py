@@ -23,7 +23,7 @@ TILES_FILTER = "Fieldwalker training tiles (*.fwtiles);;All files (*.*)"
 
 def _noted(run: Run, path: str) -> str:
     path = os.path.abspath(path)
-    run.inputs.append((path, None))
+    run.inputs.append(path)
     return path
 
 

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+import re
+
 from qgis.core import (
     Qgis,
-    QgsCoordinateReferenceSystem,
     QgsMapLayer,
     QgsProviderRegistry,
+    QgsRasterLayer,
 )
 
+from ...common.contents import CONTENT_TAG, NOT_HEIGHTS
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from .parameter import Run
 
 
-def wkt(crs: QgsCoordinateReferenceSystem) -> str | None:
-    """The CRS as the engine takes it."""
-    return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else None
-
-
 def note_file(run: Run, layer: QgsMapLayer) -> tuple[str, str | None]:
-    """Record the layer's file and table, so that no output replaces them, and return them."""
+    """Record the layer's files, so that no output replaces them, and return its file and table."""
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
     place = (parts.get("path") or "", parts.get("layerName") or None)
-    run.inputs.append(place)
+    run.inputs.append(place[0])
+    run.sources.append(layer.source())
+    if layer.providerType() == "virtualraster":
+        run.inputs += [
+            each.uri for each in layer.dataProvider().decodeVirtualRasterProviderUri(layer.source())[0].rInputLayers
+        ]
     return place
 
 
@@ -32,3 +35,13 @@ def cannot_load(run: Run, name: str) -> FieldwalkerError:
     return FieldwalkerError(
         tr("QGIS cannot open {} for {}. Check that it exists and is not damaged.").format(run.values[name], name)
     )
+
+
+def is_dem(layer: QgsRasterLayer) -> bool:
+    """False for Fieldwalker's own pictures and measures, for colour pictures and for web maps."""
+    if layer.providerType() not in ("gdal", "wcs", "virtualraster") or not layer.isValid():
+        return False
+    provider = layer.dataProvider()
+    if provider.dataType(1) == Qgis.DataType.Byte:
+        return False
+    return not re.search(f"{CONTENT_TAG}=({'|'.join(NOT_HEIGHTS)})", provider.htmlMetadata())

@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from qgis.core import (
-    Qgis,
-    QgsFeature,
-    QgsFields,
     QgsMapLayer,
-    QgsProcessing,
-    QgsProcessingOutputLayerDefinition,
     QgsProcessingParameterDefinition,
-    QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterRasterDestination,
-    QgsProperty,
-    QgsProviderRegistry,
-    QgsVectorLayer,
 )
 
-from ...common.errors import FieldwalkerError
-from ...common.language import tr
-from ...common.staging import cannot_write, staged
-from .features import copy_features
 from .files import MODEL_FILTER
 from .parameter import Parameter, Run
 from .styling import load_style, style_raster, when_loaded
@@ -71,7 +56,9 @@ class ReportOutput(FileOutput):
         super().__init__("REPORT", label, "HTML files (*.html)", **details)
 
 
-class _LayerOutput(_Output):
+class LayerOutput(_Output):
+    """A result that QGIS can load, in its `style`."""
+
     def __init__(self, name: str, label: str, *, style: str = "", by_default: bool = True, **details: Any) -> None:
         super().__init__(name, label, **details)
         self.style, self.by_default = style, by_default
@@ -94,7 +81,7 @@ class _LayerOutput(_Output):
         when_loaded(run.context, destination, apply)
 
 
-class RasterOutput(_LayerOutput):
+class RasterOutput(LayerOutput):
     """A GeoTIFF."""
 
     def definition(self, default: Any) -> QgsProcessingParameterDefinition:
@@ -129,97 +116,3 @@ class MosaicOutput(RasterOutput):
 
     def definition(self, default: Any) -> QgsProcessingParameterDefinition:
         return _VrtDestination(self.name, self.label)
-
-
-class VectorOutput(_LayerOutput):
-    """Any destination that QGIS can write features to."""
-
-    def __init__(self, name: str, label: str, kind: Qgis.ProcessingSourceType, **details: Any) -> None:
-        super().__init__(name, label, **details)
-        self.kind = kind
-
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterFeatureSink(self.name, self.label, self.kind, createByDefault=self.by_default)
-
-    def value(self, run: Run) -> Any:
-        target, is_plain = self._target(run)
-        if not target:
-            return None
-        is_file = is_plain and target != QgsProcessing.TEMPORARY_OUTPUT and not re.match(r"\w{2,}:|.*\|", target)
-        if is_file and os.path.splitext(target)[1].lower() in (".gpkg", ""):
-            return self._claim_layer(run)
-        result = str(run.scratch / f"{self.name}_result.gpkg")
-        if is_file:
-            run.outputs.append(target)
-            run.deliveries[self.name] = lambda: self._convert(run, result, target)
-        else:
-            _protect_tables(run, target)
-            run.deliveries[self.name] = lambda: self._fill_sink(run, result, run.values[self.name])
-        return result
-
-    def _target(self, run: Run) -> tuple[str, bool]:
-        """The destination as text, and whether it is simply replaced rather than appended to."""
-        value = run.values[self.name]
-        is_plain = True
-        if isinstance(value, QgsProcessingOutputLayerDefinition):
-            value, is_plain = value.sink, not value.useRemapping()
-        if isinstance(value, QgsProperty):
-            value = value.valueAsString(run.context.expressionContext())[0]
-        return str(value), is_plain
-
-    def _convert(self, run: Run, result: str, target: str) -> str:
-        with staged(target) as draft:
-            destination = QgsProcessingOutputLayerDefinition(str(draft))
-            destination.createOptions = {"fileEncoding": "UTF-8", **getattr(run.values[self.name], "createOptions", {})}
-            self._fill_sink(run, result, destination)
-        path: str = run.get("OutputLayer", self.name)
-        self._style_on_load(run, path)
-        return path
-
-    def _fill_sink(self, run: Run, result: str, destination: Any) -> str:
-        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
-        options.skipCrsValidation = True
-        layer = QgsVectorLayer(result, self.name, "ogr", options)
-        fields = QgsFields(layer.fields())
-        fields.remove(0)
-
-        def without_fid() -> Iterator[QgsFeature]:
-            for feature in layer.getFeatures():
-                feature.deleteAttribute(0)
-                yield feature
-
-        values = {self.name: destination}
-        sink, identifier = run.algorithm.parameterAsSink(
-            values, self.name, run.context, fields, layer.wkbType(), layer.crs()
-        )
-        if sink is None:
-            raise cannot_write(self.name, run.algorithm.invalidSinkError(values, self.name))
-        try:
-            copy_features(without_fid(), sink, identifier, run.feedback)
-        finally:
-            del sink  # The only way to close its file.
-        self._style_on_load(run, identifier)
-        return str(identifier)
-
-
-class TableOutput(VectorOutput):
-    """Rows without geometry."""
-
-    def __init__(self, name: str, label: str, **details: Any) -> None:
-        super().__init__(name, label, Qgis.ProcessingSourceType.Vector, **details)
-
-
-def _protect_tables(run: Run, target: str) -> None:
-    """Refuse to replace the very table of a GeoPackage that is being read."""
-    named = re.match(r"ogr:dbname='(.+?)' table=\"(.+?)\"", target) or re.match(
-        r"(?:ogr:)?(.+)\|layername=([^|]+)", target
-    )
-    if named is None or not os.path.exists(named[1]):
-        return
-    for path, table in run.inputs:
-        if os.path.exists(path) and os.path.samefile(path, named[1]):
-            read = table or QgsProviderRegistry.instance().querySublayers(path)[0].name()
-            if read.lower() == named[2].lower():
-                raise FieldwalkerError(
-                    tr("The output table {} is also an input. Choose another name.").format(named[2])
-                )

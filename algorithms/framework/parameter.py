@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from qgis.core import (
     Qgis,
+    QgsCoordinateReferenceSystem,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -25,9 +26,16 @@ class Run:
     context: QgsProcessingContext
     feedback: QgsProcessingFeedback
     scratch: Path
-    # Files, each with the table that is read from it, if any.
-    inputs: list[tuple[str, str | None]] = field(default_factory=list)
+    map_crs: QgsCoordinateReferenceSystem
+    # The inputs' files, and the addresses of those that are layers.
+    inputs: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    # The CRS of the inputs, and the rasters that were given as paths, whose CRS QGIS has not read.
+    systems: list[QgsCoordinateReferenceSystem] = field(default_factory=list)
+    unopened: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    # The CRS of each temporary result, by the layer's id.
+    temporary_systems: dict[str, str] = field(default_factory=dict)
     deliveries: dict[str, Callable[[], Any]] = field(default_factory=dict)
     result: dict[str, Any] = field(default_factory=dict)
 

@@ -6,8 +6,10 @@ import os
 import uuid
 from typing import Any
 
+from qgis import utils
 from qgis.core import (
     Qgis,
+    QgsApplication,
     QgsProcessingParameterBand,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterExtent,
@@ -15,18 +17,21 @@ from qgis.core import (
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsProcessingUtils,
+    QgsProject,
     QgsRasterFileWriter,
     QgsRasterLayer,
     QgsRasterPipe,
 )
+from qgis.PyQt.QtCore import QThread
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.staging import cannot_write
 from ...common.units import HEIGHT_UNITS
-from .layers import cannot_load, note_file, wkt
+from .layers import cannot_load, is_dem, note_file
 from .parameter import Parameter, Run
-from .values import Choice, Integer
+from .transformations import input_crs
+from .values import Choice, Flag, Integer
 from .vectors import POLYGONS, vector_source
 
 
@@ -50,7 +55,8 @@ class Extent(Parameter):
 
     def value(self, run: Run) -> Any:
         box = run.get("Extent", self.name)
-        return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), wkt(run.get("ExtentCrs", self.name))]
+        crs = input_crs(run, run.get("ExtentCrs", self.name))
+        return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), crs]
 
 
 class _RasterOrFile(QgsProcessingParameterRasterLayer):
@@ -63,8 +69,29 @@ def _is_file(value: Any) -> bool:
     return isinstance(value, str) and os.path.isfile(value)
 
 
+def _likely_dem() -> str | None:
+    """The id of the layer for a dialog to start with, where the active one, which QGIS would take, is no DEM."""
+    if utils.iface is None or QThread.currentThread() != QgsApplication.instance().thread():
+        return None
+    active, layers = utils.iface.activeLayer(), QgsProject.instance().layerTreeRoot().layerOrder()
+    rasters = [each for each in (active, *layers) if isinstance(each, QgsRasterLayer)]
+    best = next(filter(is_dem, rasters), None) if len(layers) > 1 else None
+    return best.id() if best and best is not active else None
+
+
+class CheckDem(Flag):
+    """The one switch for all that is told from a DEM's values."""
+
+    def __init__(self) -> None:
+        help = tr(
+            "Refuses pictures and heights in a wrong unit, and takes a collar of zeros for nodata. Switch it off "
+            "only if a DEM that you know to be right is misjudged."
+        )
+        super().__init__("CHECK_DEM", tr("Check the DEM"), help=help, advanced=True)
+
+
 class Dem(Parameter):
-    """A terrain model, with the advanced parameters BAND, HEIGHT_UNIT and EXTENT."""
+    """A terrain model, with the advanced parameters BAND, HEIGHT_UNIT, CHECK_DEM and EXTENT."""
 
     def __init__(self, label: str = "", *, help: str = "") -> None:
         usual_help = tr("A bare-earth terrain model, in any CRS and units.")
@@ -72,7 +99,10 @@ class Dem(Parameter):
         self._extent = Extent(tr("Use only this part of the DEM."), advanced=True)
 
     def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return _RasterOrFile(self.name, self.label)
+        definition = _RasterOrFile(self.name, self.label)
+        if layer := _likely_dem():
+            definition.setGuiDefaultValueOverride(layer)
+        return definition
 
     def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
         unit_help = tr(
@@ -85,6 +115,7 @@ class Dem(Parameter):
             *super().definitions(defaults),
             *band,
             *unit.definitions({unit.argument: "auto"}),
+            *CheckDem().definitions({"check_dem": True}),
             *self._extent.definitions({"extent": None}),
         ]
 
@@ -92,13 +123,15 @@ class Dem(Parameter):
         band = run.get("Int", "BAND") if run.is_set("BAND") else 1
         path = run.values[self.name]
         if _is_file(path) and QgsProcessingUtils.mapLayerFromString(path, run.context, False) is None:
-            run.inputs.append((path, None))
+            run.inputs.append(path)
+            run.unopened.append(path)
             source = {"$source": "raster", "path": os.path.abspath(path), "band": band}
         else:
             source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
         if run.is_set("EXTENT"):
             *source["extent"], source["extent_crs"] = self._extent.value(run)
-        return {**source, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto"}
+        check = run.get("Boolean", "CHECK_DEM") if run.is_set("CHECK_DEM") else True
+        return {**source, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto", "check": check}
 
 
 class Raster(Parameter):
@@ -167,7 +200,7 @@ def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int)
         "$source": "raster",
         "path": os.path.abspath(path) if os.path.exists(path) else path,
         "band": band,
-        "crs": wkt(layer.crs()),
+        "crs": input_crs(run, layer.crs()),
         "nodata": [(each.min(), each.max()) for each in provider.userNoDataValues(band)],
         "use_declared_nodata": provider.useSourceNoDataValue(band) or not provider.sourceHasNoDataValue(band),
     }

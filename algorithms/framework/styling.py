@@ -63,7 +63,9 @@ def load_style(layer: QgsMapLayer, name: str) -> None:
         # Another program's finds may be points or lack a score, and this style would then draw nothing.
         renderer, context = layer.renderer(), QgsRenderContext()
         kinds = {symbol.type() for symbol in renderer.symbols(context)}
-        has_fields = all(layer.fields().lookupField(field) >= 0 for field in renderer.usedAttributes(context))
+        # An expression is listed beside the fields that it uses.
+        used = filter(str.isidentifier, renderer.usedAttributes(context))
+        has_fields = all(layer.fields().lookupField(field) >= 0 for field in used)
         if not has_fields or kinds != {QgsSymbol.symbolTypeForGeometryType(layer.geometryType())}:
             layer.setRenderer(QgsFeatureRenderer.defaultRenderer(layer.geometryType()))
 

@@ -144,3 +144,11 @@ class Field(Parameter):
 
     def value(self, run: Run) -> Any:
         return run.get("String", self.name)
+
+
+class ShowCoordinates(Flag):
+    """Whether a report may give places away."""
+
+    def __init__(self, label: str, *, advanced: bool = False) -> None:
+        help = tr("Looters read reports too, so all that could locate a site is left out unless you ask.")
+        super().__init__("SHOW_COORDINATES", label, help=help, advanced=advanced)

@@ -16,10 +16,13 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ...common.overwriting import table_address
 from ...common.staging import cannot_write
+from ...common.verdicts import SEARCHED_TABLE
 from .features import copy_features
-from .layers import cannot_load, note_file, wkt
+from .layers import cannot_load, note_file
 from .parameter import Parameter, Run
+from .transformations import input_crs, restored
 
 POINTS, LINES, POLYGONS = (getattr(Qgis.ProcessingSourceType, f"Vector{kind}") for kind in ("Point", "Line", "Polygon"))
 ANY_GEOMETRY = Qgis.ProcessingSourceType.VectorAnyGeometry
@@ -44,7 +47,7 @@ def vector_source(run: Run, name: str) -> dict[str, Any]:
     source = run.get("Source", name)
     if source is None:
         raise cannot_load(run, name)
-    described = {"$source": "vector", "crs": wkt(source.sourceCrs()), "name": source.sourceName()}
+    described = {"$source": "vector", "crs": input_crs(run, source.sourceCrs()), "name": source.sourceName()}
     value = run.values[name]
     is_subset = isinstance(value, QgsProcessingFeatureSourceDefinition)
     layer = run.algorithm.parameterAsVectorLayer({name: value.source if is_subset else value}, name, run.context)
@@ -52,6 +55,7 @@ def vector_source(run: Run, name: str) -> dict[str, Any]:
         path, table = note_file(run, layer)
         if not is_subset and os.path.isfile(path) and _is_as_stored(layer):
             return {**described, "path": os.path.abspath(path), "layer": table}
+        described["origin"] = table_address(os.path.abspath(path), table) if os.path.isfile(path) else None
 
     path = str(run.scratch / f"{name}.gpkg")
     options = QgsVectorFileWriter.SaveVectorOptions()
@@ -59,7 +63,7 @@ def vector_source(run: Run, name: str) -> dict[str, Any]:
     options.layerOptions = ["FID=fieldwalker_row", "GEOMETRY_NAME=fieldwalker_shape", "SPATIAL_INDEX=NO"]
     kind = Qgis.WkbType.Unknown if source.wkbType() != Qgis.WkbType.NoGeometry else source.wkbType()
     writer = QgsVectorFileWriter.create(
-        path, source.fields(), kind, source.sourceCrs(), run.context.transformContext(), options
+        path, source.fields(), kind, restored(source.sourceCrs()), run.context.transformContext(), options
     )
     if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
         raise cannot_write(path, writer.errorMessage())
@@ -71,7 +75,8 @@ def vector_source(run: Run, name: str) -> dict[str, Any]:
 def _is_as_stored(layer: QgsVectorLayer) -> bool:
     """Whether the engine would see in the file just what QGIS shows."""
     provider = layer.dataProvider()
-    is_one_table = "|" not in layer.source() and len(provider.subLayers()) == 1
+    tables = [each.split(provider.sublayerSeparator())[1] for each in provider.subLayers()]
+    is_one_table = "|" not in layer.source() and tables[1:] in ([], [SEARCHED_TABLE])
     is_named_table = layer.source().count("|") == 1 and "|layername=" in layer.source()
     return bool(
         layer.providerType() == "ogr"

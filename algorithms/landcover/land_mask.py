@@ -6,7 +6,7 @@ from ..framework.files import ModelFile
 from ..framework.outputs import ModelOutput, RasterOutput, ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Raster
-from ..framework.values import Field, Integer, Number, Seed, Text
+from ..framework.values import Field, Integer, Number, Seed, ShowCoordinates, Text
 from ..framework.vectors import POLYGONS, Features
 
 
@@ -41,6 +41,7 @@ class LandMask(Algorithm):
             Number("THRESHOLD", tr("Least share of votes"), help=tr("Lower hides fewer mounds."), advanced=True),
             ModelFile("MODEL", tr("Saved forest"), help=tr("Instead of training polygons."), advanced=True),
             Integer("TREES", tr("Trees"), help=tr("More are slower and slightly steadier."), advanced=True),
+            ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
             Seed(),
             RasterOutput("OUTPUT", tr("Land mask"), help=tr("1 where mounds are possible, and 0 elsewhere.")),
             RasterOutput(

@@ -56,7 +56,10 @@ class SentinelComposite(Algorithm):
             Number(
                 "OFFSET",
                 tr("Offset of GeoTIFFs that state none"),
-                help=tr("-1000 for raw values of processing baseline 04.00 or later."),
+                help=tr(
+                    "-1000 for values as ESA has delivered them since January 2022, or else 0. It is used only "
+                    "for scenes whose values allow it. Unset, each scene's values and date decide."
+                ),
                 advanced=True,
             ),
             RasterOutput("OUTPUT", tr("Composite"), help=tr("Reflectance in B2 to B8, B8A, B11 and B12.")),

@@ -3,9 +3,9 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
-from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
 from ..framework.values import Number
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS, Features
 
 

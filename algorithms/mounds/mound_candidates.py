@@ -2,10 +2,10 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import VectorOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Rasters, TileSize
 from ..framework.values import Choice, Choices, Flag, Integer, Metres, Number, Scheduler
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import LINES, POINTS, POLYGONS, Features
 from ..terrain.terrain_variables import LAYERS
 

@@ -6,7 +6,7 @@ from ..framework.outputs import ModelOutput, ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
 from ..framework.scoring import accuracy_numbers, matching_parameters
-from ..framework.values import Choice, Choices, Field, Flag, Integer, Seed
+from ..framework.values import Choice, Choices, Field, Flag, Integer, Seed, ShowCoordinates
 from ..framework.vectors import POINTS, POLYGONS, Features
 
 
@@ -40,7 +40,7 @@ class TrainMoundForest(Algorithm):
             ),
             Dem(
                 tr("DEM of the candidates"),
-                help=tr("Lets the report say at which step each label was lost, and leaves out labels on nodata."),
+                help=tr("Lets the report say at which step each label was lost."),
             ),
             Field(
                 "GROUP_FIELD",
@@ -48,6 +48,7 @@ class TrainMoundForest(Algorithm):
                 "LABELS",
                 help=tr("A region, such as a map sheet, is held out whole. Without it, mounds are clustered by place."),
             ),
+            ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),
             Integer("FOLDS", tr("Folds"), help=tr("How many times a share of the regions is held out."), advanced=True),
             Choice(

@@ -2,9 +2,10 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import RasterOutput, VectorOutput
+from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.values import Integer, Metres, Seed
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
 
 

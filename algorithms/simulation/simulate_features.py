@@ -3,10 +3,11 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.exclusions import drainage_parameters, exclusion_parameters
-from ..framework.outputs import RasterOutput, VectorOutput
+from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Ground, TileSize
 from ..framework.values import Choice, Integer, Metres, Number, Seed
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
 
 KINDS = "method1 method2 tar_kiln mound damaged_mound pit hearth ring_bank ring_ditch"

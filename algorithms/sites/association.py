@@ -2,8 +2,9 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import ReportOutput, TableOutput
+from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
+from ..framework.vector_outputs import TableOutput
 from .study import study_parameters
 
 

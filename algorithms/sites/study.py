@@ -3,7 +3,7 @@
 from ...common.language import tr
 from ..framework.parameter import Parameter
 from ..framework.rasters import Ground, Rasters
-from ..framework.values import Choice, Integer, Seed
+from ..framework.values import Choice, Integer, Seed, ShowCoordinates
 from ..framework.vectors import POINTS, POLYGONS, Features
 
 
@@ -27,5 +27,6 @@ def study_parameters() -> list[Parameter]:
             advanced=True,
         ),
         Integer("CLASS_COUNT", tr("Classes of a continuous factor"), help=tr("Fewer suit fewer sites."), advanced=True),
+        ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
         Seed(),
     ]

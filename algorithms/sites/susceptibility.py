@@ -2,9 +2,10 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import RasterOutput, ReportOutput, TableOutput
+from ..framework.outputs import RasterOutput, ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.values import Choice, Integer, Metres
+from ..framework.vector_outputs import TableOutput
 from .study import study_parameters
 
 
@@ -20,7 +21,7 @@ class Susceptibility(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Maps where sites like the known ones are likely, and tests the map on blocks of ground that it was not"
-            " fitted to. Set the surveyed area: sea or unsurveyed ground flatters every figure."
+            " fitted to. Open water is left out. If only some land was surveyed, give that as the surveyed area."
         )
 
     def parameters(self) -> list[Parameter]:

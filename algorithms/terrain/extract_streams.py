@@ -2,10 +2,11 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import RasterOutput, VectorOutput
+from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
 from ..framework.values import Number
+from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import LINES
 
 

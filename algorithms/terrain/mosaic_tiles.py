@@ -5,6 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.files import Folder
 from ..framework.outputs import MosaicOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import CheckDem
 from ..framework.values import Text
 
 
@@ -31,6 +32,7 @@ class MosaicTiles(Algorithm):
                 tr("File names"),
                 help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
             ),
+            CheckDem(),
             MosaicOutput("OUTPUT", tr("Mosaic"), style="terrain", help=tr("It refers to the tiles, so keep them.")),
         ]
 

@@ -17,6 +17,7 @@ from rasterio.io import DatasetReader
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.units import USUAL_FILLS
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.coverage import Coverage
 from fieldwalker.core.geo.crs import layer_crs
@@ -30,8 +31,6 @@ from fieldwalker.core.parallel import thread_count
 _CACHE_BYTES = 256 * 2**20
 # A mosaic of many small files needs far less, and in a long run a large cache fragments the heap.
 _MOSAIC_CACHE_BYTES, _MANY_FILES, _NARROW = 64 * 2**20, 50, 5000
-# Programs use these for nodata without saying so.
-USUAL_FILLS = (-9999, -99999, -32767, -32768)
 
 
 class Band:

@@ -13,11 +13,11 @@ from fieldwalker.common.language import tr
 
 
 class Operation(NamedTuple):
-    """PROJ pipelines that lead, one after another, from the x and y of one CRS to those of another, both as WKT."""
+    """The way from the x and y of one CRS to those of another, both as WKT: PROJ pipelines, each forward or not."""
 
     source: str
     target: str
-    pipelines: tuple[str, ...]
+    pipelines: tuple[tuple[str, bool], ...]
 
 
 class Step(NamedTuple):
@@ -57,8 +57,12 @@ def steps_between(source: str, target: str, operations: tuple[Operation, ...]) -
     if not ways:
         return [_usual_step(start, end)]
     _, near, far, is_forward, pipelines = max(ways, key=lambda way: way[0])
-    direction = TransformDirection.FORWARD if is_forward else TransformDirection.INVERSE
-    chosen = [Step(_pipeline(text, near, far), direction) for text in (pipelines if is_forward else pipelines[::-1])]
+    chosen = [
+        Step(
+            _pipeline(text, near, far), TransformDirection.FORWARD if own == is_forward else TransformDirection.INVERSE
+        )
+        for text, own in (pipelines if is_forward else pipelines[::-1])
+    ]
     return [_usual_step(start, near), *chosen, _usual_step(far, end)]
 
 

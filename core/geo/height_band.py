@@ -7,13 +7,13 @@ import rasterio
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.units import FARTHEST_HEIGHT
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.datasets import open_dataset
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.suitability import (
-    FARTHEST_HEIGHT,
     hides_earthworks,
     not_heights_by_header,
     odd_unit,

@@ -29,8 +29,9 @@ from fieldwalker.core.geo.vectors import Features, is_blank, read_stored_rows
 
 @dataclass(frozen=True)
 class LayerTarget:
-    """The layer `table` of the file `path`. It is first written to the file `draft`."""
+    """The layer `table` of the file `path`. It is first written to the file `draft`. `output` is as it was given."""
 
+    output: str
     path: Path
     table: str
     draft: Path
@@ -103,7 +104,7 @@ def layer_target(output: AnyPath, inputs: Sequence[AnyPath], usual_table: str = 
         protect_files(inputs, [path])
         table = table or (usual_table if _is_geopackage(path) else "") or usual_layer_name(path)
     with draft_of(path) as draft:
-        yield LayerTarget(path, table, draft)
+        yield LayerTarget(str(output), path, table, draft)
 
 
 @contextmanager
@@ -132,7 +133,7 @@ def staged_layer_if_given(
 def announce(target: LayerTarget) -> None:
     """Say which table was written, where the file's name alone does not lead to it."""
     if target.is_shared and len(layers := _layers_among(list_tables(target.path))) > 1:
-        written = {"table": (str(target.path), target.table)}
+        written = {"table": (target.output, target.table)}
         log.info(
             tr("The table {} of {} is written. Its {} other table(s) are as they were.").format(
                 target.table, target.path.name, len(layers) - 1

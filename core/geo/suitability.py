@@ -6,10 +6,9 @@ from rasterio.io import DatasetReader
 from fieldwalker.common.contents import CONTENT_TAG, DERIVED, PICTURE
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.units import FARTHEST_HEIGHT
 from fieldwalker.core.geo.traits import Traits
 
-# Metres. Nothing on Earth lies farther from the sea's level.
-FARTHEST_HEIGHT = 12_000
 # Heights in coarser steps hide too many earthworks.
 COARSEST_STEP = 0.25
 

@@ -16,10 +16,10 @@ def spatial_groups(sites: Array, count: int, seed: int) -> Array:
 
 
 def numbered(values: Array) -> Array:
-    """A number from 0 for each distinct value; missing values form one group.
+    """A number from 0 for each distinct value, however it is spelled; missing values form one group.
 
-    >>> numbered(np.array(["b", None, "a", "b"])).tolist()
-    [2, 0, 1, 2]
+    >>> numbered(np.array(["b", None, "a", "B "])).tolist()
+    [1, 2, 0, 1]
     """
     return np.unique([plain_name(each) for each in values.astype(str)], return_inverse=True)[1]
 

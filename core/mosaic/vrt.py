@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.contents import CONTENT_TAG
+from fieldwalker.common.units import USUAL_FILLS
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.geo.band import USUAL_FILLS
 from fieldwalker.core.geo.crs import wkt_of
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.heights import unit_name

@@ -1,6 +1,5 @@
 """The cells that a search saw, as one polygon."""
 
-import threading
 import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,14 +11,13 @@ from pyproj import CRS
 from rasterio.features import shapes
 
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.burning import FEATURES_LOCK
 from fieldwalker.core.geo.crs import convert_shapes
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Grid, Window
 
 # Where a region's outline would have more corners than this, it is traced on coarser cells.
 _MOST_CORNERS, _CORNERS_OF_ANY_TILE = 1_000_000, 100
-# Tracing changes the process's warning filters while it runs.
-_lock = threading.Lock()
 
 
 class Seen(NamedTuple):
@@ -38,7 +36,7 @@ def seen_in(is_seen: Array, window: Window, grid: Grid) -> Seen:
         while _corners(coarse) > most:
             step *= 2
             coarse = _by_majority(is_seen, step)
-        with _lock, warnings.catch_warnings(action="ignore"):
+        with FEATURES_LOCK, warnings.catch_warnings(action="ignore"):
             traced = list(
                 shapes(coarse.view(np.uint8), coarse, transform=Affine(step, 0, window.left, 0, step, window.top))
             )

@@ -1,10 +1,11 @@
 <!DOCTYPE qgis>
 <qgis version="3.40" labelsEnabled="1">
-  <renderer-v2 type="graduatedSymbol" attr="score">
+  <renderer-v2 type="graduatedSymbol" attr="coalesce(&quot;score&quot;, -1)">
     <ranges>
       <range lower="0" upper="0.5" label="Score up to 0.5" symbol="0" render="true"/>
       <range lower="0.5" upper="0.75" label="0.5 to 0.75" symbol="1" render="true"/>
       <range lower="0.75" upper="1" label="Above 0.75" symbol="2" render="true"/>
+      <range lower="-1" upper="-1" label="Drawn, without a score" symbol="3" render="true"/>
     </ranges>
     <symbols>
       <symbol name="0" type="fill" alpha="1">
@@ -30,6 +31,15 @@
           <Option type="Map">
             <Option name="color" type="QString" value="205,20,20,30"/>
             <Option name="outline_color" type="QString" value="205,20,20,255"/>
+            <Option name="outline_width" type="QString" value="0.8"/>
+          </Option>
+        </layer>
+      </symbol>
+      <symbol name="3" type="fill" alpha="1">
+        <layer class="SimpleFill" enabled="1">
+          <Option type="Map">
+            <Option name="color" type="QString" value="0,114,178,30"/>
+            <Option name="outline_color" type="QString" value="0,114,178,255"/>
             <Option name="outline_width" type="QString" value="0.8"/>
           </Option>
         </layer>

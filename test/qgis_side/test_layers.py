@@ -169,7 +169,7 @@ def test_a_table_is_added_to_a_geopackage_but_never_replaces_an_input(survey, tm
         with pytest.raises(QgsProcessingException, match="also an input"):
             classify(output)
     count = classify(f"ogr:dbname='{path}' table=\"mounds\" (geom)")["MOUND_COUNT"]
-    assert list(pyogrio.list_layers(path)[:, 0]) == ["candidates", "mounds"]
+    assert list(pyogrio.list_layers(path)[:, 0]) == ["candidates", "searched", "mounds"]
     assert len(read_vector(path, "mounds")[0]) == count > 0
 
 
@@ -190,4 +190,4 @@ def test_results_load_named_and_styled(destination, survey, tmp_path):
     processing.runAndLoadResults("fieldwalker:classifymounds", values | {"OUTPUT": output})
     (layer,) = QgsProject.instance().mapLayers().values()
     assert layer.name() in ("Likely mounds", "mounds")
-    assert layer.renderer().classAttribute() == "score" and layer.labelsEnabled()
+    assert '"score"' in layer.renderer().classAttribute() and layer.labelsEnabled()

@@ -11,8 +11,8 @@ from qgis.PyQt.QtTest import QTest
 from fieldwalker.benchmarks.harness import run
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.tile_set import open_tile_sets
-from fieldwalker.ui.close_up import ground_of
 from fieldwalker.ui.field_list import export_accepted
+from fieldwalker.ui.ground import ground_of
 from fieldwalker.ui.review import Review, Verdict
 from fieldwalker.ui.review_panel import ReviewPanel
 
@@ -100,7 +100,9 @@ def test_a_profile_has_the_mounds_height_in_metres(variant, finds, tmp_path):
 
 def test_a_sample_estimates_how_many_are_real(tmp_path):
     """The best 300 of 1,000 are real, so going best first would say that all are."""
-    path = write_vector(tmp_path / "many.gpkg", shapely.points(np.arange(1000), 0), score=np.linspace(1, 0, 1000))
+    path = write_vector(
+        tmp_path / "many.gpkg", shapely.points(np.arange(1000.0), np.zeros(1000)), score=np.linspace(1, 0, 1000)
+    )
     review = Review(QgsVectorLayer(str(path)))
     review.choose(0, 60)
     assert review.estimate() is None
