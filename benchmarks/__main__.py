@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldwalker.benchmarks.harness import DATA, running_qgis
 
 BENCHMARKS = (
-    *("detector_accuracy", "fine_tuning", "yolo_speed", "region", "galicia", "land_mask"),
+    *("detector_accuracy", "poor_dems", "fine_tuning", "yolo_speed", "region", "galicia", "land_mask"),
     *("kiln_accuracy", "mask_rcnn_speed", "simulation_speed"),
     "mound_accuracy",
     "mound_variables",

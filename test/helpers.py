@@ -1,5 +1,7 @@
 """Small made-up inputs, written without the code under test."""
 
+import re
+
 import numpy as np
 import pyogrio
 import rasterio
@@ -87,3 +89,18 @@ def same_layers(first, second):
     (shapes, columns), (other_shapes, others) = read_vector(first), read_vector(second)
     np.testing.assert_equal(columns, others)
     return len(shapes) > 0 and bool((shapes == other_shapes).all())
+
+
+def rough_field(side=256, seed=0):
+    """The mound field with a survey's noise, in whole centimetres."""
+    return (mound_field(side) + np.random.default_rng(seed).normal(0, 0.02, (side, side))).round(2).astype("f4")
+
+
+def box_at(west, east, south=256, north=0):
+    """A rectangle, in metres east and south of the corner."""
+    return shapely.box(WEST + west, NORTH - south, WEST + east, NORTH - north)
+
+
+def text_of(report):
+    """A report without its pictures."""
+    return re.sub(r'src="data:[^"]+"', "", report.read_text("utf-8"))

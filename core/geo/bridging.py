@@ -12,7 +12,8 @@ from fieldwalker.core.geo.surfaces import Surface
 # In metres. A wider void could hide a whole earthwork, so it stays unseen.
 WIDEST_VOID = 10.0
 _MOST_CELLS = 50
-_SMOOTHINGS = 4
+# Each smoothing looks two cells farther. Larger steps than this share would not settle.
+_SMOOTHINGS, _STEP_SHARE = 12, 0.55
 # Along rows, along columns and along both diagonals.
 _DOWN, _ACROSS = (0, 1, 1, 1), (1, 0, 1, -1)
 
@@ -35,16 +36,22 @@ class Bridged:
 
     def read(self, window: Window) -> Array:
         """Heights that do not depend on the window."""
-        span = min(WIDEST_VOID / self.cell, _MOST_CELLS)
-        around = window.grown(math.ceil(span) + _SMOOTHINGS + 1)
-        heights = self.under.read(around)
-        _bridge(heights, span)
-        return np.ascontiguousarray(heights[window.inside(around)])
+        heights, span = self.under.read(window), min(WIDEST_VOID / self.cell, _MOST_CELLS)
+        stored = window.overlap(self.grid.window)
+        if stored.is_empty or not (is_void := np.isnan(heights[stored.inside(window)])).any():
+            return heights
+        rows, cols = (np.flatnonzero(is_void.any(axis=axis)) for axis in (1, 0))
+        voids = Window.around(rows, cols).moved(stored.top, stored.left)
+        around = voids.grown(math.ceil(span) + 2 * _SMOOTHINGS + 1).overlap(self.grid.window)
+        bridged = self.under.read(around)
+        _smooth(bridged, _bridge(bridged, span))
+        heights[voids.inside(window)] = bridged[voids.inside(around)]
+        return heights
 
 
 @kernel
-def _bridge(heights: Array, span: float) -> None:
-    """Fill each cell that lies on two or more short lines across its void, and then smooth their creases."""
+def _bridge(heights: Array, span: float) -> Array:
+    """Fill each cell that lies on two or more short lines across its void, and return those rows and columns."""
     rows, cols = heights.shape
     is_void = np.isnan(heights)
     totals, weights = np.zeros((rows, cols)), np.zeros((rows, cols))
@@ -69,17 +76,27 @@ def _bridge(heights: Array, span: float) -> None:
                     crossings[r, c] += 1
                     if crossings[r, c] == 2:
                         places.append((r, c))
-    for r, c in places:
-        heights[r, c] = totals[r, c] / weights[r, c]
+    filled = np.empty((len(places), 2), dtype=np.int64)
+    for index, (r, c) in enumerate(places):
+        heights[r, c], filled[index, 0], filled[index, 1] = totals[r, c] / weights[r, c], r, c
+    return filled
+
+
+@kernel
+def _smooth(heights: Array, filled: Array) -> None:
+    """Move the filled cells towards the surface that bends least. Straight lines would flatten a mound's top."""
+    moved = np.empty(len(filled))
     for _ in range(_SMOOTHINGS):
-        for r, c in places:
-            totals[r, c] = np.nan
-            if 0 < r < rows - 1 and 0 < c < cols - 1:
-                around = np.float64(heights[r - 1, c]) + heights[r + 1, c] + heights[r, c - 1] + heights[r, c + 1]
-                totals[r, c] = (around + heights[r, c]) / 5
-        for r, c in places:
-            if not np.isnan(totals[r, c]):
-                heights[r, c] = totals[r, c]
+        for index, (r, c) in enumerate(filled):
+            here, bend = np.float64(heights[r, c]), np.nan
+            if 1 < r < heights.shape[0] - 2 and 1 < c < heights.shape[1] - 2:
+                bend = 0.0
+                for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+                    bend += 8 * (heights[r + down, c + across] - here) - (heights[r + 2 * down, c + 2 * across] - here)
+                    bend -= 2 * (heights[r + down + across, c + across - down] - here)
+            moved[index] = here if np.isnan(bend) else here + _STEP_SHARE * bend / 20
+        for index, (r, c) in enumerate(filled):
+            heights[r, c] = moved[index]
 
 
 @kernel

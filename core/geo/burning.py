@@ -18,8 +18,8 @@ from fieldwalker.core.geo.sources import RasterSource, VectorInput, vector_sourc
 from fieldwalker.core.geo.surfaces import aligned
 from fieldwalker.core.geo.vectors import read_features
 
-# Rasterio's functions for features change the process's warning filters while they run.
-FEATURES_LOCK = threading.Lock()
+# rasterize changes the process's warning filters while it runs.
+_lock = threading.Lock()
 
 
 class Burner:
@@ -44,7 +44,7 @@ class Burner:
         pairs = [pair for pair in zip(shapes, self._values[near].tolist(), strict=True) if not pair[0].is_empty]
         cells = np.zeros((window.rows, window.cols), dtype=self._values.dtype)
         if pairs:
-            with FEATURES_LOCK:
+            with _lock:
                 rasterize(
                     pairs, out=cells, transform=self._grid.clipped(window).transform, all_touched=self._all_touched
                 )

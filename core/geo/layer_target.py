@@ -63,7 +63,7 @@ class LayerTarget:
             raise FieldwalkerError(
                 tr("{} holds several layers, and this output would replace them all. Choose another name.").format(self)
             )
-        return VectorSource(str(self.path), name=str(self)) if len(layers) else None
+        return VectorSource(str(self.path), str(layers[0][0]), name=str(self)) if len(layers) else None
 
     def refuse_to_lose_work(self) -> None:
         """For a layer that will be replaced: it must hold no verdict, note or row that was drawn among results."""

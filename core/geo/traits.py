@@ -1,6 +1,6 @@
 """A few figures that tell bare ground from pictures, trees and wrong units, from a fixed sample of patches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.grid import Window
 
 _SIDE, _LONGEST_STRIDE = 64, 4
-_TRIES_PER_PATCH, _FEWEST_CELLS = 24, 100
+_TRIES_PER_PATCH, _FEWEST_CELLS = 3, 100
 # Multiples of these, less their whole part, spread evenly over a list and over a square (Roberts 2018).
 _SPREAD = np.array([0.6180339887, 0.7548776662, 0.5698402910])
 # A tree is this many metres higher than the ground so many metres away on all four sides. Hardly any landform is.
@@ -38,28 +38,34 @@ class Traits(NamedTuple):
 def sample_traits(read: Callable[[Window], Array], regions: Sequence[Window], cell: float, count: int) -> Traits | None:
     """The traits of up to `count` patches in `regions`, whose cells are `cell` metres wide. None if all are level."""
     stride = min(max(round(1 / cell), 1), _LONGEST_STRIDE)
-    patches = []
-    for window in _spread_windows(regions, _SIDE * stride, _TRIES_PER_PATCH * count):
-        patch = Window(0, 0, _SIDE, _SIDE).cut_from(read(window)[::stride, ::stride])
-        known = patch[np.isfinite(patch)]
-        # Water says nothing of the ground beside it.
-        if len(known) >= _FEWEST_CELLS and known.min() < known.max():
-            patches.append(patch)
+    side, patches = _SIDE * stride, dict[Window, Array]()
+    for which, down, across in (np.arange(_TRIES_PER_PATCH * count if regions else 0)[:, None] * _SPREAD % 1).tolist():
+        region = regions[int(which * len(regions))]
+        # On a lattice, so that each patch needs one block of a tiled file. The first is in a top left corner.
+        strip = Window(region.top + int(down * region.rows) // side * side, region.left, side, region.cols).overlap(
+            region
+        )
+        patches.update(_patch_in(read, strip, across, stride))
         if len(patches) == count:
             break
-    return _traits_of(np.stack(patches), cell * stride) if patches else None
+    return _traits_of(np.stack(list(patches.values())), cell * stride) if patches else None
 
 
-def _spread_windows(regions: Sequence[Window], side: int, tries: int) -> Iterator[Window]:
-    """They lie on a lattice, so that each needs one block of a tiled file. The first is in a top left corner."""
-    seen = set()
-    for which, down, across in (np.arange(tries if regions else 0)[:, None] * _SPREAD % 1).tolist():
-        region = regions[int(which * len(regions))]
-        top, left = int(down * region.rows) // side * side, int(across * region.cols) // side * side
-        window = Window(top, left, side, side).moved(region.top, region.left).overlap(region)
-        if window not in seen:
-            seen.add(window)
-            yield window
+def _patch_in(read: Callable[[Window], Array], strip: Window, across: float, stride: int) -> dict[Window, Array]:
+    """The patch so far across a strip. If that is empty or water, another, since heights may be a mere corridor."""
+    windows = strip.split(_SIDE * stride)
+    window = windows[int(across * len(windows))]
+    patch = read(window)[::stride, ::stride]
+    if not _is_telling(patch) and len(windows) > 1:
+        parts = np.split(read(strip)[::stride, ::stride], range(_SIDE, len(windows) * _SIDE, _SIDE), axis=1)
+        telling = [pair for pair in zip(windows, parts, strict=True) if _is_telling(pair[1])]
+        window, patch = telling[int(across * len(telling))] if telling else (window, patch)
+    return {window: Window(0, 0, _SIDE, _SIDE).cut_from(patch)} if _is_telling(patch) else {}
+
+
+def _is_telling(patch: Array) -> bool:
+    known = patch[np.isfinite(patch)]
+    return len(known) >= _FEWEST_CELLS and bool(known.min() < known.max())
 
 
 def _traits_of(patches: Array, cell: float) -> Traits:

@@ -3,7 +3,7 @@
 from fieldwalker.common.language import tr
 from fieldwalker.core.geo.dem import Dem
 
-_FINE_STEP, _MOST_UNSEEN = 0.06, 0.01
+_FINE_STEP, _MOST_UNSEEN = 0.07, 0.01
 
 
 def coverage_remarks(dem: Dem, km2: float, has_mask: bool) -> list[str]:
@@ -17,9 +17,9 @@ def coverage_remarks(dem: Dem, km2: float, has_mask: bool) -> list[str]:
     if dem.height_step > _FINE_STEP:
         remarks.append(
             tr(
-                "The heights come in steps of {:g} m, so earthworks lower than about {:.2g} m are easily missed, and "
-                "the edges of steps can pass for earthworks. STEPS_COST"
-            ).format(dem.height_step, 3 * dem.height_step)
+                "The heights come in steps of {:g} m, so low earthworks are more often missed. In a test on real "
+                "mounds, steps of 0.1 m lost 2 of the 30 that were found, and steps of 0.2 to 0.25 m lost 5."
+            ).format(dem.height_step)
         )
     return remarks
 

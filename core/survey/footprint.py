@@ -1,20 +1,17 @@
 """The cells that a search saw, as one polygon."""
 
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import shapely
-from affine import Affine
 from pyproj import CRS
-from rasterio.features import shapes
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.geo.burning import FEATURES_LOCK
 from fieldwalker.core.geo.crs import convert_shapes
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.outlines import flood_patches, trace_outlines
 
 # Where a region's outline would have more corners than this, it is traced on coarser cells.
 _MOST_CORNERS, _CORNERS_OF_ANY_TILE = 1_000_000, 100
@@ -29,20 +26,26 @@ class Seen(NamedTuple):
 
 def seen_in(is_seen: Array, window: Window, grid: Grid) -> Seen:
     """Trace the cells of a window that `is_seen` marks."""
-    cells, outline = int(np.count_nonzero(is_seen)), shapely.box(window.left, window.top, window.right, window.bottom)
-    if cells < is_seen.size:
+    cells, outline = int(np.count_nonzero(is_seen)), shapely.MultiPolygon()
+    if cells:
+        box = Window.around(*(np.flatnonzero(is_seen.any(axis=axis)) for axis in (1, 0)))
         most = max(_MOST_CORNERS * is_seen.size / (grid.rows * grid.cols), _CORNERS_OF_ANY_TILE)
-        coarse, step = is_seen, 1
-        while _corners(coarse) > most:
-            step *= 2
-            coarse = _by_majority(is_seen, step)
-        with FEATURES_LOCK, warnings.catch_warnings(action="ignore"):
-            traced = list(
-                shapes(coarse.view(np.uint8), coarse, transform=Affine(step, 0, window.left, 0, step, window.top))
-            )
-        parts = shapely.MultiPolygon([shapely.geometry.shape(each) for each, _ in traced])
-        outline = polygons_in(shapely.intersection(parts if parts.is_valid else parts.buffer(0), outline))
+        is_seen, box = is_seen[box.inside(Window(0, 0, 0, 0))], box.moved(window.top, window.left)
+        outline = shapely.box(box.left, box.top, box.right, box.bottom)
+        if cells < is_seen.size:
+            outline = polygons_in(shapely.intersection(_traced(is_seen, box, most), outline))
     return Seen(cells, shapely.to_wkb(outline, hex=True))
+
+
+def _traced(is_seen: Array, window: Window, most_corners: float) -> shapely.MultiPolygon:
+    coarse, step = is_seen, 1
+    while _corners(coarse) > most_corners:
+        step *= 2
+        coarse = _by_majority(is_seen, step)
+    padded = np.pad(coarse, 1).astype(np.int32)
+    outlines = trace_outlines(*flood_patches(padded, np.flatnonzero(padded)))
+    points = (outlines.corners[:, ::-1] - 1.0) * step + (window.left, window.top)
+    return shapely.MultiPolygon(list(outlines.polygons(points)) if len(points) else [])
 
 
 def footprint(tiles: Iterable[Seen], dem: Dem) -> shapely.MultiPolygon:

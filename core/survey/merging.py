@@ -73,7 +73,8 @@ def merge(old: Features, new: Features, searched: Area | None) -> Merger:
     """Both are in one CRS, and `new` has ids. Without `searched`, the new search is taken to cover all the old ones.
 
     A row with work stays as it is, but for its score. Any other gives way to the detection that finds it again, goes
-    if it lies on the searched ground, and else stays.
+    if it lies on the searched ground, and else stays. Until some row holds work, `old` is no survey but only an
+    earlier result, and none of it stays.
     """
     old_ids, is_copy = _ids_of(old)
     drawn, has_work = is_drawn(old) | is_copy, holds_work(old, new.columns) | is_copy
@@ -81,8 +82,8 @@ def merge(old: Features, new: Features, searched: Area | None) -> Merger:
     old_of = _match(old.shapes, new.shapes, has_work)
     new_of = np.full(len(old), -1)
     new_of[old_of[old_of >= 0]] = np.flatnonzero(old_of >= 0)
-    is_outdated = has_shape.copy()
-    if searched is not None:
+    is_outdated = np.ones(len(old), dtype=bool)
+    if searched is not None and has_work.any():
         is_outdated[has_shape] = searched.holds(old[has_shape])
     kept = np.flatnonzero(has_work | ~(is_outdated | (new_of >= 0)))
     added = np.flatnonzero(~np.isin(old_of, kept))

@@ -46,13 +46,15 @@ def searches_behind(layer: VectorInput) -> list[Searched]:
     return list(found.values())
 
 
-def draft_searches(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None) -> None:
-    """Add the searches whose ground is known to the draft of a GeoPackage."""
+def draft_searches(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None, keeps_earlier: bool) -> str:
+    """Add the searches whose ground is known to the draft of a GeoPackage, and return the name of their table."""
     known = [each for each in searches if each.shape is not None and each.is_exact]
-    if not (known and target.is_geopackage):
-        return
     table, is_there = _table_in(target.path)
-    crs = layer_crs_of(VectorSource(str(target.path), table)) if is_there else crs
+    if not (known and target.is_geopackage):
+        return table
+    # The table keeps its CRS for as long as it has rows that this layer's will not replace.
+    if is_there and (keeps_earlier or any(owner != target.table for owner, _ in _stored_searches(target.path))):
+        crs = layer_crs_of(VectorSource(str(target.path), table))
     texts = {
         _LAYER_FIELD: [target.table] * len(known),
         "date": [each.date for each in known],
@@ -66,11 +68,7 @@ def draft_searches(target: LayerTarget, searches: Sequence[Searched], crs: CRS |
     columns |= {name: np.array(values, dtype=object) for name, values in texts.items()}
     shapes = np.array([converted(each.shape, each.crs, crs) for each in known], dtype=object)
     write_features(target.draft, [Features(shapes, columns, crs)], "MultiPolygon", table)
-
-
-def searched_table_of(target: LayerTarget) -> str:
-    """The table's name in the target's file. Call it before the file is edited."""
-    return _table_in(target.path)[0]
+    return table
 
 
 def publish_searches(edit: Edit, table: str, layer: str, replaces_all: bool) -> None:
@@ -87,6 +85,9 @@ def publish_searches(edit: Edit, table: str, layer: str, replaces_all: bool) -> 
         owner == layer and (replaces_all or text in repeated)
         for owner, text in zip(rows.columns[_LAYER_FIELD], rows.columns[SEARCH_FIELD], strict=True)
     ]
+    if is_drafted and all(is_outdated):
+        edit.replace_table(table)
+        return
     edit.delete(table, keys[np.array(is_outdated, dtype=bool)].tolist())
     if is_drafted:
         edit.insert(table, ((None, key) for key in new_keys.tolist()))

@@ -17,7 +17,7 @@ from fieldwalker.common.verdicts import ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, re
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_points, is_on_earth, keeps_distances
-from fieldwalker.core.geo.geopackage import Edit, editing
+from fieldwalker.core.geo.geopackage import editing
 from fieldwalker.core.geo.layer_target import LayerTarget, announce, layer_target
 from fieldwalker.core.geo.sources import VectorSource
 from fieldwalker.core.geo.vector_output import driver_of, geometry_type
@@ -25,7 +25,7 @@ from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_c
 from fieldwalker.core.survey.area import Area, searched_area
 from fieldwalker.core.survey.merging import Merger, holds_work, merge, with_ids
 from fieldwalker.core.survey.search import Searched
-from fieldwalker.core.survey.searched_table import draft_searches, publish_searches, searched_table_of
+from fieldwalker.core.survey.searched_table import draft_searches, publish_searches
 
 # These give back the outlines and the fields that were written to them.
 _UPDATABLE = ("GPKG", "ESRI Shapefile", "GeoJSON", "GeoJSONSeq", "FlatGeobuf")
@@ -58,12 +58,17 @@ class SurveyFile:
             return
         new, area = new.to_crs(layer_crs_of(old)), searched_area(self._searches)
         merger = self._update_table(old, new, area) if target.is_shared else self._rewrite_file(old, new, area)
-        log.info(
-            tr(
-                "{} is updated. {:,} detection(s) were found again and keep their id. {:,} row(s) with a verdict or "
-                "other work of yours are kept, and {:,} on ground that was not searched this time."
-            ).format(target, merger.found_again, merger.with_work, len(merger.kept) - merger.with_work)
-        )
+        if merger.with_work:
+            log.info(
+                tr(
+                    "{} is updated. {:,} row(s) with a verdict or other work of yours are kept, and {:,} on ground "
+                    "that was not searched this time. {:,} detection(s) were found again and keep their id."
+                ).format(target, merger.with_work, len(merger.kept) - merger.with_work, merger.found_again)
+            )
+        else:
+            log.info(
+                tr("{} held no verdicts or other work of yours, so it now holds this result alone.").format(target)
+            )
         announce(target)
 
     def _to_update(self) -> VectorSource | None:
@@ -71,28 +76,33 @@ class SurveyFile:
         if (old := self._target.existing()) is None:
             return None
         info = pyogrio.read_info(old.path, old.layer)
-        if SEARCH_FIELD not in info["fields"] and not review_fields_among(list(info["fields"])):
+        names = list(info["fields"])
+        if not (review_fields_among(names) or (SEARCH_FIELD in names and "score" in names)):
+            self._target.refuse_to_lose_work()
             return None
         kinds = {(each or "").removeprefix("Multi").split()[0] for each in (info["geometry_type"] or "-", self._kind)}
         is_updatable = driver_of(self._target.path) in _UPDATABLE and (len(kinds) == 1 or "Unknown" in kinds)
-        if is_updatable and self._can_lie_in(layer_crs_of(old)):
-            for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
-                if name.lower() in (ID_FIELD, ORIGIN_FIELD) and dtype != "object" and name not in self._fields:
-                    raise FieldwalkerError(
-                        tr("{} has a field '{}' of your own, and a search needs that name. Rename the field.").format(
-                            old, name
-                        )
+        crs = layer_crs_of(old)
+        if not (is_updatable and crs == self._crs):
+            fields = [*self._fields, *(() if is_updatable else _FIELDS_OF_FORMATS)]
+            if not holds_work(read_stored_rows(old, has_shapes=False)[1], fields).any():
+                return None
+            if not (is_updatable and self._can_lie_in(crs)):
+                raise would_lose_work(self._target)
+        for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
+            if name.lower() in (ID_FIELD, ORIGIN_FIELD) and dtype != "object" and name not in self._fields:
+                raise FieldwalkerError(
+                    tr("{} has a field '{}' of your own, and a search needs that name. Rename the field.").format(
+                        old, name
                     )
-            return old
-        if holds_work(read_stored_rows(old, has_shapes=False)[1], [*self._fields, *_FIELDS_OF_FORMATS]).any():
-            raise would_lose_work(self._target)
-        return None
+                )
+        return old
 
     def _can_lie_in(self, crs: CRS | None) -> bool:
         if not (is_on_earth(crs) and is_on_earth(self._crs)):
             # GeoJSON calls coordinates without a CRS degrees.
             return not is_on_earth(self._crs) and (not is_on_earth(crs) or not self._target.is_shared)
-        if crs == self._crs or (crs and crs.is_geographic):
+        if crs and crs.is_geographic:
             return True
         place = convert_points(self._place, self._crs, crs)
         return bool(np.isfinite(place).all()) and (
@@ -103,7 +113,8 @@ class SurveyFile:
         target, table = self._target, self._target.table
         is_multi = str(pyogrio.read_info(old.path, old.layer)["geometry_type"]).startswith("Multi")
         target.write([new], f"Multi{self._kind.removeprefix('Multi')}" if is_multi else self._kind)
-        with _editing_with_searches(target, self._searches, new.crs, replaces_all=area is None) as edit:
+        searched_table = draft_searches(target, self._searches, new.crs, keeps_earlier=True)
+        with editing(target.path, target.draft) as edit:
             keys, rows = edit.rows(table)
             merger = merge(replace(rows, crs=new.crs), new, area)
             edit.add_fields(table)
@@ -112,6 +123,7 @@ class SurveyFile:
             reused = [int(keys[row]) if row >= 0 else None for row in merger.replaced]
             added = edit.insert(table, zip(reused, (merger.added + 1).tolist(), strict=True))
             edit.update(table, [*keys[merger.kept].tolist(), *added], merger.values)
+            publish_searches(edit, searched_table, table, replaces_all=area is None or not merger.with_work)
         return merger
 
     def _rewrite_file(self, old: VectorSource, new: Features, area: Area | None) -> Merger:
@@ -153,24 +165,14 @@ def staged_survey(
 
 def replace_layer(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None) -> None:
     """Publish a draft in place of the layer and of its searches."""
+    searched_table = draft_searches(target, searches, crs, keeps_earlier=False)
     if target.is_shared:
-        with _editing_with_searches(target, searches, crs, replaces_all=True) as edit:
+        with editing(target.path, target.draft) as edit:
             edit.replace_table(target.table)
+            publish_searches(edit, searched_table, target.table, replaces_all=True)
     else:
-        draft_searches(target, searches, crs)
         publish(target.draft, target.path)
     announce(target)
-
-
-@contextmanager
-def _editing_with_searches(
-    target: LayerTarget, searches: Sequence[Searched], crs: CRS | None, replaces_all: bool
-) -> Iterator[Edit]:
-    draft_searches(target, searches, crs)
-    table = searched_table_of(target)
-    with editing(target.path, target.draft) as edit:
-        yield edit
-        publish_searches(edit, table, target.table, replaces_all)
 
 
 def _stacked(kept: Features, added: Features, name: str) -> Array:

@@ -197,10 +197,10 @@ def test_senseless_settings_are_refused(settings, message, tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_real_awkward_files_work_or_are_refused_as_too_coarse(preset, real_data, tmp_path):
+def test_real_awkward_files_work_or_are_refused_as_too_coarse_or_as_trees(preset, real_data, tmp_path):
     for dem in real_data("awkward-dems").glob("*.[ta][is][fc]"):
-        if "texas" in dem.name:
-            with pytest.raises(FieldwalkerError, match="too coarse"):
+        if cause := {"texas": "too coarse", "canopy": "surface model"}.get(dem.name.split("_")[0]):
+            with pytest.raises(FieldwalkerError, match=cause):
                 find_candidates(dem, tmp_path / "o.gpkg", preset=preset)
             continue
         find_candidates(dem, tmp_path / "o.gpkg", preset=preset)

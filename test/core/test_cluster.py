@@ -34,9 +34,10 @@ def test_candidates_and_masked_searches_are_those_of_one_machine(cluster, tmp_pa
         (detect_features, {"mask": RasterSource(str(raster))}),
         (detect_features, {"mask": polygons}),
     ):
-        search(dem, tmp_path / "here.gpkg", tile_size=128, **settings)
-        search(dem, tmp_path / "there.gpkg", tile_size=128, scheduler=cluster.scheduler_address, **settings)
-        assert same_layers(tmp_path / "here.gpkg", tmp_path / "there.gpkg")
+        here, there = (tmp_path / f"{search.__name__} {place}.gpkg" for place in ("here", "there"))
+        search(dem, here, tile_size=128, **settings)
+        search(dem, there, tile_size=128, scheduler=cluster.scheduler_address, **settings)
+        assert same_layers(here, there)
 
 
 def test_a_workers_error_and_another_version_are_named(cluster, survey, tmp_path, monkeypatch):

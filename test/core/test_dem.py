@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import CRS
 
+from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.dem import open_dem
@@ -96,12 +97,13 @@ def test_the_empty_tiles_of_a_sparse_mosaic_are_never_read(kind, tmp_path, monke
     if kind == "tif":
         blocks = [(Window(corner, corner, 256, 256), mound_field()) for corner in (0, 49_152)]
         path = tmp_path / "sparse.tif"
-        write_geotiff(path, Grid(CRS(UTM), Affine(1, 0, WEST, 0, -1, NORTH), 50_000, 50_000), blocks)
+        write_geotiff(path, Grid(CRS(UTM), Affine(1, 0, WEST, 0, -1, NORTH), 50_000, 50_000), blocks, content=HEIGHTS)
     with open_dem(path) as dem:
         reads, read = [], dem.band.read
         monkeypatch.setattr(dem.band, "read", lambda *window: reads.append(window) or read(*window))
         assert sum(map_tiles(dem, lambda tile: tile.valid_cells, halo=8)) == 2 * 256**2
-    assert len(reads) == 2
+    # Beside the two tiles, a mosaic's files have a small patch read to check them.
+    assert len([window for window, *_ in reads if window.rows > 64]) == 2 and len(reads) <= 4
 
 
 @pytest.mark.parametrize(("side", "magic"), [(300, b"II*"), (50_000, b"II+")])

@@ -14,8 +14,10 @@ from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.training import train_detector
 from fieldwalker.core.feedback import listening
 from fieldwalker.core.relief.render import render
+from fieldwalker.core.simulation.landscape import sample_landscape
+from fieldwalker.core.simulation.simulate import simulate_features
 
-from helpers import files_in, mound_centres, mound_field, read_vector, write_raster, write_vector
+from helpers import files_in, mound_centres, mound_field, read_vector, text_of, write_raster, write_vector
 
 QUICK = {"backbone": "resnet18", "pretrained": False}
 
@@ -123,3 +125,17 @@ def test_tiles_of_other_channels_cannot_fine_tune(kilns, tmp_path):
     make_training_tiles(kilns.dem, kilns.labels, output=tmp_path / "a.fwtiles", channels=["slope"])
     with pytest.raises(FieldwalkerError, match=r"reads fine_bulge.* but the tiles hold slope"):
         train_detector(tmp_path / "a.fwtiles", tmp_path / "a.fwmodel", fine_tune=True)
+
+
+def test_a_class_of_ones_own_is_a_fifth_and_the_report_says_what_changed(survey, tmp_path):
+    sample_landscape(tmp_path / "bare.tif", size=600, count=0, seed=5)
+    simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", kind="tar_kiln", count=40)
+    tiles, model = tmp_path / "own.fwtiles", tmp_path / "tuned.fwmodel"
+    make_training_tiles(tmp_path / "dem.tif", tmp_path / "own.gpkg", output=tiles, tile_size=128)
+    train_detector(tiles, model, tmp_path / "report.html", fine_tune=True, epochs=3)
+    assert Detector.load(model).classes == [*Detector.load(BUNDLED).classes, "tar kiln"]
+    assert searched(tmp_path, tmp_path / "dem.tif", tmp_path / "own.gpkg", model)["recall"] > 0.8
+    before, after = (searched(tmp_path, survey.dem, survey.labels, each)["hits"] for each in (None, model))
+    assert after >= before - 3
+    page = text_of(tmp_path / "report.html")
+    assert "New classes: tar kiln." in page and "Gained: of" in page and "<td>pit (simulated scenes)</td>" in page

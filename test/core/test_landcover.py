@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.composite import sentinel_composite
 from fieldwalker.core.landcover.land_mask import land_mask
 from fieldwalker.core.landcover.masking import apply_mask
+from fieldwalker.core.landcover.scene import ALL_BANDS, BANDS
 
 from helpers import NORTH, UTM, WEST, files_in, read_raster, write_raster, write_vector
 from safe_products import BAND_STEPS, safe_product
@@ -84,7 +86,8 @@ def plain(path, stored=2000, count=10, dtype="u2", tags=None, **details):
 @pytest.mark.parametrize(
     ("details", "settings"),
     [
-        *(({"count": count}, {}) for count in (10, 11, 12, 13)),
+        *(({"count": count}, {}) for count in (10, 11, 12)),
+        ({"count": 13}, {"offset": 0}),
         ({"stored": 0.2, "dtype": "f4"}, {}),
         ({"dtype": "f4"}, {}),
         ({"stored": 3000, "tags": {"BOA_ADD_OFFSET": -1000}}, {}),
@@ -94,7 +97,7 @@ def plain(path, stored=2000, count=10, dtype="u2", tags=None, **details):
     ],
 )
 def test_geotiffs_give_the_same_reflectance_however_it_is_stored(details, settings, tmp_path):
-    assert np.allclose(composite(tmp_path, plain(tmp_path / "a.tif", **details), **settings)[0], 0.2)
+    assert np.allclose(composite(tmp_path, plain(tmp_path / "a_20190601.tif", **details), **settings)[0], 0.2)
 
 
 def test_named_bands_in_any_order_with_qa60_among_them(tmp_path):
@@ -130,7 +133,7 @@ def test_bad_scenes_are_refused_by_name(tmp_path):
     cut.write_bytes(cut.read_bytes()[:5000])
     incomplete = safe_product(tmp_path, "20230602", 0.1)
     next(incomplete.rglob("*_B11.jp2")).unlink()
-    scene, scl = plain(tmp_path / "a.tif"), plain(tmp_path / "sky.tif", 4, 1)
+    scene, scl = plain(tmp_path / "a.tif", 500), plain(tmp_path / "sky.tif", 4, 1)
     for message, scenes, masks in (
         ("20230601.* is damaged", [cut], None),
         ("lacks the band B11", [incomplete], None),
@@ -216,3 +219,46 @@ def test_a_mask_on_another_grid_multiplies_all_bands(masked_as, value, tmp_path)
     elsewhere = write_vector(tmp_path / "far.gpkg", [shapely.box(0, 0, 9, 9)])
     with pytest.raises(FieldwalkerError, match="MASK covers no cell"):
         apply_mask(tmp_path / "a.tif", elsewhere, tmp_path / "out.tif")
+
+
+def countryside(path, offset, bands=BANDS):
+    """Fields and a town, whose mean reflectance in the red is 0.07."""
+    leaf = {"B2": 350, "B3": 600, "B4": 400, "B8": 3500, "B8A": 3600, "B10": 12}
+    stored = np.tile(np.array([leaf.get(name, 1800) for name in bands], "u2")[:, None, None], (1, 8, 8))
+    stored[[name != "B10" for name in bands], :2] = 1600
+    return write_raster(path, stored + offset, TEN_METRES, bands={"descriptions": list(bands)})
+
+
+@pytest.mark.parametrize("settings", [{}, {"offset": -1000}])
+def test_each_untagged_scene_gets_its_own_offset(settings, tmp_path):
+    scenes = [
+        countryside(tmp_path / "before_20210601.tif", 0),
+        countryside(tmp_path / "as_delivered_20230601.tif", 1000),
+        countryside(tmp_path / "harmonised_20230701.tif", 0),
+        countryside(tmp_path / "S2A_20190601_N0500.tif", 1000),
+        countryside(tmp_path / "reprocessed_20180601.tif", 1000, ALL_BANDS),
+        countryside(tmp_path / "undated.tif", 1000),
+    ]
+    values, count = composite(tmp_path, scenes, **settings)
+    assert (count == 6).all() and values[2].mean() == pytest.approx(0.07)
+
+
+@pytest.mark.parametrize("name", ["desert_20230601.tif", "desert.tif"])
+def test_a_scene_that_does_not_show_its_offset_is_refused_until_one_is_given(name, tmp_path):
+    with pytest.raises(FieldwalkerError, match=f"{name} does not state.*OFFSET"):
+        composite(tmp_path, plain(tmp_path / name, 3000))
+    assert [composite(tmp_path, tmp_path / name, offset=each)[0].mean() for each in (0, -1000)] == pytest.approx(
+        [0.3, 0.2]
+    )
+
+
+def test_real_scenes_give_the_same_with_the_offset_added(real_data, tmp_path):
+    for scene in (
+        real_data("sentinel2-slovenia/S2_L1C_20150711.tif"),
+        real_data("sentinel2-scl-tiny/S2A2A_20190723_022_Barbellino_BOA_10.tif"),
+    ):
+        with rasterio.open(shutil.copy(scene, tmp_path / "old_20190601.tif")) as dataset:
+            stored = dataset.read(masked=True)
+            write_raster(tmp_path / "new_20230601.tif", (stored + 1000).filled(0), dataset.transform, dataset.crs)
+        old, new = (composite(tmp_path, tmp_path / name)[0] for name in ("old_20190601.tif", "new_20230601.tif"))
+        assert np.nanmax(np.abs(old - new)) < 1e-6

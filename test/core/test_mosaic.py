@@ -50,8 +50,8 @@ def test_finds_candidates_and_relief_have_no_seams(tiles, tmp_path):
     for search in (detect_features, find_candidates):
         layers = []
         for dem in dems:
-            search(dem, tmp_path / "a.gpkg")
-            layers.append(in_order(tmp_path / "a.gpkg"))
+            search(dem, path := tmp_path / f"{search.__name__} {dem.stem}.gpkg")
+            layers.append(in_order(path))
         assert len(layers[0][0]) == 4 and (layers[0][0] == layers[1][0]).all()
         assert all(np.array_equal(column, layers[1][1][name]) for name, column in layers[0][1].items())
     for index, dem in enumerate(dems):

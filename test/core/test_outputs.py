@@ -1,16 +1,23 @@
+import os
 import subprocess
 import sys
 
 import pytest
+import rasterio
+import rasterio.shutil
+from rasterio.vrt import WarpedVRT
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import staged
 from fieldwalker.core.feedback import listening
+from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.landcover.masking import apply_mask
 from fieldwalker.core.mounds.candidates import find_candidates
+from fieldwalker.core.relief.render import render
 from fieldwalker.core.simulation.landscape import sample_landscape
 
-from awkward import four_files
-from helpers import files_in
+from awkward import four_files, mosaic
+from helpers import files_in, mound_field, write_raster
 
 
 def test_a_failure_keeps_the_old_output(survey, tmp_path):
@@ -76,3 +83,72 @@ def test_the_sample_landscape_repeats_with_its_seed_and_says_when_mounds_do_not_
     assert made(1) == made(1) != made(2)
     with pytest.raises(FieldwalkerError, match=r"Only \d+ of 900 mounds fit"):
         sample_landscape(tmp_path / "dem.tif", size=300, count=900)
+
+
+CUT_SHORT = """
+import resource, signal, sys
+from pathlib import Path
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.detection.filtering import filter_detections
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+dem, labels, output = map(Path, sys.argv[1:])
+filter_detections(dem, labels, output, drainage_distance=0)
+whole = {path: path.read_bytes() for path in output.parent.iterdir()}
+size = max(map(len, whole.values()))
+for limit in (0, *range(size // 7, size - 60, size // 7), size - 50, size - 20, size - 5, size - 2):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
+    try:
+        filter_detections(dem, labels, output, drainage_distance=0)
+        print("succeeded", limit, size)
+    except FieldwalkerError as error:
+        print(error)
+    assert {path: path.read_bytes() for path in output.parent.iterdir()} == whole, (limit, size)
+"""
+
+
+@pytest.mark.parametrize("suffix", ["kml", "xlsx", "ods", "fgb", "csv", "geojson", "geojsonl", "gml", "shp"])
+def test_no_format_is_published_cut_short(suffix, survey, tmp_path):
+    command = [sys.executable, "-c", CUT_SHORT, survey.dem, survey.labels, tmp_path / f"out.{suffix}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert {line[:12] for line in done.stdout.splitlines()} == {"Cannot write"}, done.stdout
+
+
+def test_no_output_may_replace_a_file_at_any_depth_behind_an_input(tmp_path):
+    inner, tile = four_files(tmp_path), tmp_path / "0_128.tif"
+    (tmp_path / "above").mkdir()
+    nested = mosaic(tmp_path / "above", [("../dem.vrt", 0, 0, 256, 256)])
+    with rasterio.open(inner) as dataset, WarpedVRT(dataset, crs="EPSG:32634") as warped:
+        rasterio.shutil.copy(warped, tmp_path / "warped.vrt", driver="VRT")
+    other = write_raster(tmp_path / "other.tif", mound_field())
+    for virtual in (nested, tmp_path / "warped.vrt"):
+        with pytest.raises(FieldwalkerError, match="also an input"):
+            render("relief.shading.slope", virtual, tile)
+    with pytest.raises(FieldwalkerError, match="also an input"):
+        apply_mask(other, RasterSource(str(inner)), tile)
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_link_and_loses_stale_indexes(survey, tmp_path):
+    (tmp_path / "store").mkdir()
+    private, link = tmp_path / "store" / "a.tif", tmp_path / "link.tif"
+    private.touch(0o600)
+    link.symlink_to(private)
+    (tmp_path / "store" / "a.aux").touch()
+    sample_landscape(link, tmp_path / "store" / "b.shp", size=300, count=2)
+    assert link.is_symlink() and private.stat().st_size and private.stat().st_mode & 0o777 == 0o600
+
+    (tmp_path / "store" / "b.shp").chmod(0o600)
+    for suffix in ("idm", "ind"):
+        (tmp_path / "store" / f"b.{suffix}").touch()
+    sample_landscape(link, tmp_path / "store" / "b.shp", size=300, count=2)
+    assert files_in(tmp_path / "store") == ["a.tif", "b.cpg", "b.dbf", "b.prj", "b.shp", "b.shx"]
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "store").iterdir()} == {0o600}
+
+
+def test_the_draft_of_a_run_that_is_still_going_is_not_swept(tmp_path):
+    with staged(tmp_path / "a.txt") as first:
+        first.write_text("a")
+        os.utime(first.parent, (0, 0))
+        with staged(tmp_path / "b.txt") as second:
+            second.write_text("b")
+    assert files_in(tmp_path) == ["a.txt", "b.txt"]

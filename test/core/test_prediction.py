@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.assessment import score_detections
 from fieldwalker.core.detection.detector import BUNDLED
+from fieldwalker.core.detection.filtering import filter_detections
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.crs import parse_crs
 from fieldwalker.core.geo.sources import RasterSource
@@ -30,6 +31,7 @@ from helpers import (
     NORTH,
     UTM,
     WEST,
+    box_at,
     centres,
     files_in,
     in_order,
@@ -115,7 +117,8 @@ def test_finds_do_not_depend_on_tiles_threads_a_margin_or_altitude(
         other_shapes, others = found(folder, moved, tile_size=tile_size)
     assert len(shapes) == len(other_shapes) > 15
     assert np.allclose(centres(shapes), centres(other_shapes), rtol=0, atol=0.3)
-    assert np.allclose(columns["score"], others["score"], atol=0.05)
+    # Heights that are lifted are rounded differently.
+    assert np.allclose(columns["score"], others["score"], rtol=0, atol=0.05 if lift else 2e-5)
 
 
 def test_finds_are_ranked_and_a_threshold_or_a_class_picks_among_them(survey, tmp_path):
@@ -232,3 +235,31 @@ def test_a_bad_model_is_refused(change, message, survey, tmp_path):
     with pytest.raises(FieldwalkerError, match=message):
         found(tmp_path, survey.dem, model=changed(tmp_path / "bad.fwmodel", **change))
     assert files_in(tmp_path) == ["bad.fwmodel"]
+
+
+@pytest.mark.parametrize("tile_size", [16, 96, 333, 2048])
+def test_scores_are_the_same_in_tiles_of_any_size_and_under_a_mask(tile_size, survey, tmp_path):
+    dem = RasterSource(str(survey.dem), extent=(500_000, 5_300_000, 500_300, 5_300_300) if tile_size < 32 else None)
+    shapes, columns = found(tmp_path, dem, threshold=0.1)
+    other_shapes, others = found(tmp_path, dem, threshold=0.1, tile_size=tile_size)
+    assert (
+        others["score"] == pytest.approx(columns["score"], abs=2e-5)
+        and shapely.equals_exact(shapes, other_shapes, 1e-3).all()
+    )
+    dots = write_vector(tmp_path / "dots.gpkg", shapely.buffer(shapely.centroid(shapes[::5]), 1), "EPSG:32627")
+    assert found(tmp_path, dem, threshold=0.1, mask=dots)[1]["score"] == pytest.approx(columns["score"][::5], abs=2e-5)
+
+
+def test_whatever_touches_a_polygon_is_kept_and_a_raster_mask_goes_by_the_centre(tmp_path):
+    y, x = np.indices((256, 256)) - 127.5
+    barrow = 100 + 3.5 * np.clip(1 - (x**2 + y**2) / 22.5**2, 0, None) ** 2
+    dem = write_raster(tmp_path / "dem.tif", barrow.astype("f4"))
+    for edge, count in ((120, 1), (111, 1), (98, 0)):
+        corridor = write_vector(tmp_path / "corridor.gpkg", [box_at(edge - 40, edge)])
+        result = detect_features(dem, tmp_path / "found.gpkg", mask=corridor)
+        assert result == {"detection_count": count, "searched_km2": 0.0102}
+    detect_features(dem, tmp_path / "all.gpkg")
+    cells = RasterSource(str(write_raster(tmp_path / "mask.tif", (x < -8).astype("u1"))))
+    for mask, count in ((write_vector(tmp_path / "corridor.gpkg", [box_at(80, 120)]), 1), (cells, 0)):
+        assert detect_features(dem, tmp_path / "found.gpkg", mask=mask)["detection_count"] == count
+        assert filter_detections(dem, tmp_path / "all.gpkg", tmp_path / "kept.gpkg", mask=mask)["kept_count"] == count

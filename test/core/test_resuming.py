@@ -1,3 +1,4 @@
+import gzip
 import logging
 import os
 import shutil
@@ -18,7 +19,7 @@ from fieldwalker.core.feedback import listening
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.mosaic.mosaic import mosaic_tiles
 
-from helpers import files_in, same_layers, write_vector
+from helpers import files_in, same_layers, write_raster, write_vector
 
 TILES = 36
 
@@ -125,3 +126,26 @@ def test_the_time_left_follows_the_pace_after_the_first_tile(monkeypatch, caplog
     for done in range(1003):  # noqa: B007
         countdown.tick()
     assert caplog.messages[0] == "1,000 tiles and about 1 h 7 min left." and len(caplog.messages) < 40
+
+
+def test_a_resume_never_gives_another_rasters_finds(survey, tmp_path):
+    """Two tables of one file, and a packed file that is rewritten with its date kept."""
+    with rasterio.open(survey.dem) as dataset:
+        first, profile = dataset.read(1), {"transform": dataset.transform, "crs": dataset.crs}
+    second, package, packed = first[::-1].copy(), tmp_path / "both.gpkg", tmp_path / "dem.tif.gz"
+    detect_features(write_raster(tmp_path / "second.tif", second, **profile), tmp_path / "fresh.gpkg")
+    for name, heights in (("first", first), ("second", second)):
+        write_raster(package, heights, driver="GPKG", RASTER_TABLE=name, APPEND_SUBDATASET="YES", **profile)
+    cancel_half_way(f"GPKG:{package}:first", tmp_path / "a.gpkg")
+    detect_features(f"GPKG:{package}:second", tmp_path / "a.gpkg", tile_size=128)
+    assert same_layers(tmp_path / "a.gpkg", tmp_path / "fresh.gpkg")
+
+    for path, read in ((packed, f"/vsigzip/{packed}"), (tmp_path / "plain.tif",) * 2):
+        for heights in (first, second):
+            content = write_raster(tmp_path / "next.tif", heights, **profile).read_bytes()
+            path.write_bytes(gzip.compress(content) if path is packed else content)
+            os.utime(path, (1e9, 1e9))
+            if heights is first:
+                subprocess.run([sys.executable, "-c", KILLED, read, tmp_path / "b.gpkg"])
+        detect_features(read, tmp_path / "b.gpkg", tile_size=128)
+        assert same_layers(tmp_path / "b.gpkg", tmp_path / "fresh.gpkg")

@@ -19,7 +19,7 @@ from fieldwalker.core.sites.susceptibility import map_susceptibility
 from fieldwalker.core.sites.terrain_factors import site_factors
 from fieldwalker.core.sites.validation import folds_by_block, folds_by_site
 
-from helpers import NORTH, WEST, read_raster, read_vector, write_raster, write_vector
+from helpers import NORTH, WEST, read_raster, read_vector, text_of, write_raster, write_vector
 
 METHODS = ["entropy", "ratio", "logistic"]
 GRID = Affine(10, 0, WEST, 0, -10, NORTH)
@@ -212,13 +212,39 @@ def test_only_the_deciding_factor_is_associated_and_n_is_the_sites(land, tmp_pat
     assert table["p"].argmin() == 0 and set(table["sites"]) == {150} and table["site_cells"].min() > 2000
 
 
-def test_real_tumuli(real_data, tmp_path, caplog):
+def test_real_tumuli_have_the_same_skill_with_and_without_a_mask_of_the_sea(real_data, tmp_path):
     folder = real_data("danish-wohld-sites")
-    site_factors(folder / "dem_50m.tif", tmp_path / "f.tif")
-    caplog.clear()
-    run = ([tmp_path / "f.tif"], folder / "tumuli.gpkg", tmp_path / "o.tif")
-    with_sea = map_susceptibility(*run, block_size=4000)
-    assert "exactly the value 0 in Elevation" in caplog.text
-    caplog.clear()
-    on_land = map_susceptibility(*run, block_size=4000, mask=RasterSource(str(folder / "dem_50m.tif")))
-    assert 0.7 < on_land["auc"] < with_sea["auc"] and "exactly the value" not in caplog.text
+    dem, land = folder / "dem_50m.tif", RasterSource(str(folder / "dem_50m.tif"))
+    site_factors(dem, tmp_path / "f.tif")
+    site_factors(RasterSource(str(dem), check=False), tmp_path / "with sea.tif")
+
+    def auc(factors, **settings):
+        return map_susceptibility([factors], folder / "tumuli.gpkg", tmp_path / "o.tif", block_size=4000, **settings)[
+            "auc"
+        ]
+
+    for factors in (tmp_path / "f.tif", tmp_path / "with sea.tif", dem):
+        assert auc(factors) == pytest.approx(auc(factors, mask=land), abs=0.005)
+    assert auc(tmp_path / "f.tif") > 0.7
+
+
+def test_the_report_names_the_plain_and_the_smoothed_ratio(land, tmp_path):
+    map_susceptibility(
+        *land[:2], tmp_path / "o.tif", report=tmp_path / "r.html", ratios=tmp_path / "r.gpkg", simulations=0
+    )
+    table, page = read_vector(tmp_path / "r.gpkg")[1], text_of(tmp_path / "r.html")
+    assert table["raw_ratio"] == pytest.approx(table["site_share"] / table["area_share"])
+    assert table["ratio"] == pytest.approx((table["sites"] + 2) / (150 * table["area_share"] + 2))
+    assert "<th>Plain ratio</th><th>Smoothed ratio</th>" in page
+    assert f"<td>{table['raw_ratio'][9]:.2f}</td><td>{table['ratio'][9]:.2f}</td>" in page
+
+
+def test_lakes_are_left_out_of_the_factors_and_a_plain_in_whole_metres_is_not(tmp_path):
+    heights = 300 + 4 * fractal_noise(np.random.default_rng(1), (200, 200), 60, 4, 0.5)
+    site_factors(write_raster(tmp_path / "plain.tif", heights.round(), GRID), tmp_path / "f.tif")
+    assert np.isfinite(read_raster(tmp_path / "f.tif")).all()
+    is_lake = np.zeros(heights.shape, bool)
+    for place in (np.s_[20:50, 30:70], np.s_[150:160, 100:112]):
+        heights[place], is_lake[place] = heights[place].min() - 0.1, True
+    site_factors(write_raster(tmp_path / "lakes.tif", heights, GRID), tmp_path / "f.tif")
+    assert (np.isnan(read_raster(tmp_path / "f.tif")) == is_lake).all()

@@ -10,11 +10,16 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.assessment import score_detections
 from fieldwalker.core.geo import vectors
 from fieldwalker.core.geo.sources import VectorSource
+from fieldwalker.core.learning.forest import ForestRecipe
+from fieldwalker.core.learning.growing import grow_forest
 from fieldwalker.core.mounds import validation
 from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.mounds.classification import classify_mounds
+from fieldwalker.core.mounds.insight import insight
 from fieldwalker.core.mounds.model import MoundModel
 from fieldwalker.core.mounds.training import train_forest
+from fieldwalker.core.mounds.variables import PROFILE_VARIABLES
+from fieldwalker.core.reports import charts
 from fieldwalker.core.simulation.landscape import sample_landscape
 
 from helpers import centres, files_in, read_vector, write_raster, write_vector
@@ -36,7 +41,7 @@ def test_a_forest_finds_the_mounds_of_another_landscape(survey, tmp_path, monkey
     result = score_detections(mounds, labels)
     assert result["recall"] >= 0.8 and result["precision"] >= 0.8 and result["mean_iou"] > 0.75
     columns = read_vector(mounds)[1]
-    assert list(columns) == ["rank", "score", "class", "diameter", "height", "volume", "search"]
+    assert list(columns) == ["rank", "score", "class", "diameter", "height", "volume", "search", "site_id", "origin"]
     assert (np.diff(columns["score"]) <= 0).all() and set(columns["class"]) == {"mound"}
     assert columns["score"].min() >= MoundModel.load(survey.model).threshold
     assert classify_mounds(candidates, survey.model, mounds, threshold=0)["mound_count"] > 3 * len(columns["score"])
@@ -101,19 +106,18 @@ def test_lost_labels_are_traced_to_their_step_and_count_against_recall(survey, t
     levelled = np.s_[rows[1] - 22 : rows[1] + 23, cols[1] - 22 : cols[1] + 23]
     heights[levelled] = heights[levelled].min()
     dem = write_raster(tmp_path / "dem.tif", heights, transform, CRS)
+    # Two labels lie on excluded ground, and two others lose their candidates to ground that is excluded beside them.
+    excluded = shapely.points([*(np.add(points[2:4], (4, 0))), *points[4:6]])
     find_candidates(
-        dem,
-        tmp_path / "c.gpkg",
-        exclude=write_vector(tmp_path / "x.gpkg", shapely.points(points[2:4]), CRS),
-        exclude_distance=5,
+        dem, tmp_path / "c.gpkg", exclude=write_vector(tmp_path / "x.gpkg", excluded, CRS), exclude_distance=2
     )
     result = train_forest(tmp_path / "c.gpkg", survey.labels, tmp_path / "m", tmp_path / "r.html", dem=dem, trees=20)
-    assert "1 of 24 labels lie off the searched ground" in caplog.text
+    assert "3 of 24 labels lie off the searched ground" in caplog.text
     assert losses_in(tmp_path / "r.html") == {
         "Peaks of the local relief": 1,
         "Still in the layer, after exclusion and your filters": 2,
     }
-    assert (result["labels_with_candidate"], result["hits"] + result["misses"]) == (20, 23)
+    assert (result["labels_with_candidate"], result["hits"] + result["misses"]) == (18, 21)
 
 
 def test_the_paper_preset_reports_its_losses(survey, tmp_path):
@@ -126,7 +130,7 @@ def test_the_paper_preset_reports_its_losses(survey, tmp_path):
 
 def test_names_stay_text_and_the_report_needs_no_other_file(survey, tmp_path):
     labels = VectorSource(str(survey.labels), name="<script>alert(1)</script>")
-    train_forest(survey.candidates, labels, tmp_path / "m", tmp_path / "r.html", trees=10)
+    train_forest(survey.candidates, labels, tmp_path / "m", tmp_path / "r.html", trees=10, show_coordinates=True)
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page
     assert {address[:10] for address in re.findall(r'(?:src|href)="(.*?)"', page)} == {"data:image"}
@@ -177,3 +181,14 @@ def test_real_mounds_cross_validated_by_patch(real_data, tmp_path):
     assert result["labels_with_candidate"] >= 38
     # A guard against regressions, with room for other library versions; `make bench` measures the figure itself.
     assert result["ap"] > 0.8
+
+
+def test_plots_show_metres_where_the_fields_hold_another_scale(survey, tmp_path, monkeypatch):
+    boxes, draw = {}, charts.box_panels
+    monkeypatch.setattr(charts, "box_panels", lambda panels: boxes.update(panels) or draw(panels))
+    table = np.column_stack([read_vector(survey.candidates)[1][name] for name in ("rise", "rough_in")]).astype("f4")
+    heights = read_vector(survey.candidates)[1]["height"]
+    grown = grow_forest(table, heights > 0.6, ForestRecipe(20, 1), 1)
+    insight(grown, {name: PROFILE_VARIABLES[name] for name in ("rise", "rough_in")}, 1)
+    assert np.median(boxes["rise, m"]["Mounds"]) == pytest.approx(np.median(heights[heights > 0.6]), rel=0.35)
+    assert np.median(boxes["rough_in, m"]["The rest"]) < 0.1

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+import rasterio
 from affine import Affine
 from babel.messages.pofile import read_po
 from qgis.core import QgsApplication, QgsProcessingException
@@ -10,10 +11,12 @@ from fieldwalker.algorithms.chains import CHAINS, load_chain
 from fieldwalker.algorithms.provider import ALGORITHMS
 from fieldwalker.benchmarks.harness import run
 from fieldwalker.common import language
+from fieldwalker.core.simulation.landscape import sample_landscape
+from fieldwalker.core.simulation.simulate import simulate_features
 from fieldwalker.engine import pool
 from fieldwalker.scripts import make_chains, make_reference, translate
 
-from helpers import mound_field, write_raster
+from helpers import mound_field, read_raster, write_raster
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -31,16 +34,50 @@ def test_the_site_prediction_chain(real_data):
     assert results["CHILD_RESULTS"]["map"]["AUC"] > 0.55 and results["susceptibility"].endswith(".tif")
 
 
+def test_the_site_prediction_chain_takes_a_mask_and_leaves_out_the_sea_without_one(real_data):
+    folder = real_data("danish-wohld-sites")
+    values = {"INPUT": folder / "dem_50m.tif", "SITES": folder / "tumuli.gpkg"}
+    west = run_chain("Site prediction", **values, MASK=write_half(folder))
+    plain, masked = (run_chain("Site prediction", **values, **more) for more in ({}, {"MASK": values["INPUT"]}))
+    assert plain["CHILD_RESULTS"]["map"]["AUC"] == pytest.approx(masked["CHILD_RESULTS"]["map"]["AUC"], abs=0.005)
+    assert np.isfinite(read_raster(west["susceptibility"])[:, 283:]).sum() == 0
+
+
+def write_half(folder):
+    with rasterio.open(folder / "dem_50m.tif") as dataset:
+        west = np.tile(np.arange(dataset.width) < 283, (dataset.height, 1)).astype("u1")
+        return write_raster(folder / "west.tif", west, dataset.transform, dataset.crs)
+
+
+def test_a_chain_passes_on_the_unit_that_an_error_asks_for(survey, tmp_path):
+    with rasterio.open(survey.dem) as dataset:
+        dem = write_raster(tmp_path / "dem.tif", dataset.read(1) * 100, dataset.transform, dataset.crs)
+    with pytest.raises(QgsProcessingException):
+        run_chain("Mound forest", INPUT=dem, LABELS=survey.labels)
+    assert (
+        run_chain("Mound forest", INPUT=dem, LABELS=survey.labels, HEIGHT_UNIT="centimetres")["mounds"].featureCount()
+        > 18
+    )
+
+
 def test_the_mound_forest_chain(survey):
     assert run_chain("Mound forest", INPUT=survey.dem, LABELS=survey.labels)["mounds"].featureCount() > 18
 
 
-def test_the_simulated_features_chain(kilns):
-    """The DEM has 15 rings of its own, which the chain knows nothing of."""
-    finds = run_chain("Simulated features", INPUT=kilns.other_dem, COUNT=30, EPOCHS=2, PRETRAINED=False)
+def test_the_simulated_features_chain(kilns, tmp_path):
+    """The chain knows nothing of the DEM's own four rings, nor of the 15 in the other landscape.
+
+    It needs enough ground: on little, the test tiles hold a handful of objects, and unlabelled rings confuse training.
+    """
+    sample_landscape(tmp_path / "bare.tif", size=900, count=0, seed=4)
+    simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", count=4, seed=4)
+    finds = run_chain("Simulated features", INPUT=tmp_path / "dem.tif", COUNT=90, EPOCHS=3, PRETRAINED=False)
     steps = finds["CHILD_RESULTS"]
     assert steps["find"]["DETECTION_COUNT"] == finds["finds"].featureCount() + finds["rejects"].featureCount()
-    assert steps["train"]["RECALL"] > 0.5
+    assert steps["train"]["RECALL"] > 0.75
+    assert run("scoredetections", DETECTIONS=finds["finds"], LABELS=tmp_path / "own.gpkg")["HITS"] >= 3
+    elsewhere = run("detectfeatures", INPUT=kilns.other_dem, MODEL=finds["model"], OUTPUT="TEMPORARY_OUTPUT")
+    assert run("scoredetections", DETECTIONS=elsewhere["OUTPUT"], LABELS=kilns.other_labels)["AP"] > 0.85
 
 
 def test_the_land_mask_chain(real_data, tmp_path):

@@ -18,7 +18,7 @@ from fieldwalker.benchmarks.usual_calls import RELIEF, usual_calls
 from fieldwalker.engine import pool
 
 from awkward import BAD
-from helpers import files_in, read_raster, read_vector, write_raster, write_vector
+from helpers import files_in, read_raster, read_vector, text_of, write_raster, write_vector
 from tasks import Task, wait_until
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -191,3 +191,24 @@ def test_cancel_leaves_no_file(name, calls, tmp_path):
     wait_until(lambda: files_in(tmp_path))
     job.task.cancel()
     assert wait_until(lambda: job.outcome) < 2 and (job.outcome[0] or files_in(tmp_path) == [])
+
+
+@pytest.mark.parametrize(
+    "name", ["trainmoundforest", "scoredetections", "testassociation", "susceptibility", "landmask", "traindetector"]
+)
+def test_no_report_names_a_layer_or_maps_the_sites_unless_asked(name, calls, tmp_path):
+    secret = {
+        key: as_given(calls[name], key, shutil.copy(path, tmp_path / f"Barrow Hill {key}{path.suffix}"))[key]
+        for key, path in inputs_of(calls[name]).items()
+    }
+    if "FACTORS" in secret:
+        secret["FACTORS"] = [str(shutil.copy(calls["slope"]["INPUT"], tmp_path / "Barrow Hill.tif"))]
+    for shown in (False, True):
+        again(
+            calls, name, tmp_path, **secret, REPORT=tmp_path / "r.html", **({"SHOW_COORDINATES": True} if shown else {})
+        )
+        page = text_of(tmp_path / "r.html")
+        assert ("Barrow Hill" in page) == shown
+        assert ("<h2>Hits, misses and false alarms" in page) == (
+            shown and name in ("trainmoundforest", "scoredetections")
+        )

@@ -1,15 +1,21 @@
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import processing
 import pyogrio
 import pytest
+from affine import Affine
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsDatumTransform,
     QgsField,
+    QgsPointXY,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsRasterLayer,
@@ -19,10 +25,24 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 from rasterio.warp import transform_bounds
 
-from fieldwalker.benchmarks.harness import run
+from fieldwalker.benchmarks.harness import plain, run
 
 from awkward import VARIANTS
-from helpers import NORTH, UTM, WEST, centres, files_in, mound_field, read_vector, write_raster, write_vector
+from helpers import (
+    MOUNDS,
+    NORTH,
+    UTM,
+    WEST,
+    box_at,
+    centres,
+    files_in,
+    mound_centres,
+    mound_field,
+    read_raster,
+    read_vector,
+    write_raster,
+    write_vector,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -191,3 +211,93 @@ def test_results_load_named_and_styled(destination, survey, tmp_path):
     (layer,) = QgsProject.instance().mapLayers().values()
     assert layer.name() in ("Likely mounds", "mounds")
     assert '"score"' in layer.renderer().classAttribute() and layer.labelsEnabled()
+
+
+@pytest.mark.parametrize("chosen", ["by QGIS", "forward", "backward", "by way of the map"])
+@pytest.mark.parametrize(
+    ("dem_crs", "sites_crs", "corner"), [(25829, 23029, (560_000, 4_700_000)), (5514, 4326, (-700_000, -1_050_000))]
+)
+def test_sites_lie_where_the_projects_transformation_draws_them(chosen, dem_crs, sites_crs, corner, project, tmp_path):
+    dem = write_raster(
+        tmp_path / "dem.tif", mound_field(), Affine(1, 0, corner[0], 0, -1, corner[1]), f"EPSG:{dem_crs}"
+    )
+    ours, theirs, mercator = (QgsCoordinateReferenceSystem(f"EPSG:{code}") for code in (dem_crs, sites_crs, 3857))
+    on_map, context = mercator if chosen == "by way of the map" else ours, project.transformContext()
+    if chosen != "by QGIS":
+        pair = {"forward": (theirs, ours), "backward": (ours, theirs)}.get(
+            chosen, (theirs if sites_crs != 4326 else ours, mercator)
+        )
+        # The last one on offer is not what PROJ would take.
+        offered = [each for each in QgsDatumTransform.operations(*pair) if each.isAvailable and "helmert" in each.proj]
+        context.addCoordinateOperation(*pair, offered[-1].proj)
+    project.setTransformContext(context)
+    project.setCrs(on_map)
+    mounds = [QgsPointXY(*each) for each in mound_centres() - (WEST, NORTH) + corner]
+    there, back = (QgsCoordinateTransform(*pair, project) for pair in ((ours, on_map), (theirs, on_map)))
+    drawn = [back.transform(there.transform(each), Qgis.TransformDirection.Reverse) for each in mounds]
+    sites = write_vector(
+        tmp_path / "sites.gpkg", [shapely.Point(each.x(), each.y()) for each in drawn], theirs.authid()
+    )
+
+    finds = run("detectfeatures", INPUT=dem, OUTPUT=tmp_path / "finds.gpkg")["OUTPUT"]
+    outcomes = run("scoredetections", DETECTIONS=finds, LABELS=sites, OUTPUT=tmp_path / "o.gpkg")["OUTPUT"]
+    assert read_vector(outcomes)[1]["distance"].max() < 0.5
+    hours = read_raster(run("walkingtime", INPUT=dem, TARGETS=sites, OUTPUT=tmp_path / "hours.tif")["OUTPUT"])
+    assert (
+        max(hours[int(south) - 1 : int(south) + 1, int(east) - 1 : int(east) + 1].min() for east, south, _, _ in MOUNDS)
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["a.kml", "a.csv", "a.xlsx", "a.gml", "a.tab", "a.sqlite", "a.dxf", "a.gpkg|layername=b", "a"]
+)
+def test_detections_go_to_any_format_again_and_again(name, tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    for _ in range(1 if name == "a.sqlite" else 2):
+        written = run("detectfeatures", INPUT=dem, OUTPUT=f"{tmp_path}/{name}")["OUTPUT"]
+        assert len(list(QgsVectorLayer(written).getFeatures())) == 4
+
+
+def test_a_review_in_a_format_that_qgis_converts_to_is_not_replaced(tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    shapes = shapely.buffer(shapely.points(mound_centres()), 8)
+    write_vector(tmp_path / "a.sqlite", shapes, layer="mounds", verdict=["accepted"] * 4)
+    for output in (tmp_path / "a.sqlite", f"ogr:dbname='{tmp_path / 'a.sqlite'}' table=\"mounds\" (geom)"):
+        with pytest.raises(QgsProcessingException, match="holds verdicts"):
+            run("detectfeatures", INPUT=dem, OUTPUT=output)
+
+
+def test_a_cancel_at_any_moment_leaves_a_whole_table(survey, tmp_path):
+    path = write_vector(tmp_path / "project.gpkg", [shapely.Point(WEST, NORTH)], layer="trenches")
+    values = {
+        "CANDIDATES": survey.candidates,
+        "MODEL": survey.model,
+        "OUTPUT": f"ogr:dbname='{path}' table=\"mounds\" (geom)",
+    }
+    few, many = (run("classifymounds", **values, THRESHOLD=each)["MOUND_COUNT"] for each in (0.9, 0))
+    for moment in ("likely mounds among", "The table mounds", "never"):
+        run("classifymounds", **values, THRESHOLD=0.9)
+
+        class Impatient(QgsProcessingFeedback):
+            def pushInfo(self, text, moment=moment):
+                if moment in text:
+                    self.cancel()
+
+        with suppress(QgsProcessingException):
+            processing.run("fieldwalker:classifymounds", plain(values | {"THRESHOLD": 0}), feedback=Impatient())
+        assert len(read_vector(path, "mounds")[0]) in (few, many) and len(read_vector(path, "trenches")[0]) == 1
+
+
+def test_a_temporary_layer_and_a_selection_know_their_searched_ground(tmp_path):
+    dem, west = (
+        write_raster(tmp_path / "dem.tif", mound_field()),
+        write_vector(tmp_path / "west.gpkg", [box_at(0, 100)]),
+    )
+    labels = write_vector(tmp_path / "labels.gpkg", shapely.points(mound_centres()))
+    finds = in_project(run("detectfeatures", INPUT=dem, MASK=west, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"])
+    kept = run("filterdetections", INPUT=dem, DETECTIONS=finds, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
+    finds.selectByIds([1])
+    for layer, hits in ((finds, 2), (kept, 2), (QgsProcessingFeatureSourceDefinition(finds.id(), True), 1)):
+        result = run("scoredetections", DETECTIONS=layer, LABELS=labels)
+        assert (result["HITS"], result["MISSES"]) == (hits, 2 - hits)

@@ -1,8 +1,20 @@
+import subprocess
+import sys
+
 import numpy as np
+import processing
 import pytest
 import shapely
 from pyproj import Transformer
-from qgis.core import QgsFeatureRequest, QgsRasterLayer, QgsRectangle, QgsVectorLayer
+from qgis.core import (
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsRasterLayer,
+    QgsRectangle,
+    QgsRenderContext,
+    QgsVectorLayer,
+)
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
@@ -10,7 +22,9 @@ from qgis.PyQt.QtTest import QTest
 
 from fieldwalker.benchmarks.harness import run
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.tile_set import open_tile_sets
+from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.ui.field_list import export_accepted
 from fieldwalker.ui.ground import ground_of
 from fieldwalker.ui.review import Review, Verdict
@@ -100,9 +114,7 @@ def test_a_profile_has_the_mounds_height_in_metres(variant, finds, tmp_path):
 
 def test_a_sample_estimates_how_many_are_real(tmp_path):
     """The best 300 of 1,000 are real, so going best first would say that all are."""
-    path = write_vector(
-        tmp_path / "many.gpkg", shapely.points(np.arange(1000.0), np.zeros(1000)), score=np.linspace(1, 0, 1000)
-    )
+    path = write_vector(tmp_path / "many.gpkg", shapely.points(np.arange(1000), 0), score=np.linspace(1, 0, 1000))
     review = Review(QgsVectorLayer(str(path)))
     review.choose(0, 60)
     assert review.estimate() is None
@@ -155,3 +167,53 @@ def test_the_forest_learns_from_verdicts(survey, tmp_path):
     )
     assert result["HITS"] + result["MISSES"] == 12 and finds["MOUND_COUNT"] > 20
     assert 1 <= result["FALSE_ALARMS"] <= 5, "the rejected count as false, and the unreviewed neither way"
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_a_review_follows_a_search_that_another_process_ran(suffix, project, panel_on, tmp_path):
+    dem, survey = write_raster(tmp_path / "dem.tif", mound_field()), tmp_path / f"survey.{suffix}"
+    detect_features(dem, survey)
+    panel, _ = panel_on(survey, dem)
+    QTest.keyClicks(panel.close_up, "an")
+    in_hand = panel.review.current["site_id"]
+    search = "import sys; from fieldwalker.core.detection.prediction import detect_features as d; d(*sys.argv[1:3], threshold=float(sys.argv[3]))"
+    subprocess.run([sys.executable, "-c", search, dem, survey, "0.2"], check=True)
+    QTest.keyClicks(panel.close_up, "r")
+    stored = read_vector(survey)[1]
+    assert stored["verdict"][stored["site_id"] == in_hand].tolist() == ["rejected"]
+
+    subprocess.run([sys.executable, "-c", search, dem, survey, "1"], check=True)
+    QTest.keyClicks(panel.close_up, "u")
+    assert "no longer in it" in panel.message.text()
+    assert sorted(read_vector(survey)[1]["verdict"]) == ["accepted", "rejected"]
+
+
+def test_a_drawn_row_is_shown_on_the_map_and_in_the_panel_without_a_score(project, tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    processing.runAndLoadResults("fieldwalker:detectfeatures", {"INPUT": str(dem), "OUTPUT": str(tmp_path / "a.gpkg")})
+    (layer,) = project.mapLayers().values()
+    drawn = QgsFeature(layer.fields())
+    drawn.setGeometry(QgsGeometry.fromWkt(shapely.Point(mound_centres()[0] + 30).buffer(5).wkt))
+    layer.dataProvider().addFeature(drawn)
+    renderer, context = layer.renderer().clone(), QgsRenderContext()
+    renderer.startRender(context, layer.fields())
+    context.expressionContext().setFeature(drawn := layer.getFeature(5))
+    assert renderer.willRenderFeature(drawn, context)
+    renderer.stopRender(context)
+    review = Review(layer)
+    review.choose(0.999, 0)
+    assert review.queue == [5] and review.scores[5] is None
+
+
+def test_verdicts_in_another_spelling_are_read_and_written_in_their_field(tmp_path):
+    path = write_vector(tmp_path / "a.gpkg", shapely.points(mound_centres()), **{"VERDICT ": ["Accepted ", "", "", ""]})
+    review = reviewed(path, [Verdict("rejected")])
+    assert review.remaining == 2 and export_accepted(review, tmp_path / "a.gpx") == 1
+    assert read_vector(path)[1]["VERDICT "][1] == "rejected"
+
+
+def test_profiles_take_the_unit_that_the_search_took(panel_on, tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field() * 1000)
+    detect_features(RasterSource(str(dem), height_unit="millimetres"), tmp_path / "a.gpkg")
+    panel, _ = panel_on(tmp_path / "a.gpkg", dem)
+    assert 180 < np.median(panel.close_up.ground.heights) < 220 and "1.5" in panel.title.text()
