@@ -82,9 +82,9 @@ class VectorOutput(LayerOutput):
             return None
         path, result = destination.path, str(run.scratch / f"{self.name}_result.gpkg")
         if path and not destination.is_appended:
-            # This also notes that QGIS is to load it, and adds a missing suffix.
+            # This also notes that QGIS is to load it.
             to_load: str = run.get("OutputLayer", self.name)
-            path = os.path.abspath(path if os.path.splitext(path)[1] else split_table(to_load)[0])
+            path = os.path.abspath(path if os.path.splitext(path)[1] else f"{path}.gpkg")
             suffix = os.path.splitext(path)[1].lower()
             if suffix in VECTOR_DRIVERS:
                 address = table_address(path, destination.table if suffix == ".gpkg" else None)

@@ -36,7 +36,10 @@ class Features:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of all parts, which must have the same columns and CRS."""
-        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        columns = {}
+        for name in parts[0].columns:
+            values = [part.columns[name] for part in parts]
+            columns[name] = (np.ma if any(map(np.ma.is_masked, values)) else np).concatenate(values)
         return cls(np.concatenate([part.shapes for part in parts]), columns, parts[0].crs)
 
     def __len__(self) -> int:

@@ -17,21 +17,24 @@ _OFFSET, _FIRST_DATE, _FIRST_BASELINE = -1000.0, "20220125", 400
 _MOST_NEGATIVE = 150
 # Leaves reflect this much more near infrared than red, and the greenest less than 0.1 of the red.
 _LEAF_CONTRAST, _LEAF_RED = 1500, 1000
-_PATCHES_ACROSS, _PATCH = 4, 64
+_PATCHES_ACROSS, _PATCH, _SEARCH_TILE = 4, 64, 1024
 
 
 def with_offset(scene: Scene, given: float | None) -> Scene:
     """The scene with its own offset. `given` counts wherever the values allow it. Refuse where nothing settles it."""
     if not scene.is_offset_unknown:
         return scene
-    offset = _offset_of(scene, _clear_sample(scene) * USUAL_DIVISOR, given)
+    values = _clear_sample(scene) * USUAL_DIVISOR
+    if not values.size:
+        return scene
+    offset = _offset_of(scene, values, given)
     log.info(tr("{} states no offset, and is read with one of {:g}.").format(scene.name, offset))
     return replace(scene, bands=[band._replace(offset=offset / USUAL_DIVISOR * band.divisor) for band in scene.bands])
 
 
 def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
     offset = _OFFSET if given is None else given
-    if values.size and np.quantile(values, 0.005, axis=1).min() + offset < -_MOST_NEGATIVE:
+    if np.quantile(values, 0.005, axis=1).min() + offset < -_MOST_NEGATIVE:
         return 0
     if given is not None:
         return given
@@ -47,8 +50,6 @@ def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
         return offset
     if is_recent is False and not has_bright_leaves:
         return 0
-    if not values.size and is_recent:
-        return offset
     raise FieldwalkerError(
         tr(
             "{} does not state whether its values hold ESA's offset, and they do not show it. Set OFFSET to -1000 if "
@@ -58,12 +59,20 @@ def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
 
 
 def _clear_sample(scene: Scene) -> Array:
-    """A row of reflectances per band, from the clear cells of patches all over the scene."""
+    """A row of reflectances per band, from the clear cells of patches all over the scene. Empty if no cell is clear."""
     grid = scene.grid
     tops, lefts = (
         {int(length * (step + 0.5) / _PATCHES_ACROSS) // _PATCH * _PATCH for step in range(_PATCHES_ACROSS)}
         for length in (grid.rows, grid.cols)
     )
     windows = (Window(top, left, _PATCH, _PATCH).overlap(grid.window) for top in tops for left in lefts)
-    values = np.hstack([scene.read(grid, window).reshape(len(BANDS), -1) for window in windows])
+    values = np.hstack([_clear_cells(scene, window) for window in windows])
+    if values.size:
+        return values
+    everywhere = (_clear_cells(scene, window) for window in grid.window.split(_SEARCH_TILE))
+    return next((each for each in everywhere if each.size), values)
+
+
+def _clear_cells(scene: Scene, window: Window) -> Array:
+    values = scene.read(scene.grid, window).reshape(len(BANDS), -1)
     return values[:, np.isfinite(values[0])]

@@ -54,8 +54,10 @@ PROFILE_VARIABLES = {
 
 # Stored forests read these through `squeezed`, so the fields keep that scale. People are shown the true values.
 _SQUEEZED_METRES = ("strength", "rise", "drop", "rough_in", "rough_out")
-_SQUEEZED_RATIOS = ("steepness", "slope", "hilltop", "uneven", "lopsided", "oval", "lobed", "ragged")
-_SQUEEZED_RATIOS += tuple(f"{texture}_{zone}" for texture in ("skew", "grain") for zone in _ZONES)
+_SQUEEZED_RATIOS = (
+    *("steepness", "slope", "hilltop", "uneven", "lopsided", "oval", "lobed", "ragged"),
+    *(f"{texture}_{zone}" for texture in ("skew", "grain") for zone in _ZONES),
+)
 _KNEE = 0.05
 
 

@@ -28,7 +28,7 @@ def seen_in(is_seen: Array, window: Window, grid: Grid) -> Seen:
     """Trace the cells of a window that `is_seen` marks."""
     cells, outline = int(np.count_nonzero(is_seen)), shapely.MultiPolygon()
     if cells:
-        box = Window.around(*(np.flatnonzero(is_seen.any(axis=axis)) for axis in (1, 0)))
+        box = Window.around(np.flatnonzero(is_seen.any(axis=1)), np.flatnonzero(is_seen.any(axis=0)))
         most = max(_MOST_CORNERS * is_seen.size / (grid.rows * grid.cols), _CORNERS_OF_ANY_TILE)
         is_seen, box = is_seen[box.inside(Window(0, 0, 0, 0))], box.moved(window.top, window.left)
         outline = shapely.box(box.left, box.top, box.right, box.bottom)

@@ -97,7 +97,7 @@ def merge(old: Features, new: Features, searched: Area | None) -> Merger:
     values = {}
     if SEARCH_FIELD in new.columns:
         values = {name: refreshed(name) for name in ("score", SEARCH_FIELD, "rank") if name in new.columns}
-        inherited = np.append(old_ids, None)[old_of[added]]
+        inherited = np.array([*old_ids, None], dtype=object)[old_of[added]]
         ids = np.concatenate([old_ids[kept], np.where(is_blank(inherited), new.columns[ID_FIELD][added], inherited)])
         values[ID_FIELD] = _unique_ids(
             ids, Features(np.concatenate([old.shapes[kept], new.shapes[added]]), {}, new.crs)

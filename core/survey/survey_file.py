@@ -30,8 +30,10 @@ from fieldwalker.core.survey.searched_table import draft_searches, publish_searc
 # These give back the outlines and the fields that were written to them.
 _UPDATABLE = ("GPKG", "ESRI Shapefile", "GeoJSON", "GeoJSONSeq", "FlatGeobuf")
 # GDAL reads these from KML and GML whether or not they were written.
-_FIELDS_OF_FORMATS = ("id", "gml_id", "name", "description", "timestamp", "begin", "end", "altitudeMode", "tessellate")
-_FIELDS_OF_FORMATS += ("extrude", "visibility", "drawOrder", "icon")
+_FIELDS_OF_FORMATS = (
+    *("id", "gml_id", "name", "description", "timestamp", "begin", "end"),
+    *("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"),
+)
 
 
 class SurveyFile:
@@ -190,7 +192,6 @@ def _like(values: Array, model: Array) -> Array:
     if model.dtype.kind == "O":
         return values.astype(object)
     is_missing = is_blank(values.astype(object))
-    column = np.ma.masked_all(len(values), dtype=model.dtype)
-    column.data[:] = np.zeros(1, dtype=model.dtype)
+    column = np.zeros(len(values), dtype=model.dtype)
     column[~is_missing] = values[~is_missing]
-    return column
+    return np.ma.masked_array(column, is_missing)

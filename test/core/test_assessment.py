@@ -191,7 +191,8 @@ def test_the_outline_of_the_seen_cells_holds_just_those_in_any_tiling(is_seen, s
     tiles = [seen_in(is_seen[window.inside(grid.window)], window, grid) for window in grid.window.split(size)]
     outline = footprint(tiles, SimpleNamespace(grid=grid))
     assert outline.is_valid and outline.area == is_seen.sum() == sum(tile.cells for tile in tiles)
-    assert (shapely.contains_xy(outline, grid.to_map(*np.indices(is_seen.shape))) == is_seen).all()
+    centres = grid.to_map(*np.indices(is_seen.shape).reshape(2, -1))
+    assert (shapely.contains_xy(outline, *centres.T) == is_seen.ravel()).all()
 
 
 def test_the_outline_of_a_ragged_region_stays_small():

@@ -132,7 +132,7 @@ def test_a_class_of_ones_own_is_a_fifth_and_the_report_says_what_changed(survey,
     simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", kind="tar_kiln", count=40)
     tiles, model = tmp_path / "own.fwtiles", tmp_path / "tuned.fwmodel"
     make_training_tiles(tmp_path / "dem.tif", tmp_path / "own.gpkg", output=tiles, tile_size=128)
-    train_detector(tiles, model, tmp_path / "report.html", fine_tune=True, epochs=3)
+    train_detector(tiles, model, tmp_path / "report.html", fine_tune=True)
     assert Detector.load(model).classes == [*Detector.load(BUNDLED).classes, "tar kiln"]
     assert searched(tmp_path, tmp_path / "dem.tif", tmp_path / "own.gpkg", model)["recall"] > 0.8
     before, after = (searched(tmp_path, survey.dem, survey.labels, each)["hits"] for each in (None, model))

@@ -133,7 +133,7 @@ def test_a_resume_never_gives_another_rasters_finds(survey, tmp_path):
     with rasterio.open(survey.dem) as dataset:
         first, profile = dataset.read(1), {"transform": dataset.transform, "crs": dataset.crs}
     second, package, packed = first[::-1].copy(), tmp_path / "both.gpkg", tmp_path / "dem.tif.gz"
-    detect_features(write_raster(tmp_path / "second.tif", second, **profile), tmp_path / "fresh.gpkg")
+    detect_features(write_raster(tmp_path / "second.tif", second, **profile), tmp_path / "fresh.gpkg", tile_size=128)
     for name, heights in (("first", first), ("second", second)):
         write_raster(package, heights, driver="GPKG", RASTER_TABLE=name, APPEND_SUBDATASET="YES", **profile)
     cancel_half_way(f"GPKG:{package}:first", tmp_path / "a.gpkg")

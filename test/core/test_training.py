@@ -106,8 +106,9 @@ def test_lost_labels_are_traced_to_their_step_and_count_against_recall(survey, t
     levelled = np.s_[rows[1] - 22 : rows[1] + 23, cols[1] - 22 : cols[1] + 23]
     heights[levelled] = heights[levelled].min()
     dem = write_raster(tmp_path / "dem.tif", heights, transform, CRS)
-    # Two labels lie on excluded ground, and two others lose their candidates to ground that is excluded beside them.
-    excluded = shapely.points([*(np.add(points[2:4], (4, 0))), *points[4:6]])
+    # Two labels lie on excluded ground, and two others lose their candidates to ground that is excluded round them.
+    excluded = [*shapely.points(points[2:4]), *shapely.buffer(shapely.points(points[4:6]), 3)]
+    excluded[2:] = shapely.boundary(excluded[2:])
     find_candidates(
         dem, tmp_path / "c.gpkg", exclude=write_vector(tmp_path / "x.gpkg", excluded, CRS), exclude_distance=2
     )
@@ -188,7 +189,7 @@ def test_plots_show_metres_where_the_fields_hold_another_scale(survey, tmp_path,
     monkeypatch.setattr(charts, "box_panels", lambda panels: boxes.update(panels) or draw(panels))
     table = np.column_stack([read_vector(survey.candidates)[1][name] for name in ("rise", "rough_in")]).astype("f4")
     heights = read_vector(survey.candidates)[1]["height"]
-    grown = grow_forest(table, heights > 0.6, ForestRecipe(20, 1), 1)
+    grown = grow_forest(table, heights > 0.6, ForestRecipe(20, 1, 0.6), 1)
     insight(grown, {name: PROFILE_VARIABLES[name] for name in ("rise", "rough_in")}, 1)
     assert np.median(boxes["rise, m"]["Mounds"]) == pytest.approx(np.median(heights[heights > 0.6]), rel=0.35)
     assert np.median(boxes["rough_in, m"]["The rest"]) < 0.1

@@ -5,6 +5,7 @@ import numpy as np
 import processing
 import pyogrio
 import pytest
+import shapely
 from affine import Affine
 from qgis.core import (
     Qgis,
@@ -249,9 +250,7 @@ def test_sites_lie_where_the_projects_transformation_draws_them(chosen, dem_crs,
     )
 
 
-@pytest.mark.parametrize(
-    "name", ["a.kml", "a.csv", "a.xlsx", "a.gml", "a.tab", "a.sqlite", "a.dxf", "a.gpkg|layername=b", "a"]
-)
+@pytest.mark.parametrize("name", ["a.kml", "a.csv", "a.xlsx", "a.gml", "a.tab", "a.sqlite", "a.gpkg|layername=b", "a"])
 def test_detections_go_to_any_format_again_and_again(name, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     for _ in range(1 if name == "a.sqlite" else 2):

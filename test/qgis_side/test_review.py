@@ -176,7 +176,10 @@ def test_a_review_follows_a_search_that_another_process_ran(suffix, project, pan
     panel, _ = panel_on(survey, dem)
     QTest.keyClicks(panel.close_up, "an")
     in_hand = panel.review.current["site_id"]
-    search = "import sys; from fieldwalker.core.detection.prediction import detect_features as d; d(*sys.argv[1:3], threshold=float(sys.argv[3]))"
+    search = (
+        "import sys; from fieldwalker.core.detection.prediction import detect_features; "
+        "detect_features(*sys.argv[1:3], threshold=float(sys.argv[3]))"
+    )
     subprocess.run([sys.executable, "-c", search, dem, survey, "0.2"], check=True)
     QTest.keyClicks(panel.close_up, "r")
     stored = read_vector(survey)[1]
