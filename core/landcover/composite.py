@@ -60,8 +60,7 @@ def sentinel_composite(
         raise FieldwalkerError(
             tr("All {} scenes have more than {:g}% cloud. Raise MAX_CLOUD.").format(len(found), max_cloud)
         )
-    if len({scene.level for scene in usable} - {""}) > 1:
-        log.warning(tr("The scenes mix Level 1C and 2A. Their reflectances differ, most of all in the blue."))
+    usable = _of_one_level(usable)
     grid = _common_grid(usable)
     if extent:
         wanted = RasterSource(tr("the scenes"), extent=extent[:4], extent_crs=extent[4] if len(extent) > 4 else None)
@@ -109,6 +108,22 @@ def sentinel_composite(
         "clear_dates": {"range": [0, most], "ramp": "Viridis"},
     }
     return {"scene_count": len(usable), **looks}
+
+
+def _of_one_level(scenes: list[Scene]) -> list[Scene]:
+    """The levels differ by the atmosphere, so their mean would show the outline of every cloud."""
+    corrected = [scene for scene in scenes if scene.level == "2A"]
+    if not corrected:
+        return scenes
+    covered = {(date_in(scene.name), scene.grid.transform) for scene in corrected}
+    for scene in scenes:
+        if scene.level == "1C" and (date_in(scene.name), scene.grid.transform) not in covered:
+            raise FieldwalkerError(
+                tr(
+                    "{} is of Level 1C and {} of Level 2A, and their reflectances differ. Give scenes of one level."
+                ).format(scene.name, corrected[0].name)
+            )
+    return [scene for scene in scenes if scene.level != "1C"]
 
 
 def _common_grid(scenes: list[Scene]) -> Grid:

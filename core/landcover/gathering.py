@@ -78,9 +78,16 @@ def _beside(scene: Path, given: list[Path]) -> list[Path]:
 def _paired(scenes: list[Path], masks: list[Path]) -> list[list[Path]]:
     dates = [date_in(scene.name) for scene in scenes]
     if all(dates) and all(date_in(mask.name) for mask in masks):
-        if unused := [mask.name for mask in masks if date_in(mask.name) not in dates]:
-            log.warning(tr("No scene has the date of the cloud mask(s) {}.").format(", ".join(unused)))
-        return [[mask for mask in masks if date_in(mask.name) == date] for date in dates]
+        paired = [[mask for mask in masks if date_in(mask.name) == date] for date in dates]
+        unused = [mask.name for mask in masks if date_in(mask.name) not in dates]
+        bare = [scene.name for scene, own in zip(scenes, paired, strict=True) if not own and _is_raster(scene)]
+        if unused and bare:
+            raise FieldwalkerError(
+                tr(
+                    "No scene has the date of the cloud mask {}, and {} has no mask. Mend the dates in their names."
+                ).format(unused[0], bare[0])
+            )
+        return paired
     if len(masks) != len(scenes):
         raise FieldwalkerError(
             tr(

@@ -128,6 +128,18 @@ def test_real_scl_files_beside_their_scenes(real_data, tmp_path):
     assert np.array_equal(values[6], values[7], equal_nan=True)
 
 
+def test_levels_are_never_mixed_and_a_misdated_cloud_mask_is_not_passed_over(tmp_path):
+    raw, corrected = (safe_product(tmp_path, "20230601", value, level) for value, level in ((0.3, "1C"), (0.2, "2A")))
+    sentinel_composite([raw, corrected], tmp_path / "both.tif")
+    with rasterio.open(tmp_path / "both.tif") as dataset:
+        assert np.nanmean(dataset.read(1)) == pytest.approx(0.2, abs=0.02)
+    with pytest.raises(FieldwalkerError, match="Give scenes of one level"):
+        composite(tmp_path, [corrected, safe_product(tmp_path, "20230611", 0.3)])
+    scene, mask = plain(tmp_path / "s_20200102.tif", 500), plain(tmp_path / "cloud_20200201.tif", 0, 1)
+    with pytest.raises(FieldwalkerError, match="Mend the dates"):
+        composite(tmp_path, [scene], cloud_masks=[mask])
+
+
 def test_bad_scenes_are_refused_by_name(tmp_path):
     cut = Path(safe_product(tmp_path, "20230601", 0.1, zipped=True))
     cut.write_bytes(cut.read_bytes()[:5000])
