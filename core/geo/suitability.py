@@ -45,9 +45,9 @@ def not_heights_by_header(dataset: DatasetReader, band: int, name: str) -> str |
 
 
 def shaded_picture(traits: Traits, name: str) -> str | None:
-    """Its values are those of a hillshade or the like: bytes that change steeply, or light greys from 0 to 1."""
+    """Its values are like a hillshade's: bytes that change steeply, or light greys from 0 to 1 without wide jumps."""
     is_bytes = traits.lowest >= 0 and traits.highest <= 255 and traits.step >= 1 and traits.slope > _STEEPEST
-    is_shares = traits.lowest >= 0 and traits.highest <= 1 and traits.middle > 0.45
+    is_shares = traits.lowest >= 0 and traits.highest <= 1 and traits.middle > 0.45 and traits.slope < 0.4
     if not (is_bytes or is_shares):
         return None
     return tr(

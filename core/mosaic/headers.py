@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -61,21 +61,21 @@ class TileHeader(NamedTuple):
         return float(f"{self.grid.transform.a:.6g}"), float(f"{self.grid.transform.e:.6g}")
 
 
-def read_headers(paths: Sequence[str]) -> list[TileHeader | str]:
-    """For each tile its header, or why it cannot be used."""
+def read_headers(paths: Sequence[str], sampled: Container[str]) -> list[TileHeader | str]:
+    """For each tile its header, or why it cannot be used. Only the `sampled` ones get a `corner`."""
     headers: list[TileHeader | str] = []
     # GDAL would list the whole folder for each tile.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
         for path in paths:
             try:
                 with open_dataset(path) as dataset:
-                    headers.append(_header_of(Band(dataset, RasterSource(path)), path))
+                    headers.append(_header_of(Band(dataset, RasterSource(path)), path, path in sampled))
             except FieldwalkerError as error:
                 headers.append(str(error))
     return headers
 
 
-def _header_of(band: Band, path: str) -> TileHeader:
+def _header_of(band: Band, path: str, is_sampled: bool) -> TileHeader:
     dataset, grid = band.dataset, band.grid
     if not stated_content(dataset) and (cause := not_heights_by_header(dataset, 1, band.name)):
         raise FieldwalkerError(cause)
@@ -93,7 +93,8 @@ def _header_of(band: Band, path: str) -> TileHeader:
     encoding = Encoding(dataset.scales[0], dataset.offsets[0], unit, dataset.dtypes[0] == "uint8")
     has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
     system, content = _system_of(grid.crs.srs) if grid.crs else "", stated_content(dataset) or HEIGHTS
-    return TileHeader(path, grid, system, encoding, fill, has_mask, content, _as_heights(band).sample([grid.window], 1))
+    corner = _as_heights(band).sample([grid.window], 1) if is_sampled else None
+    return TileHeader(path, grid, system, encoding, fill, has_mask, content, corner)
 
 
 def _as_heights(band: Band) -> HeightBand:

@@ -17,6 +17,8 @@ from fieldwalker.core.mosaic.vrt import as_vrt, common_grid
 from fieldwalker.core.parallel import in_threads
 
 _MOST_TILES = 200_000
+# Reading heights doubles the time for a tile. One that is passed over here is checked when the mosaic is read.
+_MOST_SAMPLED = 500
 
 
 def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_dem: bool = True) -> dict[str, int]:
@@ -30,7 +32,8 @@ def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_
     folder, refused = Path(folder).resolve(), dict[str, str]()
     with staged(output) as draft:
         paths, tiles = _tile_paths(folder, pattern.strip().lower(), refused), []
-        batches = in_threads(read_headers, (paths[start : start + 32] for start in range(0, len(paths), 32)))
+        sampled = set(paths[:: len(paths) // _MOST_SAMPLED + 1])
+        batches = in_threads(lambda start: read_headers(paths[start : start + 32], sampled), range(0, len(paths), 32))
         for done, (path, header) in enumerate(zip(paths, chain.from_iterable(batches), strict=True)):
             if isinstance(header, str):
                 refused[path] = header

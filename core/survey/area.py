@@ -71,8 +71,8 @@ def searched_area(searches: Sequence[Searched]) -> Area | None:
     crs = searches[0].crs
     shapes = [converted(each.shape, each.crs, crs) for each in searches]
     # Each adds its share of new ground, so that the sum stays true wherever the CRS distorts.
-    union, km2 = shapely.MultiPolygon(), 0.0
-    for shape, each in zip(shapes, searches, strict=True):
+    union, km2 = shapes[0], searches[0].search.km2
+    for shape, each in zip(shapes[1:], searches[1:], strict=True):
         shared = shapely.intersection(shape, union).area / shape.area if shape.area else 0
         union, km2 = shapely.union(union, shape), km2 + each.search.km2 * (1 - shared)
     return Area(union, crs, km2)

@@ -33,7 +33,8 @@ def seen_in(is_seen: Array, window: Window, grid: Grid) -> Seen:
         is_seen, box = is_seen[box.inside(Window(0, 0, 0, 0))], box.moved(window.top, window.left)
         outline = shapely.box(box.left, box.top, box.right, box.bottom)
         if cells < is_seen.size:
-            outline = polygons_in(shapely.intersection(_traced(is_seen, box, most), outline))
+            traced = _traced(is_seen, box, most)
+            outline = traced if outline.covers(traced.envelope) else polygons_in(shapely.intersection(traced, outline))
     return Seen(cells, shapely.to_wkb(outline, hex=True))
 
 
@@ -50,13 +51,33 @@ def _traced(is_seen: Array, window: Window, most_corners: float) -> shapely.Mult
 
 def footprint(tiles: Iterable[Seen], dem: Dem) -> shapely.MultiPolygon:
     """All that was seen, on the working grid's map."""
-    whole = shapely.union_all(shapely.from_wkb([outline for _, outline in tiles]))
-    placed = shapely.transform(shapely.simplify(whole, 0), lambda xy: dem.grid.to_map(xy[:, 1] - 0.5, xy[:, 0] - 0.5))
-    return polygons_in(placed)
+    whole = _joined(shapely.from_wkb([outline for _, outline in tiles]))
+    return shapely.transform(whole, lambda xy: dem.grid.to_map(xy[:, 1] - 0.5, xy[:, 0] - 0.5))
+
+
+def _joined(outlines: Array) -> shapely.MultiPolygon:
+    """The union of the outlines of tiles. Holes and islands meet no other tile, and would take nearly all the time."""
+    parts, tile_of = shapely.get_parts(outlines, return_index=True)
+    is_outer = (shapely.bounds(parts) == shapely.bounds(outlines)[tile_of]).any(axis=1)
+    rings, part_of = shapely.get_rings(parts[is_outer], return_index=True)
+    is_shell = np.diff(part_of, prepend=-1) > 0
+    shells = shapely.polygons(rings[is_shell])
+    united = shapely.get_parts(polygons_in(shapely.simplify(shapely.union_all(shells), 0)))
+    owners, owned = shapely.STRtree(shapely.point_on_surface(shells)).query(united, "contains")
+    owner_of_hole = owners[np.argsort(owned)][part_of[~is_shell]]
+    united_rings, owner_of_ring = shapely.get_rings(united, return_index=True)
+    owner_of_ring = np.concatenate([owner_of_ring, owner_of_hole])
+    # A polygon's first ring is its shell.
+    order = np.argsort(owner_of_ring, kind="stable")
+    rings = np.concatenate([united_rings, rings[~is_shell]])[order]
+    outer = shapely.polygons(rings, indices=owner_of_ring[order]) if len(rings) else []
+    return shapely.MultiPolygon([*outer, *parts[~is_outer]])
 
 
 def polygons_in(shape: shapely.Geometry) -> shapely.MultiPolygon:
     """The parts of a geometry that have an area."""
+    if isinstance(shape, shapely.MultiPolygon):
+        return shape
     parts = shapely.get_parts(shapely.get_parts(shape))
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 

@@ -48,7 +48,7 @@ def test_a_saved_modeler_chain_with_temporary_outputs_and_a_filter(tmp_path):
     }
     assert chain(tmp_path, steps, "rank")["score"]["RECALL"] > 0.8
     (layer,) = QgsProject.instance().mapLayers().values()
-    assert layer.renderer().classAttribute() == "score"
+    assert layer.renderer().classAttribute() == 'coalesce("score", -1)'
 
 
 def test_every_style_loads(survey):
