@@ -9,9 +9,9 @@ from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.surfaces import Surface
 
-# In metres. A wider void could hide a whole earthwork, so it stays unseen.
-WIDEST_VOID = 10.0
-_MOST_CELLS = 50
+# In metres. Ground farther from any height could hide a whole earthwork, so it stays unseen.
+_LONGEST_LINE, _FARTHEST = 20.0, 5.0
+_MOST_CELLS = 100
 # Each smoothing looks two cells farther. Larger steps than this share would not settle.
 _SMOOTHINGS, _STEP_SHARE = 12, 0.55
 # Along rows, along columns and along both diagonals.
@@ -36,7 +36,7 @@ class Bridged:
 
     def read(self, window: Window) -> Array:
         """Heights that do not depend on the window."""
-        heights, span = self.under.read(window), min(WIDEST_VOID / self.cell, _MOST_CELLS)
+        heights, span = self.under.read(window), min(_LONGEST_LINE / self.cell, _MOST_CELLS)
         stored = window.overlap(self.grid.window)
         if stored.is_empty or not (is_void := np.isnan(heights[stored.inside(window)])).any():
             return heights
@@ -44,18 +44,21 @@ class Bridged:
         voids = Window.around(rows, cols).moved(stored.top, stored.left)
         around = voids.grown(math.ceil(span) + 2 * _SMOOTHINGS + 1).overlap(self.grid.window)
         bridged = self.under.read(around)
-        _smooth(bridged, _bridge(bridged, span))
+        _smooth(bridged, _bridge(bridged, span, span * _FARTHEST / _LONGEST_LINE))
         heights[voids.inside(window)] = bridged[voids.inside(around)]
         return heights
 
 
 @kernel
-def _bridge(heights: Array, span: float) -> Array:
-    """Fill each cell that lies on two or more short lines across its void, and return those rows and columns."""
+def _bridge(heights: Array, span: float, reach: float) -> Array:
+    """Fill each cell that lies on two or more short lines across its void, and within `reach` of the end of one.
+
+    Returns the rows and columns of those cells.
+    """
     rows, cols = heights.shape
     is_void = np.isnan(heights)
     totals, weights = np.zeros((rows, cols)), np.zeros((rows, cols))
-    crossings, places = np.zeros((rows, cols), dtype=np.uint8), [(0, 0)][:0]
+    crossings, is_near = np.zeros((rows, cols), dtype=np.uint8), np.zeros((rows, cols), dtype=np.bool_)
     for row in range(rows):
         if not is_void[row].any():
             continue
@@ -74,11 +77,10 @@ def _bridge(heights: Array, span: float) -> Array:
                     totals[r, c] += weight * (start + share * (np.float64(end) - start))
                     weights[r, c] += weight
                     crossings[r, c] += 1
-                    if crossings[r, c] == 2:
-                        places.append((r, c))
-    filled = np.empty((len(places), 2), dtype=np.int64)
-    for index, (r, c) in enumerate(places):
-        heights[r, c], filled[index, 0], filled[index, 1] = totals[r, c] / weights[r, c], r, c
+                    is_near[r, c] |= min(step + 1, length - step) * stride <= max(reach, stride)
+    filled = np.argwhere(is_near & (crossings >= 2))
+    for r, c in filled:
+        heights[r, c] = totals[r, c] / weights[r, c]
     return filled
 
 
