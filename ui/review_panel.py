@@ -167,8 +167,8 @@ class ReviewPanel(QgsDockWidget):
     def _hide_pictures(self, *_: object) -> None:
         layers = QgsProject.instance().mapLayers().values()
         hidden = [each for each in layers if isinstance(each, QgsRasterLayer) and not is_dem(each)]
-        if hidden != self.dem.exceptedLayerList():
-            self.dem.setExceptedLayerList(hidden)
+        # Never read this list back: it keeps pointers to removed layers.
+        self.dem.setExceptedLayerList(hidden)
 
     def _least_score(self) -> float:
         """The slider runs from 0 to 1, or to the best score if another program's scores go higher."""

@@ -54,7 +54,7 @@ def seen(folder):
     qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder, "--code", user]
     command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", "timeout", "400", *qgis]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    assert (folder / "seen.json").exists(), done.stderr
+    assert (folder / "seen.json").exists(), done.stdout + done.stderr
     steps = json.loads((folder / "seen.json").read_text("utf-8"))
 
     def of(step):
