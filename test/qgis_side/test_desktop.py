@@ -21,12 +21,13 @@ SYSTEMS = {"coded": "EPSG:32735", "custom": "+proj=tmerc +lon_0=15.25 +k=0.9996 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, heights = tmp_path_factory.mktemp("desktop"), mound_field()
-    write_raster(folder / "whole.tif", heights)
+    # GDAL repeats the cells of a mosaic only if its tiles declare a value for nodata.
+    write_raster(folder / "whole.tif", heights, nodata=-9999)
     (folder / "tiles").mkdir()
     for top in (0, 128):
         for left in (0, 128):
             part, place = heights[top : top + 128, left : left + 128], Affine(1, 0, WEST + left, 0, -1, NORTH - top)
-            write_raster(folder / "tiles" / f"{top}_{left}.tif", part, place)
+            write_raster(folder / "tiles" / f"{top}_{left}.tif", part, place, nodata=-9999)
     for name, crs in SYSTEMS.items():
         write_raster(folder / f"{name}.tif", heights, crs=crs)
         degrees = Transformer.from_crs(crs, 4326, always_xy=True).transform(*mound_centres().T)

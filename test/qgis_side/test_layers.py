@@ -1,5 +1,6 @@
 import shutil
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import processing
@@ -267,6 +268,21 @@ def test_a_review_in_a_format_that_qgis_converts_to_is_not_replaced(tmp_path):
             run("detectfeatures", INPUT=dem, OUTPUT=output)
 
 
+class Impatient(QgsProcessingFeedback):
+    """Cancels after a line of the log, once it has been asked so many more times, as it is for each copied row."""
+
+    def __init__(self, moment, checks):
+        super().__init__()
+        self.moment, self.checks, self.is_counting = moment, checks, False
+
+    def pushInfo(self, text):
+        self.is_counting |= self.moment in text
+
+    def isCanceled(self):
+        self.checks -= self.is_counting
+        return self.checks < 0
+
+
 def test_a_cancel_at_any_moment_leaves_a_whole_table(survey, tmp_path):
     path = write_vector(tmp_path / "project.gpkg", [shapely.Point(WEST, NORTH)], layer="trenches")
     values = {
@@ -275,16 +291,14 @@ def test_a_cancel_at_any_moment_leaves_a_whole_table(survey, tmp_path):
         "OUTPUT": f"ogr:dbname='{path}' table=\"mounds\" (geom)",
     }
     few, many = (run("classifymounds", **values, THRESHOLD=each)["MOUND_COUNT"] for each in (0.9, 0))
-    for moment in ("likely mounds among", "The table mounds", "never"):
+    moments = product(("likely mounds among", "The table mounds", "never"), (0, 10, many // 2))
+    for moment, checks in moments:
         run("classifymounds", **values, THRESHOLD=0.9)
 
-        class Impatient(QgsProcessingFeedback):
-            def pushInfo(self, text, moment=moment):
-                if moment in text:
-                    self.cancel()
-
         with suppress(QgsProcessingException):
-            processing.run("fieldwalker:classifymounds", plain(values | {"THRESHOLD": 0}), feedback=Impatient())
+            processing.run(
+                "fieldwalker:classifymounds", plain(values | {"THRESHOLD": 0}), feedback=Impatient(moment, checks)
+            )
         assert len(read_vector(path, "mounds")[0]) in (few, many) and len(read_vector(path, "trenches")[0]) == 1
 
 
