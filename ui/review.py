@@ -15,12 +15,12 @@ from qgis.core import (
     QgsField,
     QgsFields,
     QgsGeometry,
-    QgsProviderRegistry,
     QgsVariantUtils,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QMetaType
 
+from ..algorithms.framework.layers import place_of
 from ..algorithms.framework.open_layers import reload_layer
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
@@ -217,7 +217,7 @@ def _rows_at(layer: QgsVectorLayer, shape: QgsGeometry) -> list[int]:
 
 def _state_of(layer: QgsVectorLayer) -> list[object]:
     """What changes when anyone writes to the layer's file, or gives the layer another."""
-    path = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path")
+    path = place_of(layer)[0]
     state: list[object] = [layer.source(), layer.subsetString()]
     for file in (path, f"{path}-wal", f"{os.path.splitext(path)[0]}.dbf") if path else ():
         with suppress(OSError):

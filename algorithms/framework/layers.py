@@ -17,10 +17,15 @@ from ...common.language import tr
 from .parameter import Run
 
 
+def place_of(layer: QgsMapLayer) -> tuple[str, str | None]:
+    """The layer's file, which is empty if it has none, and the table that it names."""
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    return parts.get("path") or "", parts.get("layerName") or None
+
+
 def note_file(run: Run, layer: QgsMapLayer) -> tuple[str, str | None]:
     """Record the layer's files, so that no output replaces them, and return its file and table."""
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    place = (parts.get("path") or "", parts.get("layerName") or None)
+    place = place_of(layer)
     run.inputs.append(place[0])
     run.sources.append(layer.source())
     if layer.providerType() == "virtualraster":

@@ -13,6 +13,7 @@ from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.overwriting import file_identity, split_table
 from ...common.verdicts import SEARCH_FIELD, review_fields_among
+from .layers import place_of
 from .vector_outputs import Destination
 
 
@@ -70,20 +71,15 @@ def _being_edited(layer: QgsVectorLayer) -> str:
     ).format(layer.name())
 
 
-def _place_of(layer: QgsVectorLayer) -> tuple[str, str | None]:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return parts.get("path") or "", parts.get("layerName") or None
-
-
 def _layers_of(project: QgsProject, path: str) -> list[tuple[QgsVectorLayer, str | None]]:
     identity = file_identity(path) or file_identity(f"{path}.gpkg")
-    places = [(each, *_place_of(each)) for each in project.mapLayers().values() if isinstance(each, QgsVectorLayer)]
+    places = [(each, *place_of(each)) for each in project.mapLayers().values() if isinstance(each, QgsVectorLayer)]
     return [(layer, table) for layer, file, table in places if identity and file_identity(file) == identity]
 
 
 def _may_be_written(layer: QgsVectorLayer, table: str | None, destination: Destination) -> bool:
     """The other tables of a GeoPackage are not touched, and may be edited."""
-    if table is None or not _place_of(layer)[0].lower().endswith(".gpkg"):
+    if table is None or not place_of(layer)[0].lower().endswith(".gpkg"):
         return True
     if destination.table:
         return table.lower() == destination.table.lower()
@@ -93,7 +89,7 @@ def _may_be_written(layer: QgsVectorLayer, table: str | None, destination: Desti
 
 
 def _is_shown_by(layer: QgsVectorLayer, address: str) -> bool:
-    (path, table), (own_path, own_table) = split_table(address), _place_of(layer)
+    (path, table), (own_path, own_table) = split_table(address), place_of(layer)
     if file_identity(path) != file_identity(own_path):
         return False
     sublayers = QgsProviderRegistry.instance().querySublayers(path)

@@ -48,7 +48,7 @@ class LayerTarget:
     @property
     def is_shared(self) -> bool:
         """Whether it lies in a GeoPackage that exists already."""
-        return self.is_geopackage and is_database(self.path)
+        return is_existing_geopackage(self.path)
 
     def existing(self) -> VectorSource | None:
         """The layer that is there now, if one can be read."""
@@ -94,7 +94,7 @@ def layer_target(output: AnyPath, inputs: Sequence[AnyPath], usual_table: str = 
     driver_of(path)
     if table and not _is_geopackage(path):
         raise FieldwalkerError(tr("Only a GeoPackage has tables to name. End {} in .gpkg.").format(path.name))
-    if _is_geopackage(path) and is_database(path):
+    if is_existing_geopackage(path):
         tables = list_tables(path)
         if not table and len(_layers_among(tables)) < 2:
             protect_files(inputs, [path])
@@ -149,6 +149,11 @@ def own_table_name(tables: list[TableInfo], wanted: str) -> str:
         number += 1
         name = f"{wanted}_{number}"
     return there.name if there else name
+
+
+def is_existing_geopackage(path: Path) -> bool:
+    """Whether it is one by its name and by its content."""
+    return _is_geopackage(path) and is_database(path)
 
 
 def _is_geopackage(path: Path) -> bool:

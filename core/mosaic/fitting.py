@@ -75,23 +75,14 @@ def alike(tiles: list[TileHeader], refused: dict[str, str]) -> tuple[TileHeader,
 
 def refuse_mixed_units(tiles: list[TileHeader], folder: Path) -> None:
     """Some tiles are in centimetres or millimetres without saying so, and others in metres."""
-    sampled = [tile for tile in tiles if tile.corner]
-    suspects = [tile for tile in sampled if tile.corner and is_too_steep(tile.corner)]
-    sound = sorted(
-        (tile.corner for tile in sampled if tile.corner and not is_too_steep(tile.corner)),
-        key=lambda each: abs(each.middle),
-    )
+    sampled = [(tile, tile.corner) for tile in tiles if tile.corner]
+    sound = sorted((corner for _, corner in sampled if not is_too_steep(corner)), key=lambda each: abs(each.middle))
     if not sound:
         return
     # Of the sound ones a high one, since a gorge may well lie far above the plain.
     usual = sound[len(sound) * 9 // 10]
-    for tile in suspects:
-        is_suspect = tile.corner and odd_unit(tile.corner, usual, "")
-        if (
-            is_suspect
-            and (traits := traits_of(tile))
-            and (cause := odd_unit(traits, usual, short_name(tile.path, folder)))
-        ):
+    for tile in (tile for tile, corner in sampled if odd_unit(corner, usual, "")):
+        if (traits := traits_of(tile)) and (cause := odd_unit(traits, usual, short_name(tile.path, folder))):
             raise refusal(cause)
 
 

@@ -5,7 +5,7 @@ import json
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -48,8 +48,7 @@ class Search:
     @cached_property
     def text(self) -> str:
         """As JSON, short enough for a shapefile."""
-        names = ("settings", "km2", "corners", "lonlat", "ground", "unit", "classes")
-        fields = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        fields = {name: value for name, value in asdict(self).items() if value is not None}
         text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
         return replace(self, classes=None).text if self.classes and len(text.encode()) > _MOST_CHARACTERS else text
 

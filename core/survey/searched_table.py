@@ -9,10 +9,9 @@ import numpy as np
 from pyproj import CRS
 
 from fieldwalker.common.overwriting import split_table
-from fieldwalker.common.staging import is_database
 from fieldwalker.common.verdicts import SEARCH_FIELD, SEARCHED_TABLE
 from fieldwalker.core.geo.geopackage import Edit, list_tables
-from fieldwalker.core.geo.layer_target import LayerTarget, own_table_name
+from fieldwalker.core.geo.layer_target import LayerTarget, is_existing_geopackage, own_table_name
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import (
@@ -95,7 +94,7 @@ def publish_searches(edit: Edit, table: str, layer: str, replaces_all: bool) -> 
 
 def _table_in(path: Path) -> tuple[str, bool]:
     """Its name, and whether it exists."""
-    tables = list_tables(path) if path.suffix.lower() == ".gpkg" and is_database(path) else []
+    tables = list_tables(path) if is_existing_geopackage(path) else []
     name = own_table_name(tables, SEARCHED_TABLE)
     return name, any(each.name == name for each in tables)
 
