@@ -38,6 +38,7 @@ detector: env
 	$(RUN) python -m fieldwalker.scripts.train_detector $(ARGS)
 
 docs: env
+	$(RUN) python -m fieldwalker.scripts.make_signatures
 	$(RUN) python -m fieldwalker.scripts.make_reference
 	$(RUN) python -m fieldwalker.scripts.make_chains
 

@@ -10,8 +10,8 @@ from fieldwalker.benchmarks.harness import own_copy, print_table, run
 from fieldwalker.benchmarks.mound_accuracy import DUNES, ORDINARY
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.geo.vectors import Features, read_features
-from fieldwalker.core.learning.matching import match, pairs_by_distance
-from fieldwalker.core.learning.scoring import Evaluation
+from fieldwalker.core.survey.matching import match, pairs_by_distance
+from fieldwalker.core.survey.scoring import Evaluation
 
 LEAST_SCORE, PAPERS_RECALL = 0.02, 0.64
 

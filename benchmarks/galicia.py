@@ -13,14 +13,14 @@ from fieldwalker.core.detection.channels import IMAGE, Channels
 from fieldwalker.core.detection.scene_tiles import scene_tiles
 from fieldwalker.core.detection.tile_set import write_tile_set
 from fieldwalker.core.detection.yolo_labels import LabelledPicture, read_yolo_folder
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.vectors import Features, read_features
-from fieldwalker.core.learning.matching import assign, pairs_by_distance, pairs_by_overlap
-from fieldwalker.core.learning.scoring import curve
+from fieldwalker.core.learning.metrics import curve
 from fieldwalker.core.networks.outlines import Example, boxes_of
 from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.relief.local_relief import msrm
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
+from fieldwalker.core.survey.matching import assign, pairs_by_distance, pairs_by_overlap
 from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
 
 PICTURE_SIDE, SCENES, REHEARSED_SCENES = 1024, 1500, 70

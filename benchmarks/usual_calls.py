@@ -67,7 +67,7 @@ def _land_cover(dem: Path, labels: Path, folder: Path) -> tuple[Path, Path]:
     values[..., : grid.cols // 2] += 0.05
     write_geotiff(folder / "scene.tif", grid, [(grid.window, values)], [BandLabel(name) for name in BANDS])
     mounds: Features = read_features(labels)
-    is_west = grid.to_cells(mounds.centres)[1] < grid.cols // 2
+    is_west = grid.map_to_cells(mounds.centres)[1] < grid.cols // 2
     cover = replace(mounds, columns={"cover": np.where(is_west, "heath", "town").astype(object)})
     write_features(folder / "cover.gpkg", [cover], "Polygon")
     return folder / "scene.tif", folder / "cover.gpkg"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,9 +23,14 @@ def protect_inputs(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath | None])
     A database is never replaced as a whole. Whoever writes a table into one checks that table.
     """
     targets = [output for output in outputs if output is not None]
-    if len({os.path.normcase(os.path.realpath(target)) for target in targets}) < len(targets):
-        raise FieldwalkerError(tr("Two outputs have the same file name. Give each its own."))
+    refuse_same_names(targets)
     protect_files(inputs, [target for target in targets if not is_database(target)])
+
+
+def refuse_same_names(outputs: Sequence[AnyPath]) -> None:
+    """Refuse outputs that would replace each other."""
+    if len({os.path.normcase(os.path.realpath(output)) for output in outputs}) < len(outputs):
+        raise FieldwalkerError(tr("Two outputs have the same file name. Give each its own."))
 
 
 def protect_files(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath]) -> None:

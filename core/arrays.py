@@ -1,4 +1,4 @@
-"""The array type, and the decorator for compiled loops over arrays."""
+"""The array types, and the decorator for compiled loops over arrays."""
 
 import os
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import numpy.typing as npt
 from numba.core import event
 
@@ -15,6 +16,11 @@ from fieldwalker.core.feedback import log
 from fieldwalker.core.version import code_digest
 
 Array = npt.NDArray[Any]
+# Metres, with NaN where there is no height.
+Heights = npt.NDArray[np.floating[Any]]
+Booleans = npt.NDArray[np.bool_]
+# Shapely's geometries.
+Geometries = npt.NDArray[np.object_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -10,11 +10,12 @@ from fieldwalker.common.language import tr
 from fieldwalker.core import core_function
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.parallel import thread_count
+from fieldwalker.core.results import Result
 
 _PACKAGES = "numpy scipy numba scikit-learn rasterio pyogrio shapely pyproj matplotlib onnxruntime torch torchvision"
 
 
-def describe_engine() -> dict[str, str]:
+def describe_engine() -> Result:
     """Versions, threads and the device for training. It names no path."""
     facts = {"Python": platform.python_version(), "Threads": str(thread_count()), "Device": "cpu"}
     for name in _PACKAGES.split():
@@ -24,10 +25,10 @@ def describe_engine() -> dict[str, str]:
         from fieldwalker.core.networks.network import choose_device
 
         facts["Device"] = choose_device("auto").type
-    return facts
+    return Result(facts)
 
 
-def compile_kernels() -> dict[str, str]:
+def compile_kernels() -> Result:
     """Run the main jobs on a small landscape, which proves the packages and spares the user the first wait."""
     with tempfile.TemporaryDirectory() as name:
         dem, labels, finds, raster = (Path(name, each) for each in ("dem.tif", "labels.gpkg", "finds.gpkg", "a.tif"))

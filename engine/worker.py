@@ -84,7 +84,8 @@ def call_core(line: bytes) -> dict[str, Any]:
         Operation(source, target, tuple(map(tuple, steps))) for source, target, steps in job.get("operations", ())
     ]
     choose_operations(operations, job.get("grid_folders", ()))
-    return dict(core_function(job["call"])(**job["arguments"]))
+    result = core_function(job["call"])(**job["arguments"])
+    return {**result.figures, "legends": result.legends} if result.legends else dict(result.figures)
 
 
 def main() -> None:

@@ -9,10 +9,11 @@ from matplotlib.image import imsave
 
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.dem import open_dem
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.horizon import openness, sky_view_factor
 from fieldwalker.core.relief.local_relief import msrm, slrm
-from fieldwalker.core.relief.patch import Patch, stretch
+from fieldwalker.core.relief.picture import stretch
 from fieldwalker.core.relief.position import mstp
 from fieldwalker.core.relief.shading import hillshade, slope
 from fieldwalker.core.relief.vat import vat

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.mounds.likeness import NETWORKS, WEIGHTS, network_inputs
-from fieldwalker.core.mounds.peaks import round_peaks
 from fieldwalker.core.mounds.relief_method import ReliefMethod
+from fieldwalker.core.mounds.round_peaks import round_peaks
 from fieldwalker.core.mounds.variables import profile_variables
 from fieldwalker.core.simulation.ground import countryside
 from fieldwalker.core.simulation.kinds import KINDS

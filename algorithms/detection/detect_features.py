@@ -5,7 +5,8 @@ from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem, Ground, TileSize
+from ..framework.rasters import Area, Dem, TileSize
+from ..framework.styling import StyleFile
 from ..framework.values import Device, Number, Scheduler, ShowCoordinates, Text
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
@@ -38,7 +39,7 @@ class DetectFeatures(Algorithm):
                 help=tr("From 0 to 1. Lower finds more, with more false alarms. Unset, the model's own."),
             ),
             Text("CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. Unset, all.")),
-            Ground(
+            Area(
                 "MASK",
                 tr("Ground to search"),
                 help=tr("Polygons, which a find must touch. Or a raster that is neither 0 nor nodata at its centre."),
@@ -51,7 +52,7 @@ class DetectFeatures(Algorithm):
                 "OUTPUT",
                 tr("Detections"),
                 POLYGONS,
-                style="detections",
+                style=StyleFile("detections"),
                 help=tr("Sizes are in metres. A file with earlier detections is updated, and keeps your verdicts."),
             ),
             ReportOutput(tr("Report"), by_default=False, help=tr("The best finds as close-ups with their profiles.")),

@@ -4,10 +4,11 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.exclusions import drainage_parameters, exclusion_parameters
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem, Ground
+from ..framework.rasters import Area, Dem
+from ..framework.styling import StyleFile
 from ..framework.values import Choice, Metres, Number
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import ANY_GEOMETRY, POINTS, POLYGONS, Features
+from ..framework.vectors import ANY_GEOMETRY, POINTS, POLYGONS, VectorLayer
 
 
 class FilterDetections(Algorithm):
@@ -30,32 +31,35 @@ class FilterDetections(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Features(
+            VectorLayer(
                 "DETECTIONS", tr("Detections"), [POLYGONS, POINTS], help=tr("From any detector. Their fields are kept.")
             ),
             Choice(
                 "REJECT",
                 tr("Profiles to reject"),
-                ["auto", "domes", "pits", "none"],
                 help=tr("auto follows each find's class: domes among kilns and pits, and pits among mounds."),
             ),
             Number("MIN_AREA", tr("Least area (m²)"), help=tr("Smaller finds are rejected.")),
             *drainage_parameters(advanced=False),
             *exclusion_parameters(advanced=False),
-            Ground(
+            Area(
                 "MASK",
                 tr("Ground to keep"),
                 help=tr("Polygons, which a find must touch. Or a raster, such as a land mask, that holds its centre."),
             ),
             Metres("RADIUS", tr("Radius of points"), help=tr("For detections that are points."), advanced=True),
             VectorOutput(
-                "OUTPUT", tr("Kept detections"), ANY_GEOMETRY, style="detections", help=tr("With the field profile.")
+                "OUTPUT",
+                tr("Kept detections"),
+                ANY_GEOMETRY,
+                style=StyleFile("detections"),
+                help=tr("With the field profile."),
             ),
             VectorOutput(
                 "REJECTED",
                 tr("Rejected detections"),
                 ANY_GEOMETRY,
-                style="candidates",
+                style=StyleFile("candidates"),
                 help=tr("With profile and reason."),
             ),
         ]

@@ -5,14 +5,9 @@ from ..framework.algorithm import Algorithm
 from ..framework.files import TILES_FILTER, Folder
 from ..framework.outputs import FileOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem, Ground
+from ..framework.rasters import Area, Dem
 from ..framework.values import Choice, Choices, Field, Integer, Metres, Number, Seed, Text
-from ..framework.vectors import POINTS, POLYGONS, Features
-
-CHANNELS = (
-    "fine_bulge medium_bulge broad_bulge local_dominance msrm slrm slope hillshade sky_view_factor "
-    "positive_openness negative_openness image"
-)
+from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
 
 class MakeTrainingTiles(Algorithm):
@@ -35,7 +30,7 @@ class MakeTrainingTiles(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(help=tr("A bare-earth terrain model or, with the channel 'image', a ready-made picture.")),
-            Features("LABELS", tr("Labels"), [POINTS, POLYGONS], help=tr("Outlines, or points with a radius.")),
+            VectorLayer("LABELS", tr("Labels"), [POINTS, POLYGONS], help=tr("Outlines, or points with a radius.")),
             Metres("RADIUS", tr("Radius of points"), help=tr("Half the width of the objects that points mark.")),
             Text(
                 "CLASS_NAME",
@@ -43,17 +38,16 @@ class MakeTrainingTiles(Algorithm):
                 help=tr("Such as mound, pit or kiln. Unset, it comes from the class field, or else is 'feature'."),
             ),
             Field("CLASS_FIELD", tr("Class field"), "LABELS", help=tr("Unset, a field called class is used.")),
-            Features(
+            VectorLayer(
                 "NEGATIVES",
                 tr("Known false positives"),
                 [POINTS, POLYGONS],
                 help=tr("Earlier finds that proved wrong. Their tiles teach the detector to ignore them."),
             ),
-            Ground("MASK", tr("Ground to use"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")),
+            Area("MASK", tr("Ground to use"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")),
             Choices(
                 "CHANNELS",
                 tr("Channels"),
-                CHANNELS.split(),
                 help=tr(
                     "One to three. Unset: the three bulges, as in the bundled detector; for the paper, local dominance."
                 ),
@@ -67,7 +61,6 @@ class MakeTrainingTiles(Algorithm):
             Choice(
                 "PRESET",
                 tr("Scaling"),
-                ["default", "paper"],
                 help=tr(
                     "The paper stretches each tile on its own and uses no empty tiles. The default scaling is fixed."
                 ),
@@ -79,7 +72,6 @@ class MakeTrainingTiles(Algorithm):
             Choice(
                 "NEGATIVES_AS",
                 tr("Teach false positives as"),
-                ["background", "class"],
                 help=tr("As a class, they are learned under the name look-alike and never reported."),
                 advanced=True,
             ),

@@ -4,11 +4,12 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Ground
+from ..framework.rasters import Area
 from ..framework.scoring import accuracy_numbers, matching_parameters
+from ..framework.styling import StyleFile
 from ..framework.values import Choice, Field, Number, ShowCoordinates
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import POINTS, POLYGONS, Features
+from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
 
 class ScoreDetections(Algorithm):
@@ -29,16 +30,16 @@ class ScoreDetections(Algorithm):
 
     def parameters(self) -> list[Parameter]:
         return [
-            Features(
+            VectorLayer(
                 "DETECTIONS",
                 tr("Detections"),
                 [POLYGONS, POINTS],
                 help=tr("The finds of Fieldwalker or of any other tool."),
             ),
-            Features(
+            VectorLayer(
                 "LABELS", tr("Known sites"), [POINTS, POLYGONS], help=tr("Sites that the detector was not trained on.")
             ),
-            Ground(
+            Area(
                 "AREA",
                 tr("Searched area"),
                 help=tr("Polygons or the DEM. Only searched ground within it counts. Unset, all the searched ground."),
@@ -46,7 +47,6 @@ class ScoreDetections(Algorithm):
             Choice(
                 "MATCHING",
                 tr("Match by"),
-                ["distance", "iou"],
                 help=tr("The distance between centres, or the outlines' intersection over union."),
             ),
             Number("THRESHOLD", tr("Lowest score"), help=tr("Finds below it count towards average precision only.")),
@@ -64,7 +64,7 @@ class ScoreDetections(Algorithm):
                 "OUTPUT",
                 tr("Hits, misses and false alarms"),
                 POINTS,
-                style="outcomes",
+                style=StyleFile("outcomes"),
                 help=tr("A point for each, with its score and fit."),
             ),
             ReportOutput(

@@ -36,13 +36,11 @@ class TrainDetector(Algorithm):
             Choice(
                 "ARCHITECTURE",
                 tr("Architecture"),
-                ["maskrcnn", "yolo"],
                 help=tr("Unset: maskrcnn, which draws outlines. yolo is faster, and predicts without PyTorch."),
             ),
             Choice(
                 "BACKBONE",
                 tr("Backbone"),
-                ["resnet50", "resnet18", "slim", "darknet53"],
                 help=tr("For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim or the paper's darknet53."),
             ),
             Integer("EPOCHS", tr("Epochs"), help=tr("Unset: 15 for maskrcnn, 30 for yolo and 8 to fine-tune.")),
@@ -50,7 +48,6 @@ class TrainDetector(Algorithm):
             Choice(
                 "PRESET",
                 tr("Recipe"),
-                ["default", "paper"],
                 help=tr("The papers' networks and schedules are slow without a GPU."),
                 advanced=True,
             ),
@@ -60,7 +57,6 @@ class TrainDetector(Algorithm):
             Choice(
                 "ROTATION",
                 tr("Rotate tiles"),
-                ["auto", "yes", "no"],
                 help=tr("auto: yes, except for the paper's YOLO."),
                 advanced=True,
             ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,13 @@ from qgis.PyQt.QtGui import QIcon
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.overwriting import protect_inputs, split_table
+from ...common.ranges import check_range
 from ...engine.pool import run_job
 from ...engine.process import Job
-from .defaults import defaults_of
 from .open_layers import OpenLayers
 from .parameter import Parameter, Run
 from .resources import plugin_icon
+from .signatures import Argument, signature_of
 from .transformations import made_anew, operations_of
 from .vector_outputs import Destination, VectorOutput
 
@@ -49,9 +51,9 @@ class Algorithm(QgsProcessingAlgorithm):
         """The name and label of each number in the function's result, where its key is in lower case."""
         return {}
 
-    def defaults(self) -> dict[str, Any]:
-        """The default of each argument that has one."""
-        return defaults_of(self.call)
+    def signature(self) -> dict[str, Argument]:
+        """The default, range and choices of each argument."""
+        return signature_of(self.call)
 
     def fixed_arguments(self) -> dict[str, Any]:
         """Arguments that are no parameter."""
@@ -90,12 +92,26 @@ class Algorithm(QgsProcessingAlgorithm):
         return True
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        defaults = self.defaults()
+        signature = self.signature()
         for parameter in self.parameters():
-            for definition in parameter.definitions(defaults):
+            for definition in parameter.definitions(signature[parameter.argument]):
                 self.addParameter(definition)
         for name, label in self.numbers().items():
             self.addOutput(QgsProcessingOutputNumber(name, label))
+
+    def checkParameterValues(self, values: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
+        """QGIS would say only that a number is incorrect, and not what would be right."""
+        signature = self.signature()
+        try:
+            for parameter in self.parameters():
+                limits, value = signature[parameter.argument].limits, values.get(parameter.name)
+                with suppress(TypeError, ValueError):  # It is empty, or an expression.
+                    if limits:
+                        check_range(parameter.name, float(value), *limits)  # type: ignore[arg-type]
+        except FieldwalkerError as error:
+            return False, str(error)
+        is_valid, message = super().checkParameterValues(values, context)
+        return is_valid, message
 
     def prepareAlgorithm(
         self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
@@ -140,11 +156,11 @@ class Algorithm(QgsProcessingAlgorithm):
         raise QgsProcessingException(message)
 
     def _execute(self, run: Run) -> dict[str, Any]:
-        defaults, arguments = self.defaults(), self.fixed_arguments()
+        signature, arguments = self.signature(), self.fixed_arguments()
         for parameter in self.parameters():
             if run.is_set(parameter.name):
                 arguments[parameter.argument] = parameter.value(run)
-            elif parameter.argument not in defaults:
+            elif parameter.required or not signature[parameter.argument].has_default:
                 raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
         protect_inputs(run.inputs, run.outputs)
         files = [split_table(each)[0] for each in run.outputs]

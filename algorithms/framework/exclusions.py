@@ -5,14 +5,14 @@ from __future__ import annotations
 from ...common.language import tr
 from .parameter import Parameter
 from .values import Metres
-from .vectors import LINES, POINTS, POLYGONS, Features
+from .vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 def drainage_parameters(*, advanced: bool) -> list[Parameter]:
     """DRAINAGE and DRAINAGE_DISTANCE."""
     derived = tr("Unset, they are derived from the DEM in cells of 10 m, wherever 1,000 cells drain.")
     return [
-        Features("DRAINAGE", tr("Streams"), [LINES, POLYGONS], help=derived, advanced=advanced),
+        VectorLayer("DRAINAGE", tr("Streams"), [LINES, POLYGONS], help=derived, advanced=advanced),
         Metres(
             "DRAINAGE_DISTANCE",
             tr("Distance from streams"),
@@ -25,7 +25,7 @@ def drainage_parameters(*, advanced: bool) -> list[Parameter]:
 def exclusion_parameters(*, advanced: bool) -> list[Parameter]:
     """EXCLUDE and EXCLUDE_DISTANCE."""
     return [
-        Features(
+        VectorLayer(
             "EXCLUDE",
             tr("Features to keep clear of"),
             [POINTS, LINES, POLYGONS],

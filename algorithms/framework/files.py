@@ -16,6 +16,7 @@ from qgis.core import (
 )
 
 from .parameter import Parameter, Run
+from .signatures import Argument
 
 MODEL_FILTER = "Fieldwalker models (*.fwmodel);;All files (*.*)"
 TILES_FILTER = "Fieldwalker training tiles (*.fwtiles);;All files (*.*)"
@@ -34,7 +35,7 @@ class File(Parameter):
         super().__init__(name, label, **details)
         self.file_filter = file_filter
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.file_filter)
 
     def value(self, run: Run) -> Any:
@@ -51,7 +52,7 @@ class ModelFile(File):
 class Folder(Parameter):
     """One folder."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFile(self.name, self.label, Qgis.ProcessingFileParameterBehavior.Folder)
 
     def value(self, run: Run) -> Any:
@@ -61,7 +62,7 @@ class Folder(Parameter):
 class Files(Parameter):
     """One file or folder, or several. A layer stands for its file."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterMultipleLayers(self.name, self.label, Qgis.ProcessingSourceType.File)
 
     def value(self, run: Run) -> Any:

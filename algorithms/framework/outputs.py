@@ -12,9 +12,11 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
 )
 
+from ...common.legend import Legend
 from .files import MODEL_FILTER
 from .parameter import Parameter, Run
-from .styling import load_style, style_raster, when_loaded
+from .signatures import Argument
+from .styling import Style, when_loaded
 
 
 class _Output(Parameter):
@@ -33,7 +35,7 @@ class FileOutput(_Output):
         super().__init__(name, label, **details)
         self.file_filter, self.by_default = file_filter, by_default
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFileDestination(
             self.name, self.label, self.file_filter, createByDefault=self.by_default
         )
@@ -59,9 +61,11 @@ class ReportOutput(FileOutput):
 class LayerOutput(_Output):
     """A result that QGIS can load, in its `style`."""
 
-    def __init__(self, name: str, label: str, *, style: str = "", by_default: bool = True, **details: Any) -> None:
+    def __init__(
+        self, name: str, label: str, *, style: Style | None = None, by_default: bool = True, **details: Any
+    ) -> None:
         super().__init__(name, label, **details)
-        self.style, self.by_default = style, by_default
+        self.style, self.by_default = style or Style(), by_default
 
     def _claim_layer(self, run: Run) -> str:
         destination = run.get("OutputLayer", self.name)
@@ -69,14 +73,10 @@ class LayerOutput(_Output):
         return self._claim(run, destination)
 
     def _style_on_load(self, run: Run, destination: str) -> None:
-        """Use the named style file; without one, the core's result describes the look under this argument's name."""
         style, result, key = self.style, run.result, self.argument
 
         def apply(layer: QgsMapLayer) -> None:
-            if style:
-                load_style(layer, style)
-            elif key in result:
-                style_raster(layer, result[key])
+            style.apply(layer, Legend(*result.get("legends", {}).get(key, ())))
 
         when_loaded(run.context, destination, apply)
 
@@ -84,7 +84,7 @@ class LayerOutput(_Output):
 class RasterOutput(LayerOutput):
     """A GeoTIFF."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterRasterDestination(self.name, self.label, createByDefault=self.by_default)
 
     def value(self, run: Run) -> Any:
@@ -114,5 +114,5 @@ class _VrtDestination(QgsProcessingParameterRasterDestination):
 class MosaicOutput(RasterOutput):
     """A virtual raster."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return _VrtDestination(self.name, self.label)

@@ -16,6 +16,8 @@ from qgis.core import (
     QgsVariantUtils,
 )
 
+from .signatures import Argument
+
 
 @dataclass
 class Run:
@@ -50,13 +52,19 @@ class Run:
 
 
 class Parameter:
-    """A Processing parameter and the core function's argument for it, by default its name in lower case."""
+    """A Processing parameter and the core function's argument for it, by default its name in lower case.
 
-    def __init__(self, name: str, label: str, *, help: str, argument: str = "", advanced: bool = False) -> None:
+    It is optional if that argument defaults to None, unless it is `required`.
+    """
+
+    def __init__(
+        self, name: str, label: str, *, help: str, argument: str = "", advanced: bool = False, required: bool = False
+    ) -> None:
+        self.required = required
         self.name, self.label, self.help, self.advanced = name, label, help, advanced
         self.argument = argument or name.lower()
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         """The QGIS object, without help and flags."""
         raise NotImplementedError
 
@@ -64,11 +72,11 @@ class Parameter:
         """The argument as a plain value for the engine. Only called if the parameter is set."""
         raise NotImplementedError
 
-    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
-        """All that it adds to the dialog. A default of None makes it optional."""
-        definition = self.definition(defaults.get(self.argument))
+    def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
+        """All that it adds to the dialog."""
+        definition = self.definition(argument)
         definition.setHelp(self.help)
-        if defaults.get(self.argument, ...) is None:
+        if argument.is_optional and not self.required:
             definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Optional)
         if self.advanced:
             definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Advanced)

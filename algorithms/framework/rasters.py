@@ -30,6 +30,7 @@ from ...common.staging import cannot_write
 from ...common.units import HEIGHT_UNITS
 from .layers import cannot_load, is_dem, note_file
 from .parameter import Parameter, Run
+from .signatures import Argument, with_default
 from .transformations import input_crs
 from .values import Choice, Flag, Integer
 from .vectors import POLYGONS, vector_source
@@ -40,7 +41,7 @@ class _Band(Parameter):
         super().__init__("BAND", tr("Band"), help=tr("The band to read."), advanced=True)
         self.layer = layer
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterBand(self.name, self.label, 1, self.layer)
 
 
@@ -50,7 +51,7 @@ class Extent(Parameter):
     def __init__(self, help: str, *, advanced: bool = False) -> None:
         super().__init__("EXTENT", tr("Extent"), help=help, advanced=advanced)
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterExtent(self.name, self.label)
 
     def value(self, run: Run) -> Any:
@@ -98,25 +99,25 @@ class Dem(Parameter):
         super().__init__("INPUT", label or tr("DEM"), help=help or usual_help, argument="dem")
         self._extent = Extent(tr("Use only this part of the DEM."), advanced=True)
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         definition = _RasterOrFile(self.name, self.label)
         if layer := _likely_dem():
             definition.setGuiDefaultValueOverride(layer)
         return definition
 
-    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
+    def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
         unit_help = tr(
             "With auto it comes from the band or the CRS, or else is the horizontal unit. The log says which."
         )
-        unit = Choice("HEIGHT_UNIT", tr("Unit of heights"), ["auto", *HEIGHT_UNITS], help=unit_help, advanced=True)
+        unit = Choice("HEIGHT_UNIT", tr("Unit of heights"), help=unit_help, advanced=True)
         # Where the DEM is optional, so is its band.
-        band = _Band(self.name).definitions({"band": defaults.get(self.argument, 1)})
+        band = _Band(self.name).definitions(with_default(None if argument.is_optional else 1))
         return [
-            *super().definitions(defaults),
+            *super().definitions(argument),
             *band,
-            *unit.definitions({unit.argument: "auto"}),
-            *CheckDem().definitions({"check_dem": True}),
-            *self._extent.definitions({"extent": None}),
+            *unit.definitions(with_default("auto", ["auto", *HEIGHT_UNITS])),
+            *CheckDem().definitions(with_default(True)),
+            *self._extent.definitions(with_default(None)),
         ]
 
     def value(self, run: Run) -> Any:
@@ -141,11 +142,11 @@ class Raster(Parameter):
         super().__init__(name, label, **details)
         self.has_band = has_band
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterRasterLayer(self.name, self.label)
 
-    def definitions(self, defaults: dict[str, Any]) -> list[QgsProcessingParameterDefinition]:
-        return [*super().definitions(defaults), *(_Band(self.name).definitions({}) if self.has_band else ())]
+    def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
+        return [*super().definitions(argument), *(_Band(self.name).definitions(Argument()) if self.has_band else ())]
 
     def value(self, run: Run) -> Any:
         band = run.get("Int", "BAND") if self.has_band and run.is_set("BAND") else 1
@@ -155,7 +156,7 @@ class Raster(Parameter):
 class Rasters(Parameter):
     """Every band of some rasters."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterMultipleLayers(self.name, self.label, Qgis.ProcessingSourceType.Raster)
 
     def value(self, run: Run) -> Any:
@@ -174,10 +175,10 @@ class TileSize(Integer):
         super().__init__("TILE_SIZE", tr("Tile size (cells)"), help=help, advanced=True)
 
 
-class Ground(Parameter):
+class Area(Parameter):
     """Polygons, or the cells of a raster that have values."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterMapLayer(self.name, self.label, types=[POLYGONS, Qgis.ProcessingSourceType.Raster])
 
     def value(self, run: Run) -> Any:

@@ -3,13 +3,13 @@
 from ...common.language import tr
 from .parameter import Parameter
 from .values import Metres
-from .vectors import POINTS, POLYGONS, Features
+from .vectors import POINTS, POLYGONS, VectorLayer
 
 
 def matching_parameters() -> list[Parameter]:
     """UNCERTAIN and DISTANCE."""
     return [
-        Features(
+        VectorLayer(
             "UNCERTAIN",
             tr("Uncertain sites"),
             [POINTS, POLYGONS],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Callable
 
 from qgis.core import (
     QgsColorRampShader,
@@ -14,9 +14,6 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
-    QgsRasterDataProvider,
-    QgsRasterLayer,
-    QgsRasterRenderer,
     QgsRasterShader,
     QgsRenderContext,
     QgsSingleBandGrayRenderer,
@@ -28,6 +25,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QColor
 
+from ...common.legend import Legend
 from .resources import PLUGIN_FOLDER
 
 
@@ -70,17 +68,6 @@ def load_style(layer: QgsMapLayer, name: str) -> None:
             layer.setRenderer(QgsFeatureRenderer.defaultRenderer(layer.geometryType()))
 
 
-def style_raster(layer: QgsRasterLayer, look: dict[str, Any]) -> None:
-    """Show `classes` or a `range` in a `ramp`, a stretch from `black` to `white`, or a `grey_band`."""
-    if "grey_band" in look:
-        # Left to itself, QGIS would show three unrelated bands as red, green and blue.
-        layer.setRenderer(QgsSingleBandGrayRenderer(layer.dataProvider(), look["grey_band"]))
-        layer.setDefaultContrastEnhancement()
-        return
-    render = _classes if "classes" in look else _colours if "range" in look else _stretch
-    layer.setRenderer(render(layer.dataProvider(), look))
-
-
 def _ramp(name: str, count: int) -> list[QColor]:
     """Colours from one of QGIS's ramps, reversed by a leading minus; without one, hues that lie far apart."""
     ramp = QgsStyle.defaultStyle().colorRamp(name.lstrip("-")) if name else None
@@ -90,46 +77,88 @@ def _ramp(name: str, count: int) -> list[QColor]:
     return colours[::-1] if name.startswith("-") else colours
 
 
-def _classes(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
-    pairs = zip(look["classes"], _ramp(look["ramp"], len(look["classes"])))
-    classes = [QgsPalettedRasterRenderer.Class(value, colour, label) for (value, label), colour in pairs]
-    return QgsPalettedRasterRenderer(provider, 1, classes)
+class Style:
+    """How a result is shown when QGIS loads it. This one leaves that to QGIS."""
+
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        """Style the layer. `legend` is what the engine said of a raster's values."""
 
 
-def _colours(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
-    low, high = look["range"]
-    items = [
-        QgsColorRampShader.ColorRampItem(low + (high - low) * step / 8, colour)
-        for step, colour in enumerate(_ramp(look["ramp"], 9))
-    ]
-    function = QgsColorRampShader(low, high)
-    function.setColorRampItemList(items)
-    shader = QgsRasterShader(low, high)
-    shader.setRasterShaderFunction(function)
-    renderer = QgsSingleBandPseudoColorRenderer(provider, look.get("band", 1), shader)
-    renderer.setClassificationMin(low)
-    renderer.setClassificationMax(high)
-    return renderer
+class StyleFile(Style):
+    """A file of resources/styles."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        load_style(layer, self.name)
 
 
-def _stretch(provider: QgsRasterDataProvider, look: dict[str, Any]) -> QgsRasterRenderer:
-    def contrast() -> QgsContrastEnhancement:
-        enhancement = QgsContrastEnhancement(provider.dataType(1))
-        enhancement.setContrastEnhancementAlgorithm(
-            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
-        )
-        enhancement.setMinimumValue(min(look["black"], look["white"]))
-        enhancement.setMaximumValue(max(look["black"], look["white"]))
-        return enhancement
+class FirstBand(Style):
+    """Left to itself, QGIS would show three unrelated bands as red, green and blue."""
 
-    if look["colours"]:
-        renderer = QgsMultiBandColorRenderer(provider, *look["colours"])
-        renderer.setRedContrastEnhancement(contrast())
-        renderer.setGreenContrastEnhancement(contrast())
-        renderer.setBlueContrastEnhancement(contrast())
-    else:
-        renderer = QgsSingleBandGrayRenderer(provider, 1)
-        renderer.setContrastEnhancement(contrast())
-        if look["black"] > look["white"]:
-            renderer.setGradient(QgsSingleBandGrayRenderer.Gradient.WhiteToBlack)
-    return renderer
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        layer.setRenderer(QgsSingleBandGrayRenderer(layer.dataProvider(), 1))
+        layer.setDefaultContrastEnhancement()
+
+
+class Classes(Style):
+    """Named classes, along one of QGIS's ramps if they rank."""
+
+    def __init__(self, ramp: str = "") -> None:
+        self.ramp = ramp
+
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        pairs = zip(legend.classes, _ramp(self.ramp if legend.is_ordered else "", len(legend.classes)))
+        classes = [QgsPalettedRasterRenderer.Class(value, colour, label) for (value, label), colour in pairs]
+        layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
+
+
+class Ramp(Style):
+    """The usual values along one of QGIS's ramps."""
+
+    def __init__(self, ramp: str) -> None:
+        self.ramp = ramp
+
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        low, high = legend.low, legend.high
+        items = [
+            QgsColorRampShader.ColorRampItem(low + (high - low) * step / 8, colour)
+            for step, colour in enumerate(_ramp(self.ramp, 9))
+        ]
+        function = QgsColorRampShader(low, high)
+        function.setColorRampItemList(items)
+        shader = QgsRasterShader(low, high)
+        shader.setRasterShaderFunction(function)
+        renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), legend.bands[0], shader)
+        renderer.setClassificationMin(low)
+        renderer.setClassificationMax(high)
+        layer.setRenderer(renderer)
+
+
+class Stretch(Style):
+    """A grey or a colour picture, from black to white."""
+
+    def apply(self, layer: QgsMapLayer, legend: Legend) -> None:
+        provider = layer.dataProvider()
+
+        def contrast() -> QgsContrastEnhancement:
+            enhancement = QgsContrastEnhancement(provider.dataType(1))
+            enhancement.setContrastEnhancementAlgorithm(
+                QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
+            )
+            enhancement.setMinimumValue(min(legend.low, legend.high))
+            enhancement.setMaximumValue(max(legend.low, legend.high))
+            return enhancement
+
+        if len(legend.bands) == 3:
+            renderer = QgsMultiBandColorRenderer(provider, *legend.bands)
+            renderer.setRedContrastEnhancement(contrast())
+            renderer.setGreenContrastEnhancement(contrast())
+            renderer.setBlueContrastEnhancement(contrast())
+        else:
+            renderer = QgsSingleBandGrayRenderer(provider, 1)
+            renderer.setContrastEnhancement(contrast())
+            if legend.low > legend.high:
+                renderer.setGradient(QgsSingleBandGrayRenderer.Gradient.WhiteToBlack)
+        layer.setRenderer(renderer)

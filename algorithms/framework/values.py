@@ -1,8 +1,7 @@
-"""Parameters that are plain values. The core checks their ranges."""
+"""Parameters that are plain values. Their defaults, ranges and choices come from the core."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from qgis.core import (
@@ -17,6 +16,13 @@ from qgis.core import (
 
 from ...common.language import tr
 from .parameter import Parameter, Run
+from .signatures import Argument
+
+
+def _limit(definition: QgsProcessingParameterNumber, argument: Argument) -> None:
+    if argument.limits:
+        definition.setMinimum(argument.limits[0])
+        definition.setMaximum(argument.limits[1])
 
 
 class Number(Parameter):
@@ -26,10 +32,11 @@ class Number(Parameter):
         super().__init__(name, label, **details)
         self.decimals = decimals
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         definition = QgsProcessingParameterNumber(
-            self.name, self.label, Qgis.ProcessingNumberParameterType.Double, default
+            self.name, self.label, Qgis.ProcessingNumberParameterType.Double, argument.default
         )
+        _limit(definition, argument)
         definition.setMetadata({"widget_wrapper": {"decimals": self.decimals}})
         return definition
 
@@ -40,19 +47,23 @@ class Number(Parameter):
 class Metres(Number):
     """A length on the ground, whatever the CRS."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        definition = super().definition(default)
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        definition = super().definition(argument)
         definition.setDescription(tr("{} (m)").format(self.label))
-        definition.setMinimum(0)
+        definition.setMinimum(max(definition.minimum(), 0))
         return definition
 
 
 class Integer(Parameter):
     """A whole number from 0."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         kind = Qgis.ProcessingNumberParameterType.Integer
-        return QgsProcessingParameterNumber(self.name, self.label, kind, default, minValue=0, maxValue=2**31 - 1)
+        definition = QgsProcessingParameterNumber(
+            self.name, self.label, kind, argument.default, minValue=0, maxValue=2**31 - 1
+        )
+        _limit(definition, argument)
+        return definition
 
     def value(self, run: Run) -> Any:
         return run.get("Int", self.name)
@@ -68,8 +79,8 @@ class Seed(Integer):
 class Flag(Parameter):
     """Yes or no."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterBoolean(self.name, self.label, default)
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterBoolean(self.name, self.label, argument.default)
 
     def value(self, run: Run) -> Any:
         return run.get("Boolean", self.name)
@@ -78,8 +89,8 @@ class Flag(Parameter):
 class Text(Parameter):
     """Free text."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterString(self.name, self.label, default)
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterString(self.name, self.label, argument.default)
 
     def value(self, run: Run) -> Any:
         value = run.values[self.name]
@@ -89,13 +100,9 @@ class Text(Parameter):
 class Choice(Parameter):
     """One of some fixed words, which scripts pass as they are."""
 
-    def __init__(self, name: str, label: str, choices: Sequence[str], **details: Any) -> None:
-        super().__init__(name, label, **details)
-        self.choices = list(choices)
-
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterEnum(
-            self.name, self.label, self.choices, defaultValue=default, usesStaticStrings=True
+            self.name, self.label, list(argument.choices), defaultValue=argument.default, usesStaticStrings=True
         )
 
     def value(self, run: Run) -> Any:
@@ -106,8 +113,8 @@ class Choice(Parameter):
 class Choices(Choice):
     """Several of some fixed words."""
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        definition = super().definition(default)
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        definition = super().definition(argument)
         definition.setAllowMultiple(True)
         return definition
 
@@ -121,7 +128,7 @@ class Device(Choice):
     """Where a network runs."""
 
     def __init__(self, help: str) -> None:
-        super().__init__("DEVICE", tr("Device"), ["auto", "cpu", "cuda", "mps"], help=help, advanced=True)
+        super().__init__("DEVICE", tr("Device"), help=help, advanced=True)
 
 
 class Scheduler(Text):
@@ -139,8 +146,8 @@ class Field(Parameter):
         super().__init__(name, label, **details)
         self.layer = layer
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterField(self.name, self.label, default, self.layer)
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterField(self.name, self.label, argument.default, self.layer)
 
     def value(self, run: Run) -> Any:
         return run.get("String", self.name)

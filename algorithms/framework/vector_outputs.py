@@ -33,6 +33,7 @@ from ...engine.process import TABLES
 from .features import copy_features
 from .outputs import LayerOutput
 from .parameter import Run
+from .signatures import Argument
 from .transformations import wkt
 
 
@@ -73,7 +74,7 @@ class VectorOutput(LayerOutput):
         super().__init__(name, label, **details)
         self.kind = kind
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFeatureSink(self.name, self.label, self.kind, createByDefault=self.by_default)
 
     def value(self, run: Run) -> Any:

@@ -22,20 +22,21 @@ from ...common.verdicts import SEARCHED_TABLE
 from .features import copy_features
 from .layers import cannot_load, note_file
 from .parameter import Parameter, Run
+from .signatures import Argument
 from .transformations import input_crs, restored
 
 POINTS, LINES, POLYGONS = (getattr(Qgis.ProcessingSourceType, f"Vector{kind}") for kind in ("Point", "Line", "Polygon"))
 ANY_GEOMETRY = Qgis.ProcessingSourceType.VectorAnyGeometry
 
 
-class Features(Parameter):
+class VectorLayer(Parameter):
     """A vector layer with one of these kinds of geometry."""
 
     def __init__(self, name: str, label: str, kinds: Sequence[Any], **details: Any) -> None:
         super().__init__(name, label, **details)
         self.kinds = list(kinds)
 
-    def definition(self, default: Any) -> QgsProcessingParameterDefinition:
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFeatureSource(self.name, self.label, self.kinds)
 
     def value(self, run: Run) -> Any:

@@ -4,7 +4,7 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Ground, Raster
+from ..framework.rasters import Area, Raster
 from ..framework.values import Choice
 
 
@@ -26,9 +26,7 @@ class ApplyMask(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Raster("INPUT", tr("Raster"), argument="raster", help=tr("All its bands are masked.")),
-            Ground(
-                "MASK", tr("Mask"), help=tr("Polygons, or a raster that is neither 0 nor nodata where values stay.")
-            ),
-            Choice("MASKED_AS", tr("Masked cells become"), ["zero", "nodata"], help=tr("The paper makes them 0.")),
+            Area("MASK", tr("Mask"), help=tr("Polygons, or a raster that is neither 0 nor nodata where values stay.")),
+            Choice("MASKED_AS", tr("Masked cells become"), help=tr("The paper makes them 0.")),
             RasterOutput("OUTPUT", tr("Masked raster"), help=tr("On the input's grid.")),
         ]

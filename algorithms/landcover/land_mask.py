@@ -6,8 +6,9 @@ from ..framework.files import ModelFile
 from ..framework.outputs import ModelOutput, RasterOutput, ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Raster
+from ..framework.styling import Classes, Ramp
 from ..framework.values import Field, Integer, Number, Seed, ShowCoordinates, Text
-from ..framework.vectors import POLYGONS, Features
+from ..framework.vectors import POLYGONS, VectorLayer
 
 
 class LandMask(Algorithm):
@@ -29,7 +30,7 @@ class LandMask(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Raster("INPUT", tr("Composite"), argument="composite", help=tr("All its bands are used.")),
-            Features(
+            VectorLayer(
                 "TRAINING", tr("Training polygons"), [POLYGONS], help=tr("A dozen or more of each kind of ground.")
             ),
             Field("FIELD", tr("Field with the land cover"), "TRAINING", help=tr("Numbers or words.")),
@@ -43,9 +44,17 @@ class LandMask(Algorithm):
             Integer("TREES", tr("Trees"), help=tr("More are slower and slightly steadier."), advanced=True),
             ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
             Seed(),
-            RasterOutput("OUTPUT", tr("Land mask"), help=tr("1 where mounds are possible, and 0 elsewhere.")),
             RasterOutput(
-                "PROBABILITY", tr("Probability"), help=tr("The share of trees that vote for suitable ground.")
+                "OUTPUT",
+                tr("Land mask"),
+                style=Classes("RdYlGn"),
+                help=tr("1 where mounds are possible, and 0 elsewhere."),
+            ),
+            RasterOutput(
+                "PROBABILITY",
+                tr("Probability"),
+                style=Ramp("RdYlGn"),
+                help=tr("The share of trees that vote for suitable ground."),
             ),
             ModelOutput("MODEL_OUTPUT", tr("Forest"), by_default=False, help=tr("To mask other composites with.")),
             ReportOutput(tr("Report"), help=tr("The mask, and its accuracy for each value.")),

@@ -6,6 +6,7 @@ from ..framework.files import Files
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Extent
+from ..framework.styling import Ramp, Stretch
 from ..framework.values import Choice, Number
 
 
@@ -43,7 +44,6 @@ class SentinelComposite(Algorithm):
             Choice(
                 "STATISTIC",
                 tr("Statistic"),
-                ["mean", "median"],
                 help=tr("The median resists clouds that a mask missed."),
             ),
             Extent(tr("Such as that of your DEM. Unset, all that the scenes cover.")),
@@ -62,8 +62,15 @@ class SentinelComposite(Algorithm):
                 ),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Composite"), help=tr("Reflectance in B2 to B8, B8A, B11 and B12.")),
-            RasterOutput("CLEAR_DATES", tr("Clear dates"), help=tr("How many dates each cell is made from.")),
+            RasterOutput(
+                "OUTPUT", tr("Composite"), style=Stretch(), help=tr("Reflectance in B2 to B8, B8A, B11 and B12.")
+            ),
+            RasterOutput(
+                "CLEAR_DATES",
+                tr("Clear dates"),
+                style=Ramp("Viridis"),
+                help=tr("How many dates each cell is made from."),
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:

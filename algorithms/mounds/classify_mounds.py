@@ -4,9 +4,10 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
 from ..framework.parameter import Parameter
+from ..framework.styling import StyleFile
 from ..framework.values import Number
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import POLYGONS, Features
+from ..framework.vectors import POLYGONS, VectorLayer
 
 
 class ClassifyMounds(Algorithm):
@@ -27,7 +28,7 @@ class ClassifyMounds(Algorithm):
 
     def parameters(self) -> list[Parameter]:
         return [
-            Features(
+            VectorLayer(
                 "CANDIDATES",
                 tr("Mound candidates"),
                 [POLYGONS],
@@ -43,7 +44,7 @@ class ClassifyMounds(Algorithm):
                 "OUTPUT",
                 tr("Likely mounds"),
                 POLYGONS,
-                style="detections",
+                style=StyleFile("detections"),
                 help=tr("Outlines with rank, score, class, diameter, height and volume."),
             ),
         ]

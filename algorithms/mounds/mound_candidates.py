@@ -4,10 +4,10 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Rasters, TileSize
+from ..framework.styling import StyleFile
 from ..framework.values import Choice, Choices, Flag, Integer, Metres, Number, Scheduler
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import LINES, POINTS, POLYGONS, Features
-from ..terrain.terrain_variables import LAYERS
+from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 class MoundCandidates(Algorithm):
@@ -33,7 +33,6 @@ class MoundCandidates(Algorithm):
             Choice(
                 "PRESET",
                 tr("Method"),
-                ["default", "paper"],
                 help=tr(
                     "The default also finds mounds on slopes and works at any altitude. "
                     "The paper's is that of Niculiță (2020), at 5 m; it ignores the diameters."
@@ -49,7 +48,7 @@ class MoundCandidates(Algorithm):
                 tr("Largest mound's diameter"),
                 help=tr("A rough figure will do; err on the large side."),
             ),
-            Features(
+            VectorLayer(
                 "EXCLUDE",
                 tr("Ground to exclude"),
                 [POLYGONS, LINES, POINTS],
@@ -94,7 +93,6 @@ class MoundCandidates(Algorithm):
             Choices(
                 "VARIABLES",
                 tr("More terrain variables"),
-                LAYERS.split(),
                 help=tr("Each adds 26 statistics within the outline. 'Terrain variables' explains their names."),
                 advanced=True,
             ),
@@ -116,14 +114,14 @@ class MoundCandidates(Algorithm):
                 "OUTPUT",
                 tr("Mound candidates"),
                 POLYGONS,
-                style="candidates",
+                style=StyleFile("candidates"),
                 help=tr("Outlines with their size and the variables that the forest learns from."),
             ),
             VectorOutput(
                 "PEAKS",
                 tr("Peaks"),
                 POINTS,
-                style="peaks",
+                style=StyleFile("peaks"),
                 by_default=False,
                 help=tr("All peaks, before any is dropped."),
             ),

@@ -7,7 +7,7 @@ from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
 from ..framework.scoring import accuracy_numbers, matching_parameters
 from ..framework.values import Choice, Choices, Field, Flag, Integer, Seed, ShowCoordinates
-from ..framework.vectors import POINTS, POLYGONS, Features
+from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
 
 class TrainMoundForest(Algorithm):
@@ -29,13 +29,13 @@ class TrainMoundForest(Algorithm):
 
     def parameters(self) -> list[Parameter]:
         return [
-            Features(
+            VectorLayer(
                 "CANDIDATES",
                 tr("Mound candidates"),
                 [POLYGONS],
                 help=tr("From 'Find mound candidates'. Layers with the same settings may be merged."),
             ),
-            Features(
+            VectorLayer(
                 "LABELS", tr("Known mounds"), [POINTS, POLYGONS], help=tr("Points near their centres, or outlines.")
             ),
             Dem(
@@ -54,7 +54,6 @@ class TrainMoundForest(Algorithm):
             Choice(
                 "PRESET",
                 tr("Kind of forest"),
-                ["default", "paper"],
                 help=tr("The paper's has class priors and a Latin hypercube. Unset, it follows the candidates."),
                 advanced=True,
             ),
@@ -75,7 +74,6 @@ class TrainMoundForest(Algorithm):
             Choice(
                 "SELECTION",
                 tr("Select variables"),
-                ["none", "boruta", "elimination"],
                 help=tr("Boruta keeps all that beat chance, elimination the fewest that do as well. Both are slow."),
                 advanced=True,
             ),
@@ -90,7 +88,6 @@ class TrainMoundForest(Algorithm):
             Choices(
                 "SWEEPS",
                 tr("Experiments of the paper to repeat"),
-                ["training_size", "peak_window"],
                 help=tr("Each adds a table to the report. The peak windows need the DEM."),
                 advanced=True,
             ),

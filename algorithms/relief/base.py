@@ -4,10 +4,11 @@ from typing import Any
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.defaults import defaults_of
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, TileSize
+from ..framework.signatures import Argument, signature_of
+from ..framework.styling import Stretch
 from ..framework.values import Choice, Flag, Integer, Metres, Number
 
 
@@ -21,8 +22,8 @@ class ReliefAlgorithm(Algorithm):
         """A parameter for each keyword of the array function."""
         raise NotImplementedError
 
-    def defaults(self) -> dict[str, Any]:
-        return {**super().defaults(), **defaults_of(self.visualisation)}
+    def signature(self) -> dict[str, Argument]:
+        return {**super().signature(), **signature_of(self.visualisation)}
 
     def fixed_arguments(self) -> dict[str, Any]:
         return {"visualisation": self.visualisation}
@@ -38,7 +39,7 @@ class ReliefAlgorithm(Algorithm):
                 help=tr("A smaller file for viewing, with the usual stretch built in."),
             ),
             TileSize(),
-            RasterOutput("OUTPUT", self.displayName(), help=tr("A GeoTIFF on the DEM's own grid.")),
+            RasterOutput("OUTPUT", self.displayName(), style=Stretch(), help=tr("A GeoTIFF on the DEM's own grid.")),
         ]
 
 
@@ -50,7 +51,6 @@ def horizon_settings() -> list[Parameter]:
         Choice(
             "NOISE_REMOVAL",
             tr("Noise removal"),
-            ["none", "low", "medium", "high"],
             help=tr("Ignores the nearest 10%, 20% or 40% of the radius."),
         ),
     ]

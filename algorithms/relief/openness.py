@@ -26,7 +26,6 @@ class Openness(ReliefAlgorithm):
             Choice(
                 "SIGN",
                 tr("Kind"),
-                ["positive", "negative"],
                 help=tr("Positive picks out crests; negative, the bottoms of hollows."),
             ),
             *horizon_settings(),

@@ -27,7 +27,6 @@ class SkyViewFactor(ReliefAlgorithm):
             Choice(
                 "ANISOTROPY",
                 tr("Anisotropy"),
-                ["none", "low", "high"],
                 help=tr("Brightens one side of the sky, which gives back some sense of shape."),
             ),
             Number(

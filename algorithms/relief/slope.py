@@ -22,4 +22,4 @@ class Slope(ReliefAlgorithm):
         )
 
     def settings(self) -> list[Parameter]:
-        return [Choice("UNIT", tr("Unit"), ["degrees", "percent"], help=tr("45 degrees is 100 percent."))]
+        return [Choice("UNIT", tr("Unit"), help=tr("45 degrees is 100 percent."))]

@@ -26,7 +26,6 @@ class Vat(ReliefAlgorithm):
             Choice(
                 "TERRAIN",
                 tr("Terrain"),
-                ["general", "flat", "steep", "combined"],
                 help=tr("Sets the sun and the contrast. Combined is the mean of general and flat."),
             ),
             Metres(

@@ -13,6 +13,7 @@ from ...engine.requirements import installed_extras
 from ..framework.algorithm import Algorithm
 from ..framework.files import File, Folder
 from ..framework.parameter import Parameter, Run
+from ..framework.signatures import Argument, with_default
 from ..framework.values import Flag
 
 
@@ -53,8 +54,9 @@ class Setup(Algorithm):
             ),
         ]
 
-    def defaults(self) -> dict[str, Any]:
-        return {"pytorch": False, "cluster": False, "wheels": None, "python": None}
+    def signature(self) -> dict[str, Argument]:
+        defaults = {"pytorch": False, "cluster": False, "wheels": None, "python": None}
+        return {name: with_default(default) for name, default in defaults.items()}
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         super().initAlgorithm(configuration)

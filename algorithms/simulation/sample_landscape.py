@@ -4,6 +4,7 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
+from ..framework.styling import StyleFile
 from ..framework.values import Integer, Metres, Seed
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
@@ -30,8 +31,12 @@ class SampleLandscape(Algorithm):
             Integer("COUNT", tr("Number of mounds"), help=tr("They are 10 to 30 m across.")),
             Seed(advanced=False),
             Metres("CELL_SIZE", tr("Cell size"), help=tr("From 0.25 to 5."), advanced=True),
-            RasterOutput("OUTPUT", tr("Sample DEM"), style="terrain", help=tr("Heights in metres.")),
+            RasterOutput("OUTPUT", tr("Sample DEM"), style=StyleFile("terrain"), help=tr("Heights in metres.")),
             VectorOutput(
-                "LABELS", tr("Sample mounds"), POLYGONS, style="labels", help=tr("The outlines of the mounds.")
+                "LABELS",
+                tr("Sample mounds"),
+                POLYGONS,
+                style=StyleFile("labels"),
+                help=tr("The outlines of the mounds."),
             ),
         ]

@@ -5,16 +5,11 @@ from ..framework.algorithm import Algorithm
 from ..framework.exclusions import drainage_parameters, exclusion_parameters
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem, Ground, TileSize
+from ..framework.rasters import Area, Dem, TileSize
+from ..framework.styling import Ramp, StyleFile
 from ..framework.values import Choice, Integer, Metres, Number, Seed
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
-
-KINDS = "method1 method2 tar_kiln mound damaged_mound pit hearth ring_bank ring_ditch"
-LOOK_ALIKES = (
-    "mixed mima_mound rock_outcrop thicket spoil_heap tipped_loads hummock hollow small_hole pond tree_throw "
-    "roundabout house_platform bank_end facets golf_green"
-)
 
 
 class SimulateFeatures(Algorithm):
@@ -41,7 +36,6 @@ class SimulateFeatures(Algorithm):
             Choice(
                 "KIND",
                 tr("Kind of object"),
-                KINDS.split(),
                 help=tr(
                     "method1: a berm round a sunken floor, with a collection pit. method2: a plain ring. "
                     "tar_kiln: a raised centre in a ditch. hearth: a charcoal burners' platform."
@@ -55,16 +49,13 @@ class SimulateFeatures(Algorithm):
             Integer(
                 "LOOK_ALIKES", tr("Number of look-alikes"), help=tr("They get no label, and so teach what to ignore.")
             ),
-            Choice(
-                "LOOK_ALIKE_KIND", tr("Kind of look-alike"), LOOK_ALIKES.split(), help=tr("mixed takes all in turn.")
-            ),
-            Ground(
+            Choice("LOOK_ALIKE_KIND", tr("Kind of look-alike"), help=tr("mixed takes all in turn.")),
+            Area(
                 "MASK", tr("Ground to plant on"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")
             ),
             Choice(
                 "PRESET",
                 tr("Style"),
-                ["default", "paper"],
                 help=tr("By default objects are weathered. The paper's two kilns have hard steps."),
                 advanced=True,
             ),
@@ -76,13 +67,24 @@ class SimulateFeatures(Algorithm):
             Seed(),
             TileSize(),
             RasterOutput(
-                "OUTPUT", tr("DEM with objects"), style="terrain", help=tr("On the input's grid and in its unit.")
+                "OUTPUT",
+                tr("DEM with objects"),
+                style=StyleFile("terrain"),
+                help=tr("On the input's grid and in its unit."),
             ),
             VectorOutput(
-                "LABELS", tr("Simulated objects"), POLYGONS, style="labels", help=tr("Outlines with class and size.")
+                "LABELS",
+                tr("Simulated objects"),
+                POLYGONS,
+                style=StyleFile("labels"),
+                help=tr("Outlines with class and size."),
             ),
             RasterOutput(
-                "LABEL_RASTER", tr("Object ids"), by_default=False, help=tr("Each object's id, and 0 elsewhere.")
+                "LABEL_RASTER",
+                tr("Object ids"),
+                style=Ramp("Spectral"),
+                by_default=False,
+                help=tr("Each object's id, and 0 elsewhere."),
             ),
         ]
 

@@ -5,6 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Raster
+from ..framework.styling import Classes
 from ..framework.values import Choice, Integer, Number, Text
 
 
@@ -29,7 +30,6 @@ class ClassifyFactor(Algorithm):
             Choice(
                 "METHOD",
                 tr("Method"),
-                ["auto", "quantile", "equal", "jenks", "log-jenks", "compass", "breaks", "categorical"],
                 help=tr("For compass, values are degrees from north, and negative on flats."),
             ),
             Integer("CLASS_COUNT", tr("Classes"), help=tr("For quantile, equal and the two Jenks methods.")),
@@ -40,5 +40,10 @@ class ClassifyFactor(Algorithm):
                 help=tr("For log-jenks: ln(value - least value + shift)."),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Classed factor"), help=tr("Class numbers from 1, with their names.")),
+            RasterOutput(
+                "OUTPUT",
+                tr("Classed factor"),
+                style=Classes("Viridis"),
+                help=tr("Class numbers from 1, with their names."),
+            ),
         ]

@@ -5,8 +5,9 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Raster
+from ..framework.styling import Classes
 from ..framework.values import Field
-from ..framework.vectors import POLYGONS, Features
+from ..framework.vectors import POLYGONS, VectorLayer
 
 
 class RasterizeFactor(Algorithm):
@@ -26,7 +27,7 @@ class RasterizeFactor(Algorithm):
 
     def parameters(self) -> list[Parameter]:
         return [
-            Features(
+            VectorLayer(
                 "INPUT",
                 tr("Polygons"),
                 [POLYGONS],
@@ -35,5 +36,7 @@ class RasterizeFactor(Algorithm):
             ),
             Field("FIELD", tr("Class field"), "INPUT", help=tr("It may have up to 254 different values.")),
             Raster("GRID", tr("Grid"), help=tr("The result has the cells of this raster.")),
-            RasterOutput("OUTPUT", tr("Classed factor"), help=tr("Class numbers from 1, with their names.")),
+            RasterOutput(
+                "OUTPUT", tr("Classed factor"), style=Classes(), help=tr("Class numbers from 1, with their names.")
+            ),
         ]

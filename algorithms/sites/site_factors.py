@@ -4,9 +4,10 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Dem, Ground
+from ..framework.rasters import Area, Dem
+from ..framework.styling import Ramp
 from ..framework.values import Choice, Metres, Number
-from ..framework.vectors import LINES, POINTS, POLYGONS, Features
+from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 class SiteFactors(Algorithm):
@@ -28,14 +29,13 @@ class SiteFactors(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Features(
+            VectorLayer(
                 "STREAMS", tr("Water"), [LINES, POLYGONS, POINTS], help=tr("Unset, streams are derived from the DEM.")
             ),
-            Ground("MASK", tr("Study area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
+            Area("MASK", tr("Study area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
             Choice(
                 "PRESET",
                 tr("Factors"),
-                ["default", "paper"],
                 help=tr("The paper's five with its classes, or the default, which adds more scales."),
             ),
             Number(
@@ -50,5 +50,5 @@ class SiteFactors(Algorithm):
                 help=tr("The circle in which mean elevation is taken."),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Site factors"), help=tr("A named band for each factor.")),
+            RasterOutput("OUTPUT", tr("Site factors"), style=Ramp("Viridis"), help=tr("A named band for each factor.")),
         ]

@@ -2,21 +2,20 @@
 
 from ...common.language import tr
 from ..framework.parameter import Parameter
-from ..framework.rasters import Ground, Rasters
+from ..framework.rasters import Area, Rasters
 from ..framework.values import Choice, Integer, Seed, ShowCoordinates
-from ..framework.vectors import POINTS, POLYGONS, Features
+from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
 
 def study_parameters() -> list[Parameter]:
     """The factors, the sites and the area."""
     return [
         Rasters("FACTORS", tr("Factors"), help=tr("Every band is a factor. All are brought to the first one's grid.")),
-        Features("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
-        Ground("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
+        VectorLayer("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
+        Area("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
         Choice(
             "PRESET",
             tr("Counting"),
-            ["default", "paper"],
             help=tr("The default counts sites; the paper counts their cells."),
             advanced=True,
         ),

@@ -4,6 +4,7 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput, ReportOutput
 from ..framework.parameter import Parameter
+from ..framework.styling import Classes, Ramp
 from ..framework.values import Choice, Integer, Metres
 from ..framework.vector_outputs import TableOutput
 from .study import study_parameters
@@ -27,7 +28,7 @@ class Susceptibility(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             *study_parameters(),
-            Choice("METHOD", tr("Method"), ["entropy", "ratio", "logistic"], help=tr("The report compares all three.")),
+            Choice("METHOD", tr("Method"), help=tr("The report compares all three.")),
             Metres(
                 "BLOCK_SIZE",
                 tr("Size of held-out blocks"),
@@ -39,12 +40,21 @@ class Susceptibility(Algorithm):
             Choice(
                 "CLASS_RULE",
                 tr("Rule for the five classes"),
-                ["jenks", "quantile", "equal"],
                 help=tr("How the index is cut."),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Susceptibility index"), help=tr("Higher is more likely. It is no probability.")),
-            RasterOutput("CLASSES", tr("Susceptibility classes"), help=tr("From very low to very high.")),
+            RasterOutput(
+                "OUTPUT",
+                tr("Susceptibility index"),
+                style=Ramp("-RdYlBu"),
+                help=tr("Higher is more likely. It is no probability."),
+            ),
+            RasterOutput(
+                "CLASSES",
+                tr("Susceptibility classes"),
+                style=Classes("-RdYlBu"),
+                help=tr("From very low to very high."),
+            ),
             TableOutput(
                 "RATIOS", tr("Class ratios"), help=tr("A row for each class of each factor."), by_default=False
             ),

@@ -5,6 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
+from ..framework.styling import Classes, Ramp, StyleFile
 from ..framework.values import Number
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import LINES
@@ -39,10 +40,22 @@ class ExtractStreams(Algorithm):
                 tr("Streams"),
                 LINES,
                 help=tr("Lines from junction to junction, running downstream."),
-                style="streams",
+                style=StyleFile("streams"),
             ),
-            RasterOutput("RASTER", tr("Stream cells"), help=tr("1 on a stream and 0 elsewhere."), by_default=False),
-            RasterOutput("ACCUMULATION", tr("Drained area"), help=tr("In km², for each cell."), by_default=False),
+            RasterOutput(
+                "RASTER",
+                tr("Stream cells"),
+                style=Classes("Blues"),
+                help=tr("1 on a stream and 0 elsewhere."),
+                by_default=False,
+            ),
+            RasterOutput(
+                "ACCUMULATION",
+                tr("Drained area"),
+                style=Ramp("Blues"),
+                help=tr("In km², for each cell."),
+                by_default=False,
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:

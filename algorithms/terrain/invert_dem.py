@@ -5,6 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
+from ..framework.styling import StyleFile
 
 
 class InvertDem(Algorithm):
@@ -26,6 +27,9 @@ class InvertDem(Algorithm):
         return [
             Dem(),
             RasterOutput(
-                "OUTPUT", tr("Inverted DEM"), style="terrain", help=tr("On the input's grid and in its unit.")
+                "OUTPUT",
+                tr("Inverted DEM"),
+                style=StyleFile("terrain"),
+                help=tr("On the input's grid and in its unit."),
             ),
         ]

@@ -6,6 +6,7 @@ from ..framework.files import Folder
 from ..framework.outputs import MosaicOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import CheckDem
+from ..framework.styling import StyleFile
 from ..framework.values import Text
 
 
@@ -33,7 +34,9 @@ class MosaicTiles(Algorithm):
                 help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
             ),
             CheckDem(),
-            MosaicOutput("OUTPUT", tr("Mosaic"), style="terrain", help=tr("It refers to the tiles, so keep them.")),
+            MosaicOutput(
+                "OUTPUT", tr("Mosaic"), style=StyleFile("terrain"), help=tr("It refers to the tiles, so keep them.")
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
+from ..framework.styling import Classes, Ramp
 from ..framework.values import Metres
 
 
@@ -27,6 +28,12 @@ class SlopePosition(Algorithm):
         return [
             Dem(),
             Metres("RADIUS", tr("Radius of slope position"), help=tr("The circle in which mean elevation is taken.")),
-            RasterOutput("OUTPUT", tr("Slope position"), help=tr("Six named classes.")),
-            RasterOutput("DIFFERENCE", tr("Difference from mean elevation"), help=tr("In metres."), by_default=False),
+            RasterOutput("OUTPUT", tr("Slope position"), style=Classes("-BrBG"), help=tr("Six named classes.")),
+            RasterOutput(
+                "DIFFERENCE",
+                tr("Difference from mean elevation"),
+                style=Ramp("-BrBG"),
+                help=tr("In metres."),
+                by_default=False,
+            ),
         ]

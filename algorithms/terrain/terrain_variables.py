@@ -5,12 +5,8 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, TileSize
+from ..framework.styling import FirstBand
 from ..framework.values import Choices
-
-LAYERS = (
-    "all dem ioc conv_r nego slop proc plac logc croc minc maxc rare wind tpi vld mpi tri vrm txt "
-    "clo cup clu cdo cdl flo fpl spl cbl twi"
-)
 
 
 class TerrainVariables(Algorithm):
@@ -38,7 +34,7 @@ class TerrainVariables(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Choices("VARIABLES", tr("Variables"), LAYERS.split(), help=tr("Each becomes a band of that name.")),
+            Choices("VARIABLES", tr("Variables"), help=tr("Each becomes a band of that name.")),
             TileSize(),
-            RasterOutput("OUTPUT", tr("Terrain variables"), help=tr("On the DEM's grid.")),
+            RasterOutput("OUTPUT", tr("Terrain variables"), style=FirstBand(), help=tr("On the DEM's grid.")),
         ]

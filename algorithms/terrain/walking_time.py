@@ -5,8 +5,9 @@ from ..framework.algorithm import Algorithm
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Raster
+from ..framework.styling import Ramp
 from ..framework.values import Choice, Flag
-from ..framework.vectors import LINES, POINTS, POLYGONS, Features
+from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 class WalkingTime(Algorithm):
@@ -27,7 +28,7 @@ class WalkingTime(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Features(
+            VectorLayer(
                 "TARGETS",
                 tr("Targets"),
                 [POINTS, LINES, POLYGONS],
@@ -36,7 +37,6 @@ class WalkingTime(Algorithm):
             Choice(
                 "DIRECTION",
                 tr("Direction"),
-                ["to", "from"],
                 help=tr("Uphill is slower, so the way back takes another time."),
             ),
             Raster("FRICTION", tr("Friction"), help=tr("Multiplies the time: 1 on paths, about 1.67 off them.")),
@@ -46,5 +46,5 @@ class WalkingTime(Algorithm):
                 help=tr("Otherwise distances are as on the map."),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Walking time"), help=tr("In hours.")),
+            RasterOutput("OUTPUT", tr("Walking time"), style=Ramp("Viridis"), help=tr("In hours.")),
         ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from typing import Annotated, Literal
 
 import numpy as np
 import shapely
@@ -12,50 +13,48 @@ from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.common.verdicts import ID_FIELD, SEARCH_FIELD, TYPE_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.layer_target import staged_layer
-from fieldwalker.core.geo.sources import RasterSource, VectorInput, paths_of, vector_source
+from fieldwalker.core.geo.sources import AreaInput, VectorInput, paths_of, vector_source
 from fieldwalker.core.geo.vectors import Features, find_column, is_blank, read_features
-from fieldwalker.core.learning.matching import Pairs, best_of_overlaps, iou, match, pairs_by_distance, pairs_by_overlap
-from fieldwalker.core.learning.scoring import Evaluation
+from fieldwalker.core.parameters import MatchingDistance, Range, checked
 from fieldwalker.core.reports.evaluation import evaluation_figures, evaluation_tables, finding
 from fieldwalker.core.reports.page import Report, Table, names_if
+from fieldwalker.core.results import Result
 from fieldwalker.core.survey.area import Area, given_area, ground_is_lost, searched_area
 from fieldwalker.core.survey.comparison import confusions, known_classes, of_one_class
 from fieldwalker.core.survey.labels import class_names, fields_among, keep_searched, read_labels
+from fieldwalker.core.survey.matching import Pairs, best_of_overlaps, iou, match, pairs_by_distance, pairs_by_overlap
 from fieldwalker.core.survey.merging import is_drawn
+from fieldwalker.core.survey.scoring import Evaluation
 from fieldwalker.core.survey.search import Searched
 from fieldwalker.core.survey.searched_table import searches_behind
 
 _MOST_CLASSES_LISTED = 50
 
 
+@checked
 def score_detections(
     detections: VectorInput,
     labels: VectorInput,
     report: AnyPath | None = None,
     output: AnyPath | None = None,
     *,
-    area: RasterSource | VectorInput | None = None,
+    area: AreaInput | None = None,
     uncertain: VectorInput | None = None,
-    matching: str = "distance",
-    distance: float = 10.0,
-    min_iou: float = 0.5,
+    matching: Literal["distance", "iou"] = "distance",
+    distance: MatchingDistance = 10.0,
+    min_iou: Annotated[float, Range(0.01, 1)] = 0.5,
     score_field: str | None = None,
-    threshold: float | None = None,
+    threshold: Annotated[float, Range(-1e9, 1e9)] | None = None,
     show_coordinates: bool = False,
-) -> dict[str, float | None]:
+) -> Result:
     """Match finds with labels one to one, best score first, and return precision, recall and AP.
 
     Only ground that was searched, and lies in `area`, counts. `output` gets hits, misses and false alarms as points.
     Finds on `uncertain` labels count neither way. AP covers all finds; the other figures cover those that score at
     least `threshold`. The report has a map and the layers' names only with `show_coordinates`.
     """
-    check_choice("MATCHING", matching, ("distance", "iou"))
-    check_range("DISTANCE", distance, 0.1, 1000)
-    check_range("MIN_IOU", min_iou, 0.01, 1)
-    check_range("THRESHOLD", threshold or 0, -np.inf, np.inf)
     inputs = paths_of(detections, labels, area, uncertain)
     protect_inputs(inputs, [report, output])
     searches = searches_behind(detections)
@@ -116,11 +115,11 @@ def score_detections(
             )
     log.info(sentence)
     overlaps = _finite(outcomes.columns["iou"])
-    return result.figures() | {"mean_iou": float(overlaps.mean()) if len(overlaps) else None}
+    return Result(result.figures() | {"mean_iou": float(overlaps.mean()) if len(overlaps) else None})
 
 
 def _judged_area(
-    detections: VectorInput, searches: list[Searched], area: RasterSource | VectorInput | None
+    detections: VectorInput, searches: list[Searched], area: AreaInput | None
 ) -> tuple[Area | None, list[str]]:
     """The searched ground within `area`, and what the report must say of it."""
     searched = searched_area(searches)

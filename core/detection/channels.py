@@ -10,19 +10,20 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.dem import Dem, open_dem, open_image
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.relief.curvature import bulge
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.horizon import openness, sky_view_factor
 from fieldwalker.core.relief.local_relief import msrm, slrm
-from fieldwalker.core.relief.patch import Patch, Picture
-from fieldwalker.core.relief.render import rehearse
+from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.relief.render import dry_run
 from fieldwalker.core.relief.shading import hillshade, slope
 
 # Stored tiles and models name these, so what a name draws, and its stretch, must never change.
@@ -89,7 +90,7 @@ class Channels:
     @property
     def margin(self) -> int:
         """How many cells beyond a window its pictures depend on."""
-        return 0 if self.is_image else 1 + max(rehearse(RELIEF[name], self.cell or 1)[1] for name in self.names)
+        return 0 if self.is_image else 1 + max(dry_run(RELIEF[name], self.cell or 1)[1] for name in self.names)
 
     @cached_property
     def blank(self) -> Array:
@@ -148,8 +149,8 @@ class Imagery:
     def pictures(self, tile: Tile, window: Window) -> list[Array]:
         """Each channel of a window in or near a tile, as `Channels.draw` gives them."""
         if not self.channels.is_image:
-            return self.channels.draw(Patch(tile.heights_of, window, self.dem.grid.window, self.dem.cell))
-        values = [tile.heights_of(window), *(band.read(window) for band in self.bands[1:])]
+            return self.channels.draw(Patch(tile.values_of, window, self.dem.grid.window, self.dem.cell))
+        values = [tile.values_of(window), *(band.read(window) for band in self.bands[1:])]
         return [_on_byte_scale(each, *self.channels.image_range) for each in values]
 
 

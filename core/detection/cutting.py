@@ -76,7 +76,7 @@ class Sheet:
         def empty_tile(index: int) -> list[tuple[int, Example]]:
             row, col = divmod(index, int(last[0]) + 1)
             window = Window(row * step, col * step, size, size)
-            if len(self._boxes.query(_box(window))) or not self.imagery.dem.surface.may_have_data(window):
+            if len(self._boxes.query(_box(window))) or not self.imagery.dem.may_have_data(window):
                 return []
             return self._cut(window, int(self._side_at(np.array([[col + 1, row + 1]]) * step)[0]), least_valid=0.25)
 

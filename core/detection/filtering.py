@@ -2,6 +2,7 @@
 
 import re
 from contextlib import ExitStack
+from typing import Annotated, Literal
 
 import numpy as np
 import shapely
@@ -12,17 +13,18 @@ from fieldwalker.common.names import plain_name
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.detection.marked_objects import with_area
 from fieldwalker.core.detection.profiles import DOME, PIT, axis_profiles, bulge_of, profile_kinds
 from fieldwalker.core.feedback import log, progress, stage
-from fieldwalker.core.geo.burning import open_mask
 from fieldwalker.core.geo.crs import describe_place, metres_per_unit
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, paths_of
 from fieldwalker.core.geo.vector_output import geometry_type
 from fieldwalker.core.geo.vectors import Features, find_column, read_whole_rows
+from fieldwalker.core.parameters import Clearance, Range, checked
+from fieldwalker.core.results import Result
 from fieldwalker.core.survey.labels import class_names
 from fieldwalker.core.survey.searched_table import searches_behind
 from fieldwalker.core.survey.survey_file import staged_survey
@@ -43,31 +45,27 @@ def expected_profile(name: object) -> str:
     return shapes[0] if _RAISED.search(words) else shapes[1] if _SUNKEN.search(words) else ""
 
 
+@checked
 def filter_detections(
     dem: RasterInput,
     detections: VectorInput,
     output: AnyPath,
     rejected: AnyPath | None = None,
     *,
-    reject: str = "auto",
-    min_area: float = 30.0,
+    reject: Literal["auto", "domes", "pits", "none"] = "auto",
+    min_area: Annotated[float, Range(0, 1e9)] = 30.0,
     drainage: VectorInput | None = None,
-    drainage_distance: float = 15.0,
+    drainage_distance: Clearance = 15.0,
     exclude: VectorInput | None = None,
-    exclude_distance: float = 0.0,
-    mask: RasterSource | VectorInput | None = None,
-    radius: float = 10.0,
-) -> dict[str, int]:
+    exclude_distance: Clearance = 0.0,
+    mask: AreaInput | None = None,
+    radius: Annotated[float, Range(0.1, 1000)] = 10.0,
+) -> Result:
     """Write each find, with its `profile`, to `output` or else, with its `reason`, to `rejected`.
 
     With `reject` at auto, a find is rejected if its profile is the opposite of its class's. Points have `radius`.
     Drainage that is not given is derived from the DEM, and then does not count against mounds.
     """
-    check_choice("REJECT", reject, ("auto", "domes", "pits", "none"))
-    check_range("MIN_AREA", min_area, 0, 1e9)
-    check_range("DRAINAGE_DISTANCE", drainage_distance, 0, 10_000)
-    check_range("EXCLUDE_DISTANCE", exclude_distance, 0, 10_000)
-    check_range("RADIUS", radius, 0.1, 1000)
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem, for_earthworks=True))
         inputs = [*ground.band.files, *paths_of(detections, drainage, exclude, mask)]
@@ -125,7 +123,7 @@ def filter_detections(
         tr("Kept {:,} of {:,} finds.").format(kept.sum(), len(finds))
         + (tr(" Rejected: {}.").format(counts) if counts else "")
     )
-    return {"kept_count": int(kept.sum()), "rejected_count": int(np.sum(~kept))}
+    return Result(kept_count=int(kept.sum()), rejected_count=int(np.sum(~kept)))
 
 
 def _bulges(dem: Dem, shapes: Array, finds: Features) -> Array:
@@ -140,7 +138,7 @@ def _bulges(dem: Dem, shapes: Array, finds: Features) -> Array:
                 len(shapes), describe_place(finds.centres, finds.crs), describe_place(dem.band.grid.corners, dem.crs)
             )
         )
-    rows, cols = dem.grid.to_cells(shapely.bounds(shapes[on_dem])[:, :2])
+    rows, cols = dem.grid.map_to_cells(shapely.bounds(shapes[on_dem])[:, :2])
     # In the file's order, so that each block is unpacked once.
     for done, index in enumerate(on_dem[np.lexsort((cols, rows // 256))]):
         bulges[index] = [bulge_of(*profile) for profile in axis_profiles(dem, shapes[index])]

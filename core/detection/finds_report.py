@@ -9,9 +9,9 @@ from fieldwalker.common.language import tr, trn
 from fieldwalker.core.detection.channels import Imagery
 from fieldwalker.core.detection.profiles import axis_profiles
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.shading import hillshade
 from fieldwalker.core.reports.close_ups import CloseUp, gallery
 from fieldwalker.core.reports.page import Figure, Report, Table
@@ -73,7 +73,7 @@ def finds_report(
 
 def _close_up(imagery: Imagery, shape: shapely.Polygon, title: str) -> CloseUp:
     dem = imagery.dem
-    rows, cols = dem.grid.to_cells(shapely.get_coordinates(shape))
+    rows, cols = dem.grid.map_to_cells(shapely.get_coordinates(shape))
     reach = int(max(1.3 * np.ptp(rows), 1.3 * np.ptp(cols), 16))
     window = Window(round((rows.min() + rows.max()) / 2), round((cols.min() + cols.max()) / 2), 1, 1).grown(reach)
     outline = np.stack([cols - window.left, rows - window.top], axis=1) + 0.5

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.detection.channels import BULGES, IMAGE, Channels, imagery_of, open_bands
 from fieldwalker.core.detection.cutting import BACKGROUND, Sheet, deal_sides
 from fieldwalker.core.detection.detector import LOOK_ALIKE_CLASS
@@ -21,18 +22,21 @@ from fieldwalker.core.detection.picture_tiles import picture_sides, tiles_of_pic
 from fieldwalker.core.detection.tile_set import TILE_SIZES, open_tile_sets, write_tile_set
 from fieldwalker.core.detection.yolo_labels import LabelledPicture, read_yolo_folder, write_yolo_zip
 from fieldwalker.core.feedback import log, stage
-from fieldwalker.core.geo.burning import open_mask
 from fieldwalker.core.geo.dem import Dem
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, paths_of
 from fieldwalker.core.geo.tiling import map_tiles
 from fieldwalker.core.learning.folds import spatial_groups
 from fieldwalker.core.networks.outlines import Example, centres_of
+from fieldwalker.core.parameters import Preset, Range, Seed, checked
+from fieldwalker.core.results import Result
 
 _MOST_CLASSES, _REGIONS = 100, 30
 # The bundled detector's cell, which also suits most earthworks; and the coarsest DEM that is brought to it.
 _USUAL_CELL, _COARSEST_FOR_USUAL = 1.0, 2.1
 
 
+@checked
 def make_training_tiles(
     dem: RasterInput | None = None,
     labels: VectorInput | None = None,
@@ -40,43 +44,49 @@ def make_training_tiles(
     output: AnyPath,
     yolo_output: AnyPath | None = None,
     yolo_folder: AnyPath | None = None,
-    preset: str = "default",
-    channels: Sequence[str] | None = None,
+    preset: Preset = "default",
+    channels: Sequence[
+        Literal[
+            "fine_bulge",
+            "medium_bulge",
+            "broad_bulge",
+            "local_dominance",
+            "msrm",
+            "slrm",
+            "slope",
+            "hillshade",
+            "sky_view_factor",
+            "positive_openness",
+            "negative_openness",
+            "image",
+        ]
+    ]
+    | None = None,
     class_field: str | None = None,
     class_name: str | None = None,
-    radius: float = 8.0,
+    radius: Annotated[float, Range(0.1, 1000)] = 8.0,
     radius_field: str | None = None,
     negatives: VectorInput | None = None,
-    negatives_as: str = "background",
-    mask: RasterSource | VectorInput | None = None,
-    cell_size: float | None = None,
+    negatives_as: Literal["background", "class"] = "background",
+    mask: AreaInput | None = None,
+    cell_size: Annotated[float, Range(0.05, 100)] | None = None,
     tile_size: int = 256,
-    min_label_area: float = 0.0,
-    empty_share: float | None = None,
-    validation_share: float = 0.1,
-    test_share: float = 0.1,
+    min_label_area: Annotated[float, Range(0, 1e7)] = 0.0,
+    empty_share: Annotated[float, Range(0, 100)] | None = None,
+    validation_share: Annotated[float, Range(0, 0.4)] = 0.1,
+    test_share: Annotated[float, Range(0, 0.4)] = 0.1,
     black: float | None = None,
     white: float | None = None,
-    seed: int = 1,
-) -> dict[str, int]:
+    seed: Seed = 1,
+) -> Result:
     """Write tiles that overlap by half, split by region into training, validation and test.
 
     `negatives` are known false positives. `empty_share` adds so many tiles without labels for each one with.
     With the channel `image`, `dem` is a ready-made picture, stretched from `black` to `white`.
     """
-    check_choice("PRESET", preset, ("default", "paper"))
-    check_choice("NEGATIVES_AS", negatives_as, ("background", "class"))
     check_choice("TILE_SIZE", str(tile_size), list(map(str, TILE_SIZES)))
     is_paper = preset == "paper"
     empty_share = (0 if is_paper else 0.3) if empty_share is None else empty_share
-    check_range("EMPTY_SHARE", empty_share, 0, 100)
-    check_range("RADIUS", radius, 0.1, 1000)
-    check_range("MIN_LABEL_AREA", min_label_area, 0, 1e7)
-    check_range("VALIDATION_SHARE", validation_share, 0, 0.4)
-    check_range("TEST_SHARE", test_share, 0, 0.4)
-    check_seed(seed)
-    if cell_size is not None:
-        check_range("CELL_SIZE", cell_size, 0.05, 100)
     if (dem is None) == (yolo_folder is None) or bool(dem) != bool(labels or negatives):
         raise FieldwalkerError(tr("Give INPUT with LABELS or NEGATIVES, or else give YOLO_FOLDER alone."))
     names = (IMAGE,) if yolo_folder else tuple(channels or (("local_dominance",) if is_paper else BULGES))
@@ -124,7 +134,7 @@ def make_training_tiles(
                 write_yolo_zip(yolo_draft, written)
     log.info(tr("Tiles of {}, with the classes: {}.").format(shown, ", ".join(classes) or tr("none")))
     log.info(tr("{:,} tiles for training, {:,} for validation and {:,} for the test.").format(*counts))
-    return {"tile_count": int(counts.sum())}
+    return Result(tile_count=int(counts.sum()))
 
 
 def _usual_cell(ground: Dem, is_image: bool) -> float | None:
@@ -138,7 +148,7 @@ def _image_range(image: Dem, black: float | None, white: float | None) -> tuple[
     if None in (black, white) and image.band.dataset.dtypes[0] != "uint8":
         step = max(1, max(image.grid.rows, image.grid.cols) // 2000)
         with stage(0, 0):
-            sample = np.concatenate(list(map_tiles(image, lambda tile: tile.heights[::step, ::step].flatten(), 0)))
+            sample = np.concatenate(list(map_tiles(image, lambda tile: tile.values[::step, ::step].flatten(), 0)))
         low, high = (float(f"{value:.4g}") for value in np.nanquantile(sample, [0.001, 0.999]))
     low, high = low if black is None else black, high if white is None else white
     if not low < high:

@@ -12,10 +12,10 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.verdicts import ORIGIN_FIELD, REJECTED, SEARCH_FIELD, TYPE_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.masks import Rasterizer
 from fieldwalker.core.geo.sources import VectorInput, vector_source
 from fieldwalker.core.geo.vectors import Features, find_column
 from fieldwalker.core.networks.outlines import VERTICES, centres_of, respaced
@@ -73,8 +73,8 @@ class Marking:
         if labels is None or not is_reviewed(labels):
             return self.in_mask
         doubts = read_labels(labels, verdicts=(UNSURE, "")).to_crs(self.dem.grid.crs)
-        burner = Burner(with_area(doubts.shapes, self.radius, self.dem), self.dem.grid, all_touched=True)
-        return lambda window: self.in_mask(window) & (burner.read(window) == 0)
+        rasterizer = Rasterizer(with_area(doubts.shapes, self.radius, self.dem), self.dem.grid, all_touched=True)
+        return lambda window: self.in_mask(window) & (rasterizer.read(window) == 0)
 
     def _outlined(self, sites: Features, radii: Array | float) -> tuple[Array, Features]:
         """The sites on the searched ground, and their outlines."""
@@ -85,7 +85,7 @@ class Marking:
         shapes = with_area(sites.to_crs(dem.grid.crs).shapes, sites.columns[_RADIUS], dem)
         in_parts = shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON
         shapes[in_parts] = shapely.convex_hull(shapes[in_parts])
-        rings = (dem.grid.to_cells(shapely.get_coordinates(shape.exterior)) for shape in shapes)
+        rings = (dem.grid.map_to_cells(shapely.get_coordinates(shape.exterior)) for shape in shapes)
         outlines = np.array([respaced(np.stack([cols, rows], axis=1) + 0.5) for rows, cols in rings])
         shown = np.array(list(map(self._is_shown, outlines, centres_of(outlines))))
         return outlines[shown], keep_searched(sites, shown, *place)

@@ -32,7 +32,7 @@ def measure(tile: Tile, outline: Array, is_rough: bool) -> Measured:
     rays = (outline - centre)[:, None] * _STEPS[:, None]
     cols, rows = np.moveaxis(centre + rays - 0.5, -1, 0)
     window = Window.around(rows, cols, margin=1)
-    heights = bilinear_at(tile.heights_of(window), rows - window.top, cols - window.left).astype(np.float64)
+    heights = bilinear_at(tile.values_of(window), rows - window.top, cols - window.left).astype(np.float64)
     seen = np.isfinite(heights)
     share_seen = float(seen[:, _STEPS <= 1].mean())
     around = seen & _AROUND

@@ -35,7 +35,7 @@ def tiles_of_pictures(
         ):
             stored, working = bands[0].band.grid, bands[0].grid
             cols, rows = np.moveaxis(picture.outlines * (stored.cols, stored.rows) - 0.5, -1, 0)
-            placed = working.to_cells(convert_points(stored.to_map(rows, cols), stored.crs, working.crs))
+            placed = working.map_to_cells(convert_points(stored.cells_to_map(rows, cols), stored.crs, working.crs))
             outlines = np.stack(placed[::-1], axis=-1) + 0.5
             sides_of = np.full(len(outlines), side)
             yield from cut(Sheet(imagery_of(bands, channels), outlines, picture.classes, sides_of, bare_side=side))

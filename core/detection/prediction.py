@@ -12,24 +12,26 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.common.staging import AnyPath, staged_if_given
 from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.detection.channels import imagery_of, open_bands
 from fieldwalker.core.detection.detector import BUNDLED, LOOK_ALIKE_CLASS, Detector
 from fieldwalker.core.detection.measuring import measure
 from fieldwalker.core.detection.scanning import Scanner
 from fieldwalker.core.feedback import log, stage
-from fieldwalker.core.geo.burning import Mask, PolygonMask, RasterMask, open_mask
 from fieldwalker.core.geo.journal import Journal, open_journal
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.masks import Mask, PolygonMask, RasterMask, open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, paths_of
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.matching import best_of_overlaps
 from fieldwalker.core.networks.outlines import Found, boxes_of, polygons_of
+from fieldwalker.core.parameters import Device, Share, TileSize, checked
+from fieldwalker.core.results import Result
 from fieldwalker.core.survey.coverage import coverage_remarks
 from fieldwalker.core.survey.footprint import Seen, footprint, seen_in
+from fieldwalker.core.survey.matching import best_of_overlaps
 from fieldwalker.core.survey.search import Searched
 from fieldwalker.core.survey.survey_file import staged_survey
 
@@ -37,31 +39,30 @@ _LEAST_SHARE_SEEN = 0.5
 _COLUMNS = ("score", "class", "diameter", "height", "depth")
 
 
+@checked
 def detect_features(
     dem: RasterInput,
     output: AnyPath,
     report: AnyPath | None = None,
     *,
     model: AnyPath | None = None,
-    threshold: float | None = None,
+    threshold: Share | None = None,
     classes: str | None = None,
-    mask: RasterSource | VectorInput | None = None,
+    mask: AreaInput | None = None,
     show_coordinates: bool = False,
-    device: str = "auto",
-    tile_size: int | None = None,
+    device: Device = "auto",
+    tile_size: TileSize | None = None,
     scheduler: str | None = None,
-) -> dict[str, float]:
+) -> Result:
     """Write what `model`, or else the bundled detector, finds: polygons with score, class and size, best first.
 
     `threshold` is by default the model's own. `classes` lists those to keep, with commas. Only `mask` is searched.
     If `output` holds earlier detections, it is updated and keeps their review. A search that was stopped goes on
     where it was. With a `scheduler`, it runs on that Dask cluster.
     """
-    check_choice("DEVICE", device, ("auto", "cpu", "cuda", "mps"))
     check_range("TILE_SIZE", 16 if tile_size is None else tile_size, 16, 8192)
     detector = Detector.load(model or BUNDLED)
     threshold = detector.threshold if threshold is None else threshold
-    check_range("THRESHOLD", threshold, 0, 1)
     wanted = _wanted_classes(detector, classes)
     # The journal goes last, so that a result that cannot be written is not lost with it.
     with ExitStack() as last, ExitStack() as stack:
@@ -104,7 +105,7 @@ def detect_features(
     for remark in limits:
         log.info(remark)
     log.info(tr("{:,} finds in {:.4g} km², at a threshold of {:.3g}.").format(len(finds), search.km2, threshold))
-    return {"detection_count": len(finds), "searched_km2": search.km2}
+    return Result(detection_count=len(finds), searched_km2=search.km2)
 
 
 def _scan(
@@ -120,7 +121,7 @@ def _scan(
     ground, near_mask = imagery.dem, in_mask.surroundings(detector.widest)
 
     def examine(tile: Tile) -> tuple[list[list[float]], Seen]:
-        has_height = np.isfinite(tile.heights[tile.own])
+        has_height = np.isfinite(tile.values[tile.own])
         is_inside = has_height & in_mask(tile.window)
         found = scanner.scan(tile, is_inside if near_mask is in_mask else has_height & near_mask(tile.window))
         seen = seen_in(has_height if isinstance(in_mask, PolygonMask) else is_inside, tile.window, ground.grid)
@@ -166,11 +167,11 @@ def _measured_rows(found: Found, tile: Tile, detector: Detector) -> Array:
     measured = [measure(tile, outline, is_rough=is_yolo and not is_image) for outline in found.outlines]
     outlines = np.reshape([each.outline for each in measured], found.outlines.shape)
     height, depth, share_seen = np.reshape([each[1:] for each in measured], (-1, 3)).T
-    diameter = 2 * np.sqrt(shapely.area(polygons_of(outlines)) / np.pi) * tile.dem.cell
+    diameter = 2 * np.sqrt(shapely.area(polygons_of(outlines)) / np.pi) * tile.cell
     if is_yolo and is_image:
         outlines = boxes_of(outlines)[:, [[0, 1], [0, 3], [2, 3], [2, 1]]]
     height, depth = (np.where(is_image, np.nan, each.round(2)) for each in (height, depth))
-    points = tile.dem.grid.to_map(outlines[..., 1] - 0.5, outlines[..., 0] - 0.5)
+    points = tile.grid.cells_to_map(outlines[..., 1] - 0.5, outlines[..., 0] - 0.5)
     numbers = (found.scores.round(5), found.classes, diameter.round(1), height, depth)
     rows = np.column_stack([*numbers, points.reshape(-1, 2 * points.shape[1])])
     return np.asarray(rows[(share_seen > _LEAST_SHARE_SEEN) & (shapely.area(polygons_of(points)) > 0)])

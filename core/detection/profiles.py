@@ -21,7 +21,7 @@ def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> lis
 
     `shape` is on the working grid, and `length` draws the lines out beyond it.
     """
-    points = np.stack(dem.grid.to_cells(shapely.get_coordinates(shape)), axis=1)
+    points = np.stack(dem.grid.map_to_cells(shapely.get_coordinates(shape)), axis=1)
     # Near the origin, since the rectangle's search loses digits on map coordinates.
     origin = points.mean(axis=0)
     corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.linestrings(points - origin)))[:4] + origin

@@ -7,8 +7,8 @@ import numpy as np
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import Channels
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.networks.outlines import VERTICES, Example, centres_of, respaced
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.simulation.scenes import SIDE, Scene, scene
 
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_range
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
-from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.detection.changes import Change, Trial, changes_on, summary_of, table_of_changes
 from fieldwalker.core.detection.channels import Channels
 from fieldwalker.core.detection.detector import BUNDLED, Detector
@@ -28,7 +28,9 @@ from fieldwalker.core.networks.design import Design
 from fieldwalker.core.networks.outlines import Example
 from fieldwalker.core.networks.requirement import require_pytorch
 from fieldwalker.core.parallel import in_threads
+from fieldwalker.core.parameters import Device, Preset, Seed, checked
 from fieldwalker.core.reports.page import names_if
+from fieldwalker.core.results import Result
 
 if TYPE_CHECKING:
     from fieldwalker.core.networks.network import Network
@@ -38,29 +40,30 @@ _REHEARSED_SCENES, _TRIAL_SCENES = 100, 20
 _LABELS_TO_TUNE, _GAIN_TO_TUNE = 100, 0.02
 
 
+@checked
 def train_detector(
     tiles: AnyPath | Sequence[AnyPath],
     output: AnyPath,
     report: AnyPath | None = None,
     *,
-    architecture: str | None = None,
-    backbone: str | None = None,
-    preset: str = "default",
+    architecture: Literal["maskrcnn", "yolo"] | None = None,
+    backbone: Literal["resnet50", "resnet18", "slim", "darknet53"] | None = None,
+    preset: Preset = "default",
     fine_tune: bool = False,
     model: AnyPath | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
     flips: bool = True,
-    rotation: str = "auto",
+    rotation: Literal["auto", "yes", "no"] = "auto",
     blur: bool = True,
     small_copies: bool = False,
     pretrained: bool = True,
     backbone_file: AnyPath | None = None,
-    device: str = "auto",
+    device: Device = "auto",
     show_coordinates: bool = False,
-    seed: int = 1,
-) -> dict[str, float | None]:
+    seed: Seed = 1,
+) -> Result:
     """Train Mask R-CNN or YOLOv3, from scratch, from `model` or, with `fine_tune`, from the bundled detector.
 
     A run that was stopped goes on from the checkpoint beside `output`. Returns the figures of the test tiles.
@@ -71,9 +74,6 @@ def train_detector(
     from fieldwalker.core.networks.loop import train
     from fieldwalker.core.networks.network import choose_device, fast_precision
 
-    check_choice("PRESET", preset, ("default", "paper"))
-    check_choice("ROTATION", rotation, ("auto", "yes", "no"))
-    check_seed(seed)
     optional = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
     given = {name: value for name, value in optional.items() if value is not None}
     for name, value in given.items():
@@ -150,7 +150,7 @@ def train_detector(
         log.info(sentence)
     figures = result.figures() if result else {}
     scores = {name: figures.get(name) for name in ("precision", "recall", "f1", "ap", "pixel_f1")}
-    return scores | {"best_epoch": state.best_epoch, "best_threshold": threshold}
+    return Result(scores | {"best_epoch": state.best_epoch, "best_threshold": threshold})
 
 
 def _first_network(

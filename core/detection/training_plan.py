@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.checks import check_choice
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.tile_set import TileSet
 from fieldwalker.core.networks.design import BACKBONES, Design, cluster_anchors

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from rasterio.io import DatasetReader, DatasetWriter
+
+from fieldwalker.common.legend import Legend
 
 _CLASSES_TAG, _CLASSING_TAG = "FIELDWALKER_CLASSES", "FIELDWALKER_CLASSING"
 
@@ -55,6 +57,6 @@ class BandLabel:
         page = f'<PAMDataset><PAMRasterBand band="1">{table}</PAMRasterBand></PAMDataset>'
         raster.with_name(f"{raster.name}.aux.xml").write_text(page, encoding="utf-8")
 
-    def legend(self, ramp: str) -> dict[str, Any]:
-        """How QGIS should show the classes, in colours from one of its own ramps; without a ramp, in distinct ones."""
-        return {"classes": list(self.classes.items()), "ramp": ramp}
+    def legend(self, *, is_ordered: bool = True) -> Legend:
+        """Its classes, for whoever shows the raster."""
+        return Legend(classes=list(self.classes.items()), is_ordered=is_ordered)

@@ -12,18 +12,18 @@ from rasterio.enums import ColorInterp
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band, open_all_bands, open_band
 from fieldwalker.core.geo.bridging import Bridged
-from fieldwalker.core.geo.crs import convert_points, keeps_distances, local_crs, metres_per_unit
+from fieldwalker.core.geo.crs import convert_points, keeps_distances, local_crs
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.height_band import HeightBand
 from fieldwalker.core.geo.heights import metres_per_height_unit
 from fieldwalker.core.geo.sources import RasterInput, raster_source
 from fieldwalker.core.geo.suitability import not_heights_by_header, refusal
-from fieldwalker.core.geo.surfaces import Coarsened, Scaled, Surface, Warped
+from fieldwalker.core.geo.surfaces import Coarsened, Raster, Scaled, Surface, Warped
 
 # Cells this nearly square are used as they are: resampling would cost more accuracy than it gains.
 _SQUARE_TOLERANCE = 0.005
@@ -41,15 +41,10 @@ class Dem:
     metres_per_height_unit: float = 1.0
     checked: HeightBand | None = None
 
-    @classmethod
-    def as_stored(cls, band: Band) -> "Dem":
-        """Any band on its own grid and in its own units, to be tiled like a DEM. It has no cell size."""
-        return cls(band, Scaled(band, 1), math.nan)
-
     @property
-    def stored(self) -> "Dem":
+    def stored(self) -> Raster:
         """Its heights on the file's own grid and in the file's own unit."""
-        return Dem(self.band, Scaled(self.band, 1, self.checked), math.nan)
+        return Scaled(self.band, 1, self.checked)
 
     @property
     def height_step(self) -> float:
@@ -62,6 +57,11 @@ class Dem:
         return self.band.name
 
     @property
+    def files(self) -> list[str]:
+        """Every file that it is read from."""
+        return self.band.files
+
+    @property
     def grid(self) -> Grid:
         """The working grid. Its CRS is the file's unless that one distorts distances."""
         return self.surface.grid
@@ -70,6 +70,10 @@ class Dem:
     def crs(self) -> CRS | None:
         """The CRS of the input, in which results are written."""
         return self.band.grid.crs
+
+    def may_have_data(self, window: Window) -> bool:
+        """False if the window is known to be empty without reading it."""
+        return self.surface.may_have_data(window)
 
     def read(self, window: Window) -> Array:
         """Float32 heights, NaN where missing or beyond the grid."""
@@ -95,8 +99,7 @@ class Dem:
     def covers(self, points: Array, crs: CRS | None) -> Array:
         """Which points lie on a cell with a height."""
         grid = self.grid
-        with np.errstate(invalid="ignore"):
-            rows, cols = np.floor(np.add(grid.to_cells(convert_points(points, crs, grid.crs)), 0.5))
+        rows, cols = grid.cells_under(convert_points(points, crs, grid.crs))
         covered = grid.window.holds(rows, cols)
         inside = np.flatnonzero(covered)
         # In the file's order, so that each block is unpacked once.
@@ -159,7 +162,7 @@ def _on_grid(surface: Surface, grid: Grid) -> Surface:
 def _working_cells(band: Band) -> tuple[Grid, float]:
     """The working grid, and the width of its cells in metres."""
     grid = _working_grid(band.grid)
-    cell = math.sqrt(abs(grid.transform.determinant)) * metres_per_unit(grid.crs)
+    cell = grid.cell
     if cell < _SMALLEST_CELL:
         raise FieldwalkerError(
             tr("The cells of {} would be {:.2g} m wide. If its coordinates are degrees, assign that CRS.").format(
@@ -177,7 +180,7 @@ def _working_grid(grid: Grid) -> Grid:
     crs = grid.crs if is_true or grid.crs is None else local_crs(grid.crs, grid.corners)
 
     def place(rows: Array, cols: Array) -> Array:
-        return convert_points(grid.to_map(rows, cols), grid.crs, crs)
+        return convert_points(grid.cells_to_map(rows, cols), grid.crs, crs)
 
     centre, *neighbours = place(grid.rows // 2 + np.array([0, 1, 0]), grid.cols // 2 + np.array([0, 0, 1]))
     cell = float(f"{min(math.dist(centre, neighbour) for neighbour in neighbours):.9g}")

@@ -27,8 +27,8 @@ def window_of_extent(grid: Grid, source: RasterSource) -> Window:
     window = Window(0, 0, 0, 0)
     if len(placed):
         # The cells whose centres lie inside.
-        top, left = np.ceil(np.min(grid.to_cells(placed), axis=1)).astype(int).tolist()
-        bottom, right = np.floor(np.max(grid.to_cells(placed), axis=1)).astype(int).tolist()
+        top, left = np.ceil(np.min(grid.map_to_cells(placed), axis=1)).astype(int).tolist()
+        bottom, right = np.floor(np.max(grid.map_to_cells(placed), axis=1)).astype(int).tolist()
         window = Window(top, left, bottom - top + 1, right - left + 1).overlap(grid.window)
     if window.is_empty:
         raise FieldwalkerError(

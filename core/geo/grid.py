@@ -1,4 +1,9 @@
-"""Where a raster's cells lie."""
+"""Where a raster's cells lie, and every conversion between the three frames of coordinates.
+
+- Cells are separate rows and columns. (0, 0) is the centre of the first cell.
+- Pixels are x and y along the last axis, as networks and pictures have them. (0, 0) is the first cell's outer corner.
+- The map has x and y along the last axis, in the grid's CRS.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +14,23 @@ from affine import Affine
 from pyproj import CRS
 
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.crs import metres_per_unit
+
+_FAR_AWAY = 1e9
+
+
+def cells_to_pixels(rows: Array, cols: Array) -> Array:
+    """Positions in cells as pixels.
+
+    >>> cells_to_pixels(np.array(0), np.array(2)).tolist()
+    [2.5, 0.5]
+    """
+    return np.stack([cols, rows], axis=-1) + 0.5
+
+
+def pixels_to_cells(pixels: Array) -> tuple[Array, Array]:
+    """The fractional rows and columns of positions in pixels."""
+    return pixels[..., 1] - 0.5, pixels[..., 0] - 0.5
 
 
 class Window(NamedTuple):
@@ -34,6 +56,11 @@ class Window(NamedTuple):
     def right(self) -> int:
         """The first column past the window."""
         return self.left + self.cols
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        """Its top left corner in pixels."""
+        return self.left, self.top
 
     @property
     def is_empty(self) -> bool:
@@ -75,6 +102,10 @@ class Window(NamedTuple):
         """Which of these cells are in the window."""
         return (rows >= self.top) & (rows < self.bottom) & (cols >= self.left) & (cols < self.right)
 
+    def holds_pixels(self, pixels: Array) -> Array:
+        """Which of these positions in pixels are in the window."""
+        return self.holds(pixels[..., 1], pixels[..., 0])
+
     def split(self, size: int) -> list["Window"]:
         """Square parts, row by row.
 
@@ -90,7 +121,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """A raster's shape and place. In positions, (0, 0) is the centre of the first cell."""
+    """A raster's shape and place."""
 
     crs: CRS | None
     transform: Affine
@@ -105,8 +136,12 @@ class Grid:
     @property
     def corners(self) -> Array:
         """The x and y of its four corners, in order round the edge."""
-        rows, cols = np.array([0, 0, self.rows, self.rows]), np.array([0, self.cols, self.cols, 0])
-        return self.to_map(rows - 0.5, cols - 0.5)
+        return self.pixels_to_map(np.array([(0, 0), (self.cols, 0), (self.cols, self.rows), (0, self.rows)]))
+
+    @property
+    def cell(self) -> float:
+        """The width in metres of a square with a cell's area. It means nothing in degrees."""
+        return math.sqrt(abs(self.transform.determinant)) * metres_per_unit(self.crs)
 
     @property
     def anchor(self) -> tuple[int, int]:
@@ -117,17 +152,33 @@ class Grid:
     def clipped(self, window: Window) -> "Grid":
         """The grid of some of its cells."""
         a, b, _, d, e, _ = self.transform[:6]
-        x, y = self.to_map(np.array(window.top - 0.5), np.array(window.left - 0.5))
+        x, y = self.pixels_to_map(np.array(window.origin))
         return Grid(self.crs, Affine(a, b, x, d, e, y), window.rows, window.cols)
 
-    def to_map(self, rows: Array, cols: Array) -> Array:
-        """The x and y of positions, along a new last axis."""
-        a, b, c, d, e, f = self.transform[:6]
-        rows, cols = rows + 0.5, cols + 0.5
-        return np.stack([a * cols + b * rows + c, d * cols + e * rows + f], axis=-1)
+    def cells_to_map(self, rows: Array, cols: Array) -> Array:
+        """The x and y of fractional rows and columns, along a new last axis."""
+        return _transformed(self.transform, cols + 0.5, rows + 0.5)
 
-    def to_cells(self, points: Array) -> tuple[Array, Array]:
+    def pixels_to_map(self, pixels: Array) -> Array:
+        """The x and y of positions in pixels."""
+        return _transformed(self.transform, pixels[..., 0], pixels[..., 1])
+
+    def map_to_cells(self, points: Array) -> tuple[Array, Array]:
         """The fractional rows and columns of points."""
-        a, b, c, d, e, f = (~self.transform)[:6]
-        x, y = points[..., 0], points[..., 1]
-        return d * x + e * y + f - 0.5, a * x + b * y + c - 0.5
+        return pixels_to_cells(self.map_to_pixels(points))
+
+    def map_to_pixels(self, points: Array) -> Array:
+        """The positions of points in pixels."""
+        return _transformed(~self.transform, points[..., 0], points[..., 1])
+
+    def cells_under(self, points: Array) -> tuple[Array, Array]:
+        """The whole row and column on which each point lies. A point that has no place is put far off the grid."""
+        with np.errstate(invalid="ignore"):
+            pixels = np.nan_to_num(self.map_to_pixels(points), nan=_FAR_AWAY).clip(-_FAR_AWAY, _FAR_AWAY)
+        whole = np.floor(pixels).astype(np.int64)
+        return whole[..., 1], whole[..., 0]
+
+
+def _transformed(transform: Affine, x: Array, y: Array) -> Array:
+    a, b, c, d, e, f = transform[:6]
+    return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)

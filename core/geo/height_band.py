@@ -122,7 +122,7 @@ class HeightBand:
         farthest = max(np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None), key=abs)
         if abs(farthest) * self._unit / factor > FARTHEST_HEIGHT:
             row, col = np.argwhere(values == farthest)[0]
-            x, y = self._band.grid.to_map(row + window.top, col + window.left)
+            x, y = self._band.grid.cells_to_map(row + window.top, col + window.left)
             raise _impossible_height(self._band.name, float(farthest) / factor, x, y)
 
 

@@ -2,8 +2,8 @@
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.common.units import HEIGHT_UNITS
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.crs import metres_per_unit

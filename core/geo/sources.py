@@ -2,11 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 
+import pyogrio
+from pyogrio.errors import DataSourceError
+
+from fieldwalker.common.formats import VECTOR_DRIVERS
 from fieldwalker.common.overwriting import split_table, table_address
-from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.staging import AnyPath, is_database
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class VectorSource:
 
 RasterInput = RasterSource | AnyPath
 VectorInput = VectorSource | AnyPath
+# Polygons, or the cells of a raster.
+AreaInput = RasterSource | VectorSource | AnyPath
 
 
 def raster_source(raster: RasterInput) -> RasterSource:
@@ -57,6 +64,21 @@ def raster_source(raster: RasterInput) -> RasterSource:
 def vector_source(vector: VectorInput) -> VectorSource:
     """Accept a bare path, or `file.gpkg|layername=table`, wherever a vector layer is asked for."""
     return vector if isinstance(vector, VectorSource) else VectorSource(*split_table(vector))
+
+
+def area_source(area: AreaInput) -> RasterSource | VectorSource:
+    """Where polygons or a raster will do, a bare path stands for what its file holds. Polygons come first."""
+    if isinstance(area, RasterSource | VectorSource):
+        return area
+    path, table = split_table(area)
+    with suppress(DataSourceError):
+        if table or len(pyogrio.list_layers(path)):
+            return VectorSource(path, table)
+    return (
+        VectorSource(path)
+        if PurePath(path).suffix.lower() in VECTOR_DRIVERS and not is_database(path)
+        else RasterSource(path)
+    )
 
 
 def paths_of(*inputs: RasterSource | VectorSource | AnyPath | None) -> list[AnyPath]:

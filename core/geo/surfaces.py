@@ -35,6 +35,14 @@ class Surface(Protocol):
         """Float32 values, NaN where missing or beyond the grid."""
 
 
+class Raster(Surface, Protocol):
+    """A surface that the user gave, such as a `Band` or a `Dem`."""
+
+    @property
+    def name(self) -> str:
+        """Its name in messages."""
+
+
 @dataclass(frozen=True)
 class Scaled:
     """A band in another unit. With `heights`, it is read through that."""
@@ -44,8 +52,13 @@ class Scaled:
     heights: HeightBand | None = None
 
     @property
+    def name(self) -> str:
+        """The band's name in messages."""
+        return self.band.name
+
+    @property
     def grid(self) -> Grid:
-        """The band's own."""
+        """The band's own grid."""
         return self.band.grid
 
     def may_have_data(self, window: Window) -> bool:
@@ -115,17 +128,17 @@ class Warped(_View):
         step = self._LATTICE
         rows = np.arange(window.top // step, (window.bottom - 1) // step + 2) * step
         cols = np.arange(window.left // step, (window.right - 1) // step + 2) * step
-        points = self.grid.to_map(*np.meshgrid(rows, cols, indexing="ij"))
+        points = self.grid.cells_to_map(*np.meshgrid(rows, cols, indexing="ij"))
         placed = convert_points(points, self.grid.crs, self.under.grid.crs)
         if not np.isfinite(placed).all():
             raise FieldwalkerError(tr("One raster lies where another's CRS cannot reach. Check the CRS of each."))
-        return self.under.grid.to_cells(placed)
+        return self.under.grid.map_to_cells(placed)
 
     def needed(self, window: Window) -> Window:
         """The cells underneath that a window depends on."""
         return Window.around(*self._lattice(window), margin=3)
 
-    def blend(self, window: Window, values: Array, needed: Window, discrete: Container[int] = ()) -> Array:
+    def interpolate(self, window: Window, values: Array, needed: Window, discrete: Container[int] = ()) -> Array:
         """Bring bands of `needed` to the window within their range: bilinearly, or if `discrete` by nearest cell."""
         rows, cols = self._positions(window, needed)
         bands = [

@@ -10,14 +10,14 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.cluster import in_cluster
 from fieldwalker.core.feedback import Countdown, log, progress
 from fieldwalker.core.geo.dem import Dem
-from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.journal import Journal
-from fieldwalker.core.geo.surfaces import Warped
+from fieldwalker.core.geo.surfaces import Raster, Warped
 from fieldwalker.core.parallel import in_threads
 
 _Result = TypeVar("_Result")
@@ -27,59 +27,69 @@ _TILE_SIZE, _MOST_TILES = 1024, 5_000_000
 
 @dataclass(frozen=True)
 class Tile:
-    """The heights of `window` and of `halo` more cells on every side, NaN beyond the DEM.
+    """The values of `window` and of `halo` more cells on every side, NaN beyond the raster.
 
     A tile answers only for what is anchored in `window`, so that each object is found once.
     """
 
-    dem: Dem
+    raster: Raster
     window: Window
     halo: int
-    heights: Array
+    values: Array
 
     @classmethod
-    def read(cls, dem: Dem, window: Window, halo: int) -> Self:
+    def read(cls, raster: Raster, window: Window, halo: int) -> Self:
         """Read any window as a tile."""
-        return cls(dem, window, halo, dem.read(window.grown(halo)))
+        return cls(raster, window, halo, raster.read(window.grown(halo)))
+
+    @property
+    def grid(self) -> Grid:
+        """The grid of the whole raster."""
+        return self.raster.grid
+
+    @property
+    def cell(self) -> float:
+        """The width of a cell in metres, on a DEM's working grid."""
+        return self.grid.cell
 
     @property
     def padded(self) -> Window:
-        """The cells that `heights` holds."""
+        """The cells that `values` holds."""
         return self.window.grown(self.halo)
 
     @property
     def own(self) -> tuple[slice, slice]:
-        """The index of `window` in `heights`."""
+        """The index of `window` in `values`."""
         return self.window.inside(self.padded)
 
     @property
     def valid_cells(self) -> int:
-        """How many of its own cells have a height."""
-        return int(np.count_nonzero(np.isfinite(self.heights[self.own])))
+        """How many of its own cells have a value."""
+        return int(np.count_nonzero(np.isfinite(self.values[self.own])))
 
-    def heights_of(self, window: Window) -> Array:
-        """The heights of any window, without reading the DEM again if the tile holds them. Do not change them."""
+    def values_of(self, window: Window) -> Array:
+        """The values of any window, without reading the raster again if the tile holds them. Do not change them."""
         if self.padded.contains(window):
-            return np.ascontiguousarray(self.heights[window.inside(self.padded)])
-        return self.dem.read(window)
+            return np.ascontiguousarray(self.values[window.inside(self.padded)])
+        return self.raster.read(window)
 
     def owns(self, rows: Array, cols: Array) -> Array:
-        """Which cells of `heights` are the tile's own."""
+        """Which cells of `values` are the tile's own."""
         return self.window.holds(rows + self.padded.top, cols + self.padded.left)
 
-    def to_map(self, rows: Array, cols: Array) -> Array:
-        """The x and y, on the working grid, of positions in `heights`."""
-        return self.dem.grid.to_map(rows + self.padded.top, cols + self.padded.left)
+    def cells_to_map(self, rows: Array, cols: Array) -> Array:
+        """The x and y, on the working grid, of positions in `values`."""
+        return self.grid.cells_to_map(rows + self.padded.top, cols + self.padded.left)
 
 
-def usual_tile_size(dem: Dem, halo: int) -> int:
-    """A small DEM gets smaller tiles, to keep all threads busy."""
-    is_small = dem.grid.rows * dem.grid.cols < 3 * _TILE_SIZE**2 and halo < _TILE_SIZE // 8
+def usual_tile_size(raster: Raster, halo: int) -> int:
+    """A small raster gets smaller tiles, to keep all threads busy."""
+    is_small = raster.grid.rows * raster.grid.cols < 3 * _TILE_SIZE**2 and halo < _TILE_SIZE // 8
     return _TILE_SIZE // 2 if is_small else _TILE_SIZE
 
 
 def map_tiles(
-    dem: Dem,
+    raster: Raster,
     function: Callable[[Tile], _Result],
     halo: int,
     size: int | None = None,
@@ -90,17 +100,17 @@ def map_tiles(
     journal: Journal | None = None,
     other_inputs: Callable[[Tile], Iterable[Array]] = lambda tile: (),
 ) -> Iterator[_Result]:
-    """Yield `function` of every tile that has heights, in order. Refuse a DEM that has none.
+    """Yield `function` of every tile that has values, in order. Refuse a raster that has none.
 
     Tiles start on a `lattice` of so many cells that is fixed to the map. Those that are not `wanted` are not read.
     With the address of a `scheduler`, a Dask cluster does the work. A tile in the `journal` is not done again if its
-    heights and `other_inputs` are as they were. The others are added to it, so results must then be plain values.
+    values and `other_inputs` are as they were. The others are added to it, so results must then be plain values.
     """
-    size = usual_tile_size(dem, halo) if size is None else size
+    size = usual_tile_size(raster, halo) if size is None else size
     check_range("TILE_SIZE", size, 16, 8192)
-    above, before = (index % lattice for index in dem.grid.anchor) if lattice > 1 else (0, 0)
-    whole = Window(-above, -before, dem.grid.rows + above, dem.grid.cols + before)
-    windows = _windows_with_data(dem, whole, size)
+    above, before = (index % lattice for index in raster.grid.anchor) if lattice > 1 else (0, 0)
+    whole = Window(-above, -before, raster.grid.rows + above, raster.grid.cols + before)
+    windows = _windows_with_data(raster, whole, size)
 
     is_journalled = journal is not None
 
@@ -109,15 +119,15 @@ def map_tiles(
         window, known = job
         if wanted and not wanted(window):
             return None, None
-        tile = Tile.read(dem, window, halo)
-        checksum = _checksum([tile.heights, *other_inputs(tile)]) if is_journalled else 0
+        tile = Tile.read(raster, window, halo)
+        checksum = _checksum([tile.values, *other_inputs(tile)]) if is_journalled else 0
         return checksum, None if checksum == known else [function(tile)] if tile.valid_cells else []
 
     jobs = [(window, journal.checksum(window) if journal else None) for window in windows]
     left = sum(known is None for _, known in jobs)
     if left < len(windows):
         log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(left, len(windows)))
-    has_heights, countdown = False, Countdown(left)
+    has_values, countdown = False, Countdown(left)
     with closing(in_cluster(scheduler, work, jobs) if scheduler else in_threads(work, jobs)) as outcomes:
         for done, ((window, known), (checksum, results)) in enumerate(zip(jobs, outcomes, strict=True), start=1):
             if journal and checksum is not None:
@@ -127,12 +137,12 @@ def map_tiles(
                     journal.note(window, checksum, results)
             if known is None:
                 countdown.tick()
-            has_heights |= results is None or bool(results)
+            has_values |= results is None or bool(results)
             yield from results or ()
             progress(done / len(windows))
-    if not has_heights:
+    if not has_values:
         raise FieldwalkerError(
-            tr("Every cell of {} is nodata. Check the band and the layer's nodata setting.").format(dem.name)
+            tr("Every cell of {} is nodata. Check the band and the layer's nodata setting.").format(raster.name)
         )
 
 
@@ -143,17 +153,17 @@ def _checksum(arrays: Iterable[Array]) -> int:
     return checksum
 
 
-def _windows_with_data(dem: Dem, whole: Window, size: int) -> list[Window]:
+def _windows_with_data(raster: Raster, whole: Window, size: int) -> list[Window]:
     """Row by row. Blocks of tiles are tried first, so that a mosaic's empty reaches cost next to nothing."""
     if whole.rows * whole.cols > _MOST_TILES * size**2:
         raise FieldwalkerError(
             tr("{} spans more than {:,} tiles. Set EXTENT to a part of it, or raise TILE_SIZE.").format(
-                dem.name, _MOST_TILES
+                raster.name, _MOST_TILES
             )
         )
     blocks = whole.split(32 * size)
-    blocks = list(filter(dem.surface.may_have_data, blocks)) if len(blocks) > 1 else blocks
-    return sorted(window for block in blocks for window in block.split(size) if dem.surface.may_have_data(window))
+    blocks = list(filter(raster.may_have_data, blocks)) if len(blocks) > 1 else blocks
+    return sorted(window for block in blocks for window in block.split(size) if raster.may_have_data(window))
 
 
 def map_to_input_grid(
@@ -173,13 +183,13 @@ def map_to_input_grid(
 
     def work(tile: Tile) -> tuple[Window, Array]:
         if way_back is None:
-            values = function(tile.window, tile.heights_of)
+            values = function(tile.window, tile.values_of)
         else:
             needed = way_back.needed(tile.window)
-            values = way_back.blend(
-                tile.window, function(needed, Tile.read(dem, needed, halo).heights_of), needed, discrete
+            values = way_back.interpolate(
+                tile.window, function(needed, Tile.read(dem, needed, halo).values_of), needed, discrete
             )
-            values[..., np.isnan(tile.heights)] = np.nan
+            values[..., np.isnan(tile.values)] = np.nan
         return tile.window, encode(values) if encode else values
 
     if way_back is None:

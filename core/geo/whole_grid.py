@@ -33,7 +33,7 @@ def read_whole(dem: Dem, bytes_per_cell: float) -> Array:
         )
     heights = np.full((whole.rows, whole.cols), np.nan, dtype=np.float32)
     for tile in map_tiles(dem, lambda tile: tile, halo=0):
-        heights[tile.window.inside(whole)] = tile.heights
+        heights[tile.window.inside(whole)] = tile.values
     return heights
 
 

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
@@ -13,10 +13,10 @@ from affine import Affine
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.crs import keeps_distances, local_crs, metres_per_unit
@@ -27,31 +27,34 @@ from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.gathering import gather_scenes
 from fieldwalker.core.landcover.scene import BANDS, Scene, date_in
 from fieldwalker.core.parallel import in_threads
+from fieldwalker.core.parameters import (
+    Range,
+    checked,
+)
+from fieldwalker.core.results import Result
 
 _CELL, _WIDEST = 10.0, 300_000
 # The side of the blocks in which ESA packs its images, and the values that a median may hold at once per thread.
 _TILE, _MOST_VALUES = 1024, 2**26
 
 
+@checked
 def sentinel_composite(
     scenes: AnyPath | Sequence[AnyPath],
     output: AnyPath,
     clear_dates: AnyPath | None = None,
     *,
     cloud_masks: Sequence[AnyPath] | None = None,
-    statistic: str = "mean",
+    statistic: Literal["mean", "median"] = "mean",
     extent: Sequence[Any] | None = None,
-    max_cloud: float = 100.0,
-    offset: float | None = None,
-) -> dict[str, Any]:
+    max_cloud: Annotated[float, Range(0, 100)] = 100.0,
+    offset: Annotated[float, Range(-10_000, 0)] | None = None,
+) -> Result:
     """Write the mean or median reflectance of ten bands over the clear dates, at 10 m, and the number of those dates.
 
     `extent` is west, south, east, north and optionally their CRS. `offset` is for GeoTIFFs that state none and
     whose values allow it. Without it, each one's is told from its values and its date.
     """
-    check_choice("STATISTIC", statistic, ("mean", "median"))
-    check_range("MAX_CLOUD", max_cloud, 0, 100)
-    check_range("OFFSET", offset or 0, -10_000, 0)
     paths = [scenes] if isinstance(scenes, str | os.PathLike) else scenes
     found = gather_scenes(list(map(Path, paths)), list(map(Path, cloud_masks or ())), offset)
     protect_inputs([file for scene in found for file in scene.files], [output, clear_dates])
@@ -103,11 +106,8 @@ def sentinel_composite(
             statistic, len(usable), len(set(dates)), most
         )
     )
-    looks = {
-        "output": {"black": 0, "white": 0.22, "colours": [3, 2, 1]},
-        "clear_dates": {"range": [0, most], "ramp": "Viridis"},
-    }
-    return {"scene_count": len(usable), **looks}
+    legends = {"output": Legend(0, 0.22, bands=(3, 2, 1)), "clear_dates": Legend(0, most)}
+    return Result(scene_count=len(usable), legends=legends)
 
 
 def _of_one_level(scenes: list[Scene]) -> list[Scene]:
@@ -135,7 +135,7 @@ def _common_grid(scenes: list[Scene]) -> Grid:
         lead = Grid(local_crs(lead.crs, lead.corners), Affine.scale(_CELL, -_CELL), 1, 1)
     elif b or d or not np.allclose((a, -e), _CELL, rtol=0.005):
         lead = Grid(lead.crs, Affine(_CELL, 0, west, 0, -_CELL, north), 1, 1)
-    rows, cols = lead.to_cells(shapely.get_coordinates([scene.outline(lead) for scene in scenes]))
+    rows, cols = lead.map_to_cells(shapely.get_coordinates([scene.outline(lead) for scene in scenes]))
     if not np.isfinite(rows).all():
         raise FieldwalkerError(tr("The scenes lie too far apart for one grid. Check them and their CRS."))
     top, left = math.floor(rows.min() + 0.51), math.floor(cols.min() + 0.51)

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range, check_seed
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band import Band, open_all_bands
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_two_geotiffs
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source, vector_source
@@ -27,7 +26,14 @@ from fieldwalker.core.learning.folds import deal_into_folds
 from fieldwalker.core.learning.forest import Forest, ForestRecipe
 from fieldwalker.core.learning.growing import GrownForest, grow_forest
 from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
+from fieldwalker.core.parameters import (
+    Range,
+    Seed,
+    Share,
+    checked,
+)
 from fieldwalker.core.reports.page import names_if
+from fieldwalker.core.results import Result
 
 _KIND = "land forest"
 _FOLDS, _OVERVIEW_SIDE = 5, 900
@@ -35,6 +41,7 @@ _FOLDS, _OVERVIEW_SIDE = 5, 900
 _MOST_IMBALANCE = 8
 
 
+@checked
 def land_mask(
     composite: RasterInput,
     training: VectorInput | None = None,
@@ -46,19 +53,16 @@ def land_mask(
     model_output: AnyPath | None = None,
     report: AnyPath | None = None,
     model: AnyPath | None = None,
-    threshold: float = 0.5,
-    trees: int = 128,
+    threshold: Share = 0.5,
+    trees: Annotated[int, Range(1, 5000)] = 128,
     show_coordinates: bool = False,
-    seed: int = 1,
-) -> dict[str, Any]:
+    seed: Seed = 1,
+) -> Result:
     """Write 1 where at least `threshold` of the trees vote for suitable ground, and 0 elsewhere.
 
     The forest is `model`, or else learns from polygons, whose `field` is or is not among the `suitable` values.
     The report names layers only with `show_coordinates`.
     """
-    check_range("THRESHOLD", threshold, 0, 1)
-    check_range("TREES", trees, 1, 5000)
-    check_seed(seed)
     if bool(model) == bool(training) or (training and not (field and suitable)):
         raise FieldwalkerError(tr("Give TRAINING with FIELD and SUITABLE, or else give MODEL alone."))
     with ExitStack() as stack:
@@ -90,7 +94,7 @@ def land_mask(
         overview = np.full((-(-grid.rows // step), -(-grid.cols // step)), np.nan, dtype=np.float32)
 
         def blocks() -> Iterator[tuple[Window, Array, Array]]:
-            for window, shares in map_tiles(Dem.as_stored(bands[0]), lambda tile: _shares(forest, bands, tile), 0, 512):
+            for window, shares in map_tiles(bands[0], lambda tile: _shares(forest, bands, tile), 0, 512):
                 mask = np.where(np.isnan(shares), np.uint8(BYTE_NODATA), shares >= threshold)
                 cells[:] += np.bincount(mask.ravel(), minlength=2)[:2]
                 small = mask[-window.top % step :: step, -window.left % step :: step]
@@ -116,14 +120,13 @@ def land_mask(
     figures = accuracies(samples, accepted)
     known = tr(" Held-out accuracy is {:.1%}.").format(figures["accuracy"]) if figures["accuracy"] is not None else ""
     log.info(tr("{:.0%} of the ground is suitable.{}").format(share, known))
-    looks = {"output": label.legend("RdYlGn"), "probability": {"range": [0, 1], "ramp": "RdYlGn"}}
-    return {**figures, "suitable_share": share, **looks}
+    return Result(figures, suitable_share=share, legends={"output": label.legend(), "probability": Legend(0, 1)})
 
 
 def _shares(forest: Forest, bands: list[Band], tile: Tile) -> tuple[Window, Array]:
-    columns = np.stack([tile.heights, *(band.read(tile.window) for band in bands[1:])]).reshape(len(bands), -1)
+    columns = np.stack([tile.values, *(band.read(tile.window) for band in bands[1:])]).reshape(len(bands), -1)
     shares = np.where(np.isfinite(columns).all(axis=0), forest.votes(columns), np.nan)
-    return tile.window, shares.astype(np.float32).reshape(tile.heights.shape)
+    return tile.window, shares.astype(np.float32).reshape(tile.values.shape)
 
 
 def _grown(table: Array, truth: Array, recipe: ForestRecipe, seed: int) -> GrownForest:

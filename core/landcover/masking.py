@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -12,23 +12,23 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.geo.band import open_all_bands
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import open_mask
-from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, class_bytes, write_geotiff
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, raster_source
+from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, paths_of, raster_source
 from fieldwalker.core.geo.suitability import stated_content
 from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.parameters import checked
+from fieldwalker.core.results import Result
 
 
+@checked
 def apply_mask(
-    raster: RasterInput, mask: RasterSource | VectorInput, output: AnyPath, *, masked_as: str = "zero"
-) -> dict[str, Any]:
+    raster: RasterInput, mask: AreaInput, output: AnyPath, *, masked_as: Literal["zero", "nodata"] = "zero"
+) -> Result:
     """Write all bands with 0, or nodata, outside the mask. A raster mask is read by nearest cell. Values stay exact."""
-    check_choice("MASKED_AS", masked_as, ("zero", "nodata"))
     with ExitStack() as stack:
         bands = stack.enter_context(open_all_bands(raster_source(raster)))
         first, dataset = bands[0], bands[0].dataset
@@ -44,7 +44,7 @@ def apply_mask(
 
         def blocks() -> Iterator[tuple[Window, Array]]:
             has_any = False
-            for window, values, is_kept in map_tiles(Dem.as_stored(first), masked, 0):
+            for window, values, is_kept in map_tiles(first, masked, 0):
                 has_any |= is_kept
                 yield window, values
             if not has_any:
@@ -54,4 +54,4 @@ def apply_mask(
             labels, stated = [BandLabel.read(dataset, band.index) for band in bands], stated_content(dataset)
             content = stated if stated in NOT_HEIGHTS else ALTERED_HEIGHTS
             write_geotiff(draft, first.grid, blocks(), labels, content=content)
-    return {}
+    return Result()

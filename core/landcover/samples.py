@@ -10,8 +10,7 @@ from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band import Band
-from fieldwalker.core.geo.burning import Burner, read_polygons
-from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.masks import Rasterizer, read_polygons
 from fieldwalker.core.geo.sources import VectorInput
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.vectors import value_names
@@ -54,16 +53,16 @@ def sample_polygons(bands: list[Band], training: VectorInput, field: str, suitab
         log.warning(tr("{} polygon(s) have no value in '{}' and are left out.").format(unnamed, field))
     shapes, values = shapes[values != ""], values[values != ""]
     is_suitable = np.isin(values, list(listed_values(suitable, set(values), field)))
-    burner = Burner(shapes, bands[0].grid, np.arange(1, len(shapes) + 1, dtype=np.int32))
+    rasterizer = Rasterizer(shapes, bands[0].grid, np.arange(1, len(shapes) + 1, dtype=np.int32))
 
     def sample(tile: Tile) -> tuple[Array, Array]:
-        polygon = burner.read(tile.window) - 1
+        polygon = rasterizer.read(tile.window) - 1
         table = np.stack([band.read(tile.window)[polygon >= 0] for band in bands], axis=1)
         is_whole = np.isfinite(table).all(axis=1)
         return _thinned(table[is_whole], polygon[polygon >= 0][is_whole], _MOST_PER_CLASS, seed)
 
     parts = [(np.empty((0, len(bands)), dtype=np.float32), np.empty(0, dtype=np.int32))]
-    parts += map_tiles(Dem.as_stored(bands[0]), sample, 0, 1024, wanted=burner.reaches)
+    parts += map_tiles(bands[0], sample, 0, 1024, wanted=rasterizer.reaches)
     table, polygon = map(np.concatenate, zip(*parts, strict=True))
     if missed := len(shapes) - len(np.unique(polygon)):
         log.warning(tr("{} of {} polygons hold no cell with data and are left out.").format(missed, len(shapes)))

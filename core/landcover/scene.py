@@ -11,9 +11,9 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import open_band
-from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.crs import convert_shapes
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.masks import Rasterizer
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.surfaces import aligned
 
@@ -85,7 +85,7 @@ class Scene:
         for mask in self.masks:
             unclear |= mask.read(grid, window)
         if self.cloud_shapes is not None:
-            unclear |= Burner(convert_shapes(self.cloud_shapes, self.grid.crs, grid.crs), grid).read(window) > 0
+            unclear |= Rasterizer(convert_shapes(self.cloud_shapes, self.grid.crs, grid.crs), grid).read(window) > 0
         # Unpacking the bands is most of the work, so it stops as soon as no cell is left.
         for band, (source, offset, divisor) in zip(values, self.bands, strict=True):
             if not unclear.all():

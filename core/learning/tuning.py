@@ -17,7 +17,7 @@ from fieldwalker.core.learning.explanation import permutation_losses
 from fieldwalker.core.learning.folds import deal_into_folds
 from fieldwalker.core.learning.forest import Forest, ForestRecipe
 from fieldwalker.core.learning.growing import grow_forest
-from fieldwalker.core.learning.scoring import curve
+from fieldwalker.core.learning.metrics import curve
 
 SELECTIONS = ("none", "boruta", "elimination")
 _INNER_FOLDS, _TRIAL_TREES, _TREE_COUNTS, _NODE_SIZES = 3, 100, (100, 200, 400, 800), (1, 3, 10)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.resampling import area_weights, spline_weights, weighted_means
 from fieldwalker.core.morphometry.local import mirrored
-from fieldwalker.core.relief.patch import Patch
 
 REACH = 100.0
 _LEVEL_RATIO, _WIND_GROWTH, _WIND_DIRECTIONS = 3, 1.5, 24

@@ -7,18 +7,18 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.feedback import progress, stage
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.whole_grid import part_of, read_whole, room_for_cells
 from fieldwalker.core.morphometry import exposure, local
 from fieldwalker.core.morphometry.position import position, position_statistics
 from fieldwalker.core.morphometry.routing import Routing
 from fieldwalker.core.parallel import in_threads
-from fieldwalker.core.relief.patch import Patch
 
 # In the paper's order, by its script's names.
 MEANINGS = {
@@ -145,7 +145,7 @@ def _window_with_data(dem: Dem) -> Window:
         return whole
 
     def ends(tile: Tile) -> Array:
-        rows, cols = (np.flatnonzero(np.isfinite(tile.heights).any(axis=axis))[[0, -1]] for axis in (1, 0))
+        rows, cols = (np.flatnonzero(np.isfinite(tile.values).any(axis=axis))[[0, -1]] for axis in (1, 0))
         return np.array([rows + tile.window.top, cols + tile.window.left])
 
     return Window.around(*np.hstack(list(map_tiles(dem, ends, halo=0))))

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.relief.patch import Patch
-from fieldwalker.core.terrain.convergence import convergence_index
-from fieldwalker.core.terrain.convexity import convex_cells, share_by_resampling
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.terrain.convergence import CONVERGENCE_RADIUS, convergence_index
+from fieldwalker.core.terrain.convexity import CONVEXITY_SCALE, convex_cells, share_by_resampling
 from fieldwalker.core.terrain.gradient import gradient
 
-CONVEXITY_SCALE, CONVERGENCE_RADIUS = 2, 5
 _RUGGEDNESS_RADIUS = 2
 # How far the resampled shares look.
 _SHARE_MARGIN = 8

@@ -4,9 +4,9 @@ import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.dem import Dem
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.morphometry.local import half_disc
-from fieldwalker.core.relief.patch import Patch
 
 _WIDEST = 8
 _OFFSETS = half_disc(_WIDEST)
@@ -19,9 +19,9 @@ def position_statistics(dem: Dem, tile_size: int | None) -> Array:
     """The mean and the deviation of each scale over the whole DEM, in a pass of its own."""
 
     def moments(tile: Tile) -> Array:
-        scales = _above_discs(tile.heights, _OFFSETS, _RADIUS_OF, False).reshape(_WIDEST, -1)
+        scales = _above_discs(tile.values, _OFFSETS, _RADIUS_OF, False).reshape(_WIDEST, -1)
         scales = (
-            scales if tile.valid_cells == scales.shape[1] else scales[:, np.isfinite(tile.heights[tile.own]).ravel()]
+            scales if tile.valid_cells == scales.shape[1] else scales[:, np.isfinite(tile.values[tile.own]).ravel()]
         )
         return np.stack(
             [np.full(_WIDEST, tile.valid_cells), *(each.sum(axis=1, dtype=float) for each in (scales, scales**2))]

@@ -8,7 +8,7 @@ import numpy as np
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.morphometry.wetness import spread_sideways
 from fieldwalker.core.terrain.gradient import gradient
-from fieldwalker.core.terrain.watershed import neighbour_steps
+from fieldwalker.core.terrain.peaks import neighbour_steps
 
 # A neighbour's share goes by its gradient, that to the power 1.1 (Freeman 1991), or its angle to that power.
 _LINEAR, _FREEMAN, _ANGULAR = 0, 1, 2

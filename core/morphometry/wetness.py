@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.terrain.watershed import neighbour_steps
+from fieldwalker.core.terrain.peaks import neighbour_steps
 
 _SUCTION = 10.0
 

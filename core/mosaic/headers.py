@@ -142,7 +142,7 @@ def _system_of(text: str) -> str:
 def heights_in(tile: TileHeader, box: Sequence[float]) -> Array:
     """The heights at a lattice of points in a box, which is the same for tiles of any cell size."""
     points = np.stack(np.meshgrid(*(np.linspace(box[axis], box[axis + 2], 34)[1:-1] for axis in (0, 1))), axis=-1)
-    rows, cols = np.round(tile.grid.to_cells(points)).astype(int)
+    rows, cols = np.round(tile.grid.map_to_cells(points)).astype(int)
     with open_band(RasterSource(tile.path)) as band:
         heights = _as_heights(band)
         lines = (heights.read(Window(int(row), 0, 1, tile.grid.cols))[0] for row in rows[:, 0])

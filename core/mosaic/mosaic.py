@@ -15,13 +15,16 @@ from fieldwalker.core.mosaic.fitting import alike, refuse_mixed_units, refuse_tw
 from fieldwalker.core.mosaic.headers import read_headers, short_name
 from fieldwalker.core.mosaic.vrt import as_vrt, common_grid
 from fieldwalker.core.parallel import in_threads
+from fieldwalker.core.parameters import checked
+from fieldwalker.core.results import Result
 
 _MOST_TILES = 200_000
 # Reading heights doubles the time for a tile. One that is passed over here is checked when the mosaic is read.
 _MOST_SAMPLED = 500
 
 
-def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_dem: bool = True) -> dict[str, int]:
+@checked
+def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_dem: bool = True) -> Result:
     """Write a VRT of the DEMs in a folder, its subfolders and its zips whose names match `pattern`.
 
     The commonest CRS, cell size and unit decide. The log names each tile that is left out, and why.
@@ -56,7 +59,7 @@ def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_
         grid = common_grid(usual, tiles)
         draft.write_text(as_vrt(grid, usual, tiles, draft.parents[1].resolve()), encoding="utf-8")
     log.info(tr("{:,} tiles make a mosaic of {:,} by {:,} cells.").format(len(tiles), grid.cols, grid.rows))
-    return {"tile_count": len(tiles), "skipped_count": len(refused)}
+    return Result(tile_count=len(tiles), skipped_count=len(refused))
 
 
 def _tile_paths(folder: Path, pattern: str, refused: dict[str, str]) -> list[str]:

@@ -28,7 +28,7 @@ def common_grid(usual: TileHeader, tiles: list[TileHeader]) -> Grid:
 
 def _edges_on(grid: Grid, corners: Array) -> Array:
     """Rows and columns from the grid's outer corner, without the noise of text headers."""
-    return np.asarray(np.round(np.add(grid.to_cells(corners), 0.5), 2))
+    return np.asarray(np.round(np.add(grid.map_to_cells(corners), 0.5), 2))
 
 
 def as_vrt(grid: Grid, usual: TileHeader, tiles: list[TileHeader], home: Path) -> str:

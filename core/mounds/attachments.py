@@ -57,11 +57,11 @@ class Attachments:
         names = [*self.layers.names, *(f"raster{number}" for number in range(1, len(self.rasters) + 1))]
         if not (names or self.has_shapes):
             return candidates
-        grid = tile.dem.grid
+        grid = tile.grid
         window = tile.window._replace(rows=1, cols=1)
         if len(candidates):
-            window = Window.around(*grid.to_cells(shapely.get_coordinates(candidates.shapes)))
-        bands = [*(self.layers.read(window, tile.heights_of) if self.layers.names else ())]
+            window = Window.around(*grid.map_to_cells(shapely.get_coordinates(candidates.shapes)))
+        bands = [*(self.layers.read(window, tile.values_of) if self.layers.names else ())]
         bands += [raster.read(window) for raster in self.rasters]
         parts = []
         for start in range(0, max(len(candidates), 1), _CANDIDATES_AT_ONCE):
@@ -71,7 +71,7 @@ class Attachments:
             for name, band in zip(names, bands, strict=True):
                 columns |= segment_statistics(name, band.ravel()[cells], starts)
             if self.has_shapes:
-                rise = segment_statistics("dem", tile.heights_of(window).ravel()[cells], starts)["dem_range"]
+                rise = segment_statistics("dem", tile.values_of(window).ravel()[cells], starts)["dem_range"]
                 columns |= _shape_measures(part, rise, metres_per_unit(grid.crs))
             new = {name: values.astype(np.float32) for name, values in columns.items() if name not in part.columns}
             parts.append(part.with_columns(new))
@@ -80,7 +80,7 @@ class Attachments:
 
 def _cells_within(shapes: Array, grid: Grid) -> tuple[Array, Array]:
     """The flat indices of the cells whose centres each shape holds, and where each shape's run starts."""
-    rows, cols = grid.to_cells(shapely.bounds(shapes).reshape(-1, 2, 2))
+    rows, cols = grid.map_to_cells(shapely.bounds(shapes).reshape(-1, 2, 2))
     top, left = np.ceil(rows[:, 1]).astype(np.int64), np.ceil(cols[:, 0]).astype(np.int64)
     height, width = np.floor(rows[:, 0]).astype(np.int64) + 1 - top, np.floor(cols[:, 1]).astype(np.int64) + 1 - left
     sizes = height * width
@@ -88,7 +88,7 @@ def _cells_within(shapes: Array, grid: Grid) -> tuple[Array, Array]:
     down, across = np.divmod(np.arange(sizes.sum()) - (np.cumsum(sizes) - sizes)[owner], width[owner])
     rows, cols = top[owner] + down, left[owner] + across
     shapely.prepare(shapes)
-    inside = shapely.contains_xy(shapes[owner], grid.to_map(rows, cols))
+    inside = shapely.contains_xy(shapes[owner], grid.cells_to_map(rows, cols))
     shapely.destroy_prepared(shapes)
     return (rows * grid.cols + cols)[inside], np.searchsorted(owner[inside], np.arange(len(shapes) + 1))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from typing import Annotated
 
 import numpy as np
 import shapely
@@ -12,9 +13,9 @@ import shapely
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_range
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.common.verdicts import SEARCH_FIELD
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.crs import convert_points
@@ -26,12 +27,14 @@ from fieldwalker.core.geo.spool import Spool
 from fieldwalker.core.geo.surfaces import Surface, aligned
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.morphometry.layers import Layers, layer_names
+from fieldwalker.core.morphometry.layers import MEANINGS, Layers, layer_names
 from fieldwalker.core.mounds.attachments import Attachments
 from fieldwalker.core.mounds.method import Findings, Method
 from fieldwalker.core.mounds.paper_method import PaperMethod
 from fieldwalker.core.mounds.presets import METHODS, working_dem
 from fieldwalker.core.mounds.relief_method import ReliefMethod
+from fieldwalker.core.parameters import Clearance, OneOf, Range, TileSize, checked
+from fieldwalker.core.results import Result
 from fieldwalker.core.survey.coverage import coverage_remarks
 from fieldwalker.core.survey.footprint import Seen, footprint, seen_in
 from fieldwalker.core.survey.search import Search, Searched
@@ -41,27 +44,28 @@ from fieldwalker.core.survey.survey_file import replace_layer
 _MOST_RASTERS = 40
 
 
+@checked
 def find_candidates(
     dem: RasterInput,
     output: AnyPath,
     *,
-    preset: str = "default",
+    preset: Annotated[str, OneOf(METHODS)] = "default",
     min_diameter: float = 10.0,
     max_diameter: float = 40.0,
     min_height: float = 0.15,
     exclude: VectorInput | None = None,
-    exclude_distance: float = 0.0,
-    cell_size: float | None = None,
+    exclude_distance: Clearance = 0.0,
+    cell_size: Annotated[float, Range(0.05, 100)] | None = None,
     peak_window: int = 3,
     min_area: float = 100.0,
     max_area: float = 5000.0,
-    variables: Sequence[str] | str | None = None,
+    variables: Annotated[Sequence[str] | str, OneOf(["all"], MEANINGS)] | None = None,
     rasters: Sequence[RasterInput] | None = None,
     extra_shapes: bool = False,
     peaks: AnyPath | None = None,
-    tile_size: int | None = None,
+    tile_size: TileSize | None = None,
     scheduler: str | None = None,
-) -> dict[str, float]:
+) -> Result:
     """Write everything that could be a mound as polygons, with the variables that a forest learns from.
 
     The default preset uses the diameters and `min_height`; the paper's uses `peak_window` and the areas.
@@ -69,10 +73,6 @@ def find_candidates(
     Statistics of the terrain `variables` and of `rasters` within each outline are added to its variables.
     With a `scheduler`, the search runs on that Dask cluster.
     """
-    check_choice("PRESET", preset, METHODS)
-    check_range("EXCLUDE_DISTANCE", exclude_distance, 0, 10_000)
-    if cell_size is not None:
-        check_range("CELL_SIZE", cell_size, 0.05, 100)
     method: Method = (
         PaperMethod(peak_window, *_short(min_area, max_area))
         if preset == "paper"
@@ -99,7 +99,7 @@ def find_candidates(
 
         def examine(tile: Tile) -> tuple[Findings, Seen]:
             findings = method.examine(tile)
-            seen = seen_in(np.isfinite(tile.heights[tile.own]), tile.window, ground.grid)
+            seen = seen_in(np.isfinite(tile.values[tile.own]), tile.window, ground.grid)
             return findings._replace(candidates=attachments.attach(findings.candidates, tile)), seen
 
         counts: Counter[str] = Counter()
@@ -136,7 +136,7 @@ def find_candidates(
     if exclude:
         log.info(tr("{:,} candidates outside the exclusion layer").format(kept))
     log.info(tr("Searched {:.4g} km².").format(search.km2))
-    return {"candidate_count": kept, "searched_km2": search.km2}
+    return Result(candidate_count=kept, searched_km2=search.km2)
 
 
 def _own_surfaces(bands: list[Band], dem: Dem) -> list[Surface]:

@@ -6,30 +6,31 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.common.verdicts import SEARCH_FIELD
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.sources import VectorInput, paths_of
 from fieldwalker.core.geo.vector_output import geometry_type
 from fieldwalker.core.geo.vectors import Features, column_names, count_features, read_batches
-from fieldwalker.core.learning.matching import best_of_overlaps
 from fieldwalker.core.mounds.attachments import attached_variables
 from fieldwalker.core.mounds.model import MoundModel, variable_table
 from fieldwalker.core.mounds.presets import differences, searches_of
 from fieldwalker.core.mounds.size import SIZE_COLUMNS
+from fieldwalker.core.parameters import Share, checked
+from fieldwalker.core.results import Result
+from fieldwalker.core.survey.matching import best_of_overlaps
 from fieldwalker.core.survey.merging import is_drawn
 from fieldwalker.core.survey.survey_file import staged_survey
 
 
+@checked
 def classify_mounds(
-    candidates: VectorInput, model: AnyPath, output: AnyPath, *, threshold: float | None = None
-) -> dict[str, float]:
+    candidates: VectorInput, model: AnyPath, output: AnyPath, *, threshold: Share | None = None
+) -> Result:
     """Write the candidates that score at least `threshold` (by default the model's own), best first.
 
     If `output` holds earlier detections, it is updated and keeps their review.
     """
     trained = MoundModel.load(model)
     threshold = trained.threshold if threshold is None else threshold
-    check_range("THRESHOLD", threshold, 0, 1)
     searches = searches_of(candidates)
     for searched in searches[:1]:
         if found := differences(searched.search.settings, trained.settings):
@@ -69,4 +70,4 @@ def classify_mounds(
     log.info(
         tr("{:,} likely mounds among {:,} candidates, at a threshold of {:.3g}.").format(len(mounds), total, threshold)
     )
-    return {"mound_count": len(mounds)}
+    return Result(mound_count=len(mounds))

@@ -12,9 +12,9 @@ from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.matching import pairs_by_distance
 from fieldwalker.core.mounds.method import Findings, Method
 from fieldwalker.core.parallel import in_threads
+from fieldwalker.core.survey.matching import pairs_by_distance
 
 _OWN_CANDIDATE = tr("a candidate of its own")
 _IN_LAYER = tr("still in the layer, after exclusion and your filters")
@@ -41,7 +41,7 @@ def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None,
         return _OWN_CANDIDATE
 
     margin = math.ceil((distance + method.largest_diameter) / dem.cell)
-    rows, cols = dem.grid.to_cells(labels.to_crs(dem.grid.crs).centres)
+    rows, cols = dem.grid.map_to_cells(labels.to_crs(dem.grid.crs).centres)
     traced = lost[dem.covers(labels[lost].centres, labels.crs)]
     windows = [Window.around(rows[index], cols[index], margin) for index in traced]
     failures = Counter(map(first_failed_step, traced, in_threads(examine, windows)))

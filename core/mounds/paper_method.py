@@ -10,21 +10,20 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.geo.outlines import flood_patches, trace_outlines
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import ForestRecipe
-from fieldwalker.core.morphometry.local import CONVERGENCE_RADIUS, CONVEXITY_SCALE
 from fieldwalker.core.mounds.method import Findings
 from fieldwalker.core.mounds.profiles import RINGS, Profiles
 from fieldwalker.core.mounds.shapes import SHAPE_VARIABLES, shape_indices
 from fieldwalker.core.mounds.size import mound_size
 from fieldwalker.core.mounds.statistics import segment_statistics, statistic_names
-from fieldwalker.core.terrain.convergence import convergence_index
-from fieldwalker.core.terrain.convexity import convex_cells, share_by_counting, share_by_resampling
-from fieldwalker.core.terrain.watershed import SEED, ascent_directions, peaks, segments
+from fieldwalker.core.terrain.convergence import CONVERGENCE_RADIUS, convergence_index
+from fieldwalker.core.terrain.convexity import CONVEXITY_SCALE, convex_cells, share_by_counting, share_by_resampling
+from fieldwalker.core.terrain.peaks import SEED, ascent_directions, peaks, segments
 
 # Within this many cells of a tile's edge, convexity and convergence are not yet those of the whole raster.
 _UNSETTLED = 9
@@ -88,11 +87,11 @@ class PaperMethod:
         try:
             return self._examine(tile)
         except _HaloTooNarrowError:
-            return self.examine(Tile.read(tile.dem, tile.window, 2 * tile.halo))
+            return self.examine(Tile.read(tile.raster, tile.window, 2 * tile.halo))
 
     def _examine(self, tile: Tile) -> Findings:
-        flags = convex_cells(tile.heights)
-        smooth = share_by_resampling(flags, CONVEXITY_SCALE, tile.padded, (tile.dem.grid.rows, tile.dem.grid.cols))
+        flags = convex_cells(tile.values)
+        smooth = share_by_resampling(flags, CONVEXITY_SCALE, tile.padded, (tile.grid.rows, tile.grid.cols))
         directions = ascent_directions(smooth)
         seed_of = segments(directions)
 
@@ -104,7 +103,7 @@ class PaperMethod:
             raise _HaloTooNarrowError
 
         is_seed = ascent_directions(share_by_counting(flags, CONVEXITY_SCALE)) == SEED
-        rows, cols = peaks(tile.heights, self.peak_window // 2)
+        rows, cols = peaks(tile.values, self.peak_window // 2)
         selected = np.any([is_seed[rows + down, cols + across] for down in (-1, 0, 1) for across in (-1, 0, 1)], axis=0)
         in_segment = selected & is_owned(seed_of[rows, cols])
         origins = np.ravel_multi_index((rows, cols), seed_of.shape)
@@ -112,7 +111,7 @@ class PaperMethod:
 
         fits = self._fits(tile, cells, starts)
         in_candidate = in_segment & np.append(fits, False)[patch_of[rows, cols]]
-        places, own = tile.to_map(rows, cols), tile.owns(rows, cols)
+        places, own = tile.cells_to_map(rows, cols), tile.owns(rows, cols)
         left = [places[own], places[own & selected], places[in_segment], places[in_candidate]]
         tallies = {
             tr("seeds of the counted convexity"): int(is_seed[tile.own].sum()),
@@ -122,8 +121,8 @@ class PaperMethod:
         return Findings(_measure(tile, *flood_patches(seed_of, origins[in_candidate])), left, tallies)
 
     def _fits(self, tile: Tile, cells: Array, starts: Array) -> Array:
-        areas = np.round(np.diff(starts) * tile.dem.cell**2, 3)
-        heights = tile.heights.ravel()[cells]
+        areas = np.round(np.diff(starts) * tile.cell**2, 3)
+        heights = tile.values.ravel()[cells]
         is_level = np.maximum.reduceat(heights, starts[:-1]) == np.minimum.reduceat(heights, starts[:-1])
         return np.asarray((areas >= self.min_area) & (areas <= self.max_area) & ~is_level)
 
@@ -136,12 +135,12 @@ class PaperMethod:
 
 
 def _measure(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Features:
-    cell, counts = tile.dem.cell, np.diff(starts)
+    cell, counts = tile.cell, np.diff(starts)
     outlines = trace_outlines(patch_of, cells, starts)
-    convergence = convergence_index(tile.heights, cell, CONVERGENCE_RADIUS)
+    convergence = convergence_index(tile.values, cell, CONVERGENCE_RADIUS)
     variables = (
         shape_indices(outlines, cell)
-        | segment_statistics("dem", tile.heights.ravel()[cells], starts)
+        | segment_statistics("dem", tile.values.ravel()[cells], starts)
         | segment_statistics("ioc", convergence.ravel()[cells], starts)
     )
     rows, cols = (
@@ -151,8 +150,8 @@ def _measure(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Featur
     room = np.minimum(np.minimum(rows, patch_of.shape[0] - rows), np.minimum(cols, patch_of.shape[1] - cols))
     if np.any(room < RINGS[-1] * radii + 2):
         raise _HaloTooNarrowError
-    size = mound_size(Profiles.sample(tile.heights, cell, rows, cols, radii))
-    polygons = outlines.polygons(tile.to_map(*(outlines.corners.T - 0.5)))
+    size = mound_size(Profiles.sample(tile.values, cell, rows, cols, radii))
+    polygons = outlines.polygons(tile.cells_to_map(*(outlines.corners.T - 0.5)))
     return Features(
-        polygons, size | {name: column.astype(np.float32) for name, column in variables.items()}, tile.dem.grid.crs
+        polygons, size | {name: column.astype(np.float32) for name, column in variables.items()}, tile.grid.crs
     )

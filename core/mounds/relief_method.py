@@ -9,18 +9,18 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import ForestRecipe
-from fieldwalker.core.learning.matching import assign, pairs_by_distance
 from fieldwalker.core.mounds.likeness import LIKENESS_VARIABLES, likeness_variables
 from fieldwalker.core.mounds.method import Findings
-from fieldwalker.core.mounds.peaks import RADIUS_PER_SIGMA, round_peaks
 from fieldwalker.core.mounds.profiles import ANGLES, RINGS
+from fieldwalker.core.mounds.round_peaks import RADIUS_PER_SIGMA, round_peaks
 from fieldwalker.core.mounds.size import mound_size, outline_radii
 from fieldwalker.core.mounds.variables import PROFILE_VARIABLES, profile_variables
+from fieldwalker.core.survey.matching import assign, pairs_by_distance
 from fieldwalker.core.terrain.bumps import Bumps, bump_reach, find_bumps
 
 # A mound is about four times as wide as the Gaussian that finds it.
@@ -78,7 +78,7 @@ class ReliefMethod:
 
     def examine(self, tile: Tile) -> Findings:
         """Find and measure the tile's candidates."""
-        bumps = find_bumps(tile.heights, *self.sigmas(tile.dem.cell), self.min_height)
+        bumps = find_bumps(tile.values, *self.sigmas(tile.cell), self.min_height)
         own = np.flatnonzero(tile.owns(np.floor(bumps.rows + 0.5), np.floor(bumps.cols + 0.5)))
         # A few at a time, since each has several kilobytes of profiles.
         chunks = np.array_split(own, len(own) // _BUMPS_AT_ONCE + 1)
@@ -96,14 +96,14 @@ class ReliefMethod:
 
 
 def _describe(tile: Tile, bumps: Bumps) -> Findings:
-    cell = tile.dem.cell
-    rows, cols, profiles, kept, is_seen = round_peaks(tile.heights, cell, bumps)
+    cell = tile.cell
+    rows, cols, profiles, kept, is_seen = round_peaks(tile.values, cell, bumps)
     variables = profile_variables(profiles, bumps.strengths[kept])
     columns = mound_size(profiles) | likeness_variables(profiles, variables, cell) | variables
     reach = outline_radii(profiles) / cell
-    outlines = tile.to_map(rows[:, None] - reach * np.sin(ANGLES), cols[:, None] + reach * np.cos(ANGLES))
-    candidates = Features(_polygons(outlines), columns, tile.dem.grid.crs)
-    places = tile.to_map(bumps.rows, bumps.cols)
+    outlines = tile.cells_to_map(rows[:, None] - reach * np.sin(ANGLES), cols[:, None] + reach * np.cos(ANGLES))
+    candidates = Features(_polygons(outlines), columns, tile.grid.crs)
+    places = tile.cells_to_map(bumps.rows, bumps.cols)
     return Findings(candidates, [places, places[is_seen], places[kept]], {})
 
 

@@ -12,10 +12,10 @@ from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.matching import pairs_by_distance
 from fieldwalker.core.mounds.validation import Plan, TrainingSet, cross_validate
 from fieldwalker.core.reports.page import Table
-from fieldwalker.core.terrain.watershed import peaks
+from fieldwalker.core.survey.matching import pairs_by_distance
+from fieldwalker.core.terrain.peaks import peaks
 
 SWEEPS = ("training_size", "peak_window")
 _SIZES, _SHARES, _WINDOWS, _PAPERS_CELL = (2000, 1000, 500, 100), (0.5, 0.75, 1.0), range(3, 26, 2), 5.0
@@ -56,8 +56,8 @@ def peak_window_table(dem: Dem, labels: Features, distance: float) -> Table:
     def examine(tile: Tile) -> list[tuple[int, Array]]:
         found = []
         for window in _WINDOWS:
-            rows, cols = peaks(tile.heights, window // 2)
-            places = tile.to_map(rows, cols)[tile.owns(rows, cols)]
+            rows, cols = peaks(tile.values, window // 2)
+            places = tile.cells_to_map(rows, cols)[tile.owns(rows, cols)]
             points = Features(np.asarray(shapely.points(places)), {}, coarse.grid.crs).to_crs(labels.crs)
             found.append((len(points), pairs_by_distance(points, labels, distance).labels))
         return found

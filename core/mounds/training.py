@@ -4,23 +4,23 @@ import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Annotated, Literal
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.common.verdicts import SEARCH_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, vector_source
 from fieldwalker.core.geo.vectors import Features, column_names, read_features
 from fieldwalker.core.learning.folds import group_of_nearest, numbered, spatial_groups
 from fieldwalker.core.learning.forest import ForestRecipe
-from fieldwalker.core.learning.matching import pairs_by_distance
 from fieldwalker.core.learning.tuning import SELECTIONS
 from fieldwalker.core.mounds.attachments import attached_variables
 from fieldwalker.core.mounds.losses import count_losses
@@ -29,10 +29,13 @@ from fieldwalker.core.mounds.presets import METHODS, method_of, searches_of, wor
 from fieldwalker.core.mounds.report import training_report
 from fieldwalker.core.mounds.sweeps import SWEEPS, peak_window_table, training_size_table
 from fieldwalker.core.mounds.validation import Plan, TrainingSet, cross_validate
+from fieldwalker.core.parameters import MatchingDistance, OneOf, Preset, Range, Seed, checked
 from fieldwalker.core.reports.evaluation import finding
 from fieldwalker.core.reports.page import names_if
+from fieldwalker.core.results import Result
 from fieldwalker.core.survey.area import Area, area_with_heights, ground_is_lost, searched_area
 from fieldwalker.core.survey.labels import fields_among, is_reviewed, keep_searched, read_labels
+from fieldwalker.core.survey.matching import pairs_by_distance
 from fieldwalker.core.survey.merging import is_drawn
 from fieldwalker.core.survey.search import Searched, corners_of
 
@@ -40,6 +43,7 @@ _FEWEST_MOUNDS = 3
 _REGIONS_PER_FOLD = 4
 
 
+@checked
 def train_forest(
     candidates: VectorInput,
     labels: VectorInput,
@@ -49,19 +53,19 @@ def train_forest(
     dem: RasterInput | None = None,
     group_field: str | None = None,
     uncertain: VectorInput | None = None,
-    distance: float = 10.0,
-    folds: int = 5,
-    preset: str | None = None,
+    distance: MatchingDistance = 10.0,
+    folds: Annotated[int, Range(2, 100)] = 5,
+    preset: Preset | None = None,
     trees: int | None = None,
     sample_size: int | None = None,
     mtry: int | None = None,
     node_size: int = 1,
-    selection: str = "none",
+    selection: Annotated[str, OneOf(SELECTIONS)] = "none",
     tune: bool = False,
-    sweeps: Sequence[str] | None = None,
+    sweeps: Sequence[Literal["training_size", "peak_window"]] | None = None,
     show_coordinates: bool = False,
-    seed: int = 1,
-) -> dict[str, float | None]:
+    seed: Seed = 1,
+) -> Result:
     """Train a forest and return its cross-validated figures.
 
     Every candidate away from `labels` and `uncertain` counts as no mound. Labels off the searched ground are
@@ -69,10 +73,6 @@ def train_forest(
     `selection` and `tune` are repeated inside each fold. `sweeps` are experiments of the paper, for the report.
     That has a map and the layers' names only with `show_coordinates`.
     """
-    check_range("DISTANCE", distance, 0.1, 1000)
-    check_range("FOLDS", folds, 2, 100)
-    check_seed(seed)
-    check_choice("SELECTION", selection, SELECTIONS)
     for sweep in (sweeps := sweeps or ()):
         check_choice("SWEEPS", sweep, SWEEPS)
     if (sweeps and not report) or ("peak_window" in sweeps and not dem):
@@ -164,11 +164,14 @@ def train_forest(
                     tables.append(peak_window_table(ground, known, distance))
             replace(page, tables=tables).save(report_draft)
     log.info(finding(validation.evaluation, tr("In cross-validation the forest")))
-    return validation.evaluation.figures() | {
-        "best_threshold": validation.threshold,
-        "oob_error": grown.out_of_bag_error,
-        "labels_with_candidate": int(np.sum(own >= 0)),
-    }
+    return Result(
+        validation.evaluation.figures()
+        | {
+            "best_threshold": validation.threshold,
+            "oob_error": grown.out_of_bag_error,
+            "labels_with_candidate": int(np.sum(own >= 0)),
+        }
+    )
 
 
 def _recipe(

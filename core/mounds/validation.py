@@ -13,9 +13,10 @@ from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.folds import deal_into_folds
 from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.learning.growing import GrownForest, grow_forest
-from fieldwalker.core.learning.matching import best_of_overlaps, match, pairs_by_distance
-from fieldwalker.core.learning.scoring import Estimate, Evaluation
+from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.learning.tuning import Rows, choose
+from fieldwalker.core.survey.matching import best_of_overlaps, match, pairs_by_distance
+from fieldwalker.core.survey.scoring import Evaluation
 
 
 class Plan(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.learning.matching import match, pairs_by_overlap
-from fieldwalker.core.learning.scoring import Evaluation
 from fieldwalker.core.networks.outlines import Example, Found, boxes_of, masks_of, network_input, polygons_of
+from fieldwalker.core.survey.matching import match, pairs_by_overlap
+from fieldwalker.core.survey.scoring import Evaluation
 
 LEAST_SCORE = 0.05
 _LEAST_IOU = 0.5

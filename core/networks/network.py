@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.networks.design import Design
 from fieldwalker.core.networks.outlines import Found
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.smoothing import gaussian, gaussian_reach
 
 

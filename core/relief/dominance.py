@@ -1,24 +1,32 @@
 """Local dominance (Hesse 2016)."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.checks import check_range
-from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import Range, checked
+from fieldwalker.core.relief.picture import Picture
 
 _MOST_CELLS = 500
 _DIRECTIONS = 24
 
 
+@checked
 def local_dominance(
-    patch: Patch, *, min_radius: float = 10.0, max_radius: float = 20.0, observer_height: float = 1.7
+    patch: Patch,
+    *,
+    min_radius: float = 10.0,
+    max_radius: float = 20.0,
+    observer_height: Annotated[float, Range(0.01, 1000)] = 1.7,
 ) -> Picture:
     """How much an observer on each cell looks down on the ground between the radii. Level ground gives 1.
 
     >>> round(float(local_dominance(Patch.of(np.pad([[1.7]], 20), 1.0)).values[20, 20]), 4)
     2.0
     """
-    check_range("OBSERVER_HEIGHT", observer_height, 0.01, 1000)
     reach = patch.cells("MAX_RADIUS", max_radius, _MOST_CELLS)
     check_range("MIN_RADIUS", min_radius, 0, max_radius)
     distances = np.arange(patch.cells("MIN_RADIUS", max(min_radius, patch.cell), reach), reach + 1)

@@ -2,14 +2,21 @@
 
 import math
 from functools import lru_cache
+from typing import Annotated, Literal
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.checks import check_choice, check_range
-from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import (
+    OneOf,
+    Range,
+    checked,
+)
+from fieldwalker.core.relief.picture import Picture
 
 _MOST_CELLS = 500
 # The share of the radius, nearest the observer, that is ignored.
@@ -18,31 +25,35 @@ _NOISE_REMOVAL = {"none": 0.0, "low": 0.1, "medium": 0.2, "high": 0.4}
 _ANISOTROPY = {"none": (0, 1.0), "low": (4, 0.4), "high": (8, 0.1)}
 
 
+@checked
 def sky_view_factor(
     patch: Patch,
     *,
     radius: float = 10.0,
     directions: int = 16,
-    noise_removal: str = "none",
-    anisotropy: str = "none",
-    azimuth: float = 315.0,
+    noise_removal: Literal["none", "low", "medium", "high"] = "none",
+    anisotropy: Annotated[str, OneOf(_ANISOTROPY)] = "none",
+    azimuth: Annotated[float, Range(0, 360)] = 315.0,
 ) -> Picture:
     """The share of the sky that is visible. With `anisotropy`, the sky is brightest towards `azimuth`.
 
     >>> float(sky_view_factor(Patch.of(np.zeros((1, 1)), 1.0)).values[0, 0])
     1.0
     """
-    check_choice("ANISOTROPY", anisotropy, _ANISOTROPY)
-    check_range("AZIMUTH", azimuth, 0, 360)
     sky, _ = scan_horizon(patch, radius, directions, noise_removal, sky=(anisotropy, azimuth))
     return Picture(sky, 0.6375, 1) if anisotropy == "none" else Picture(sky, 0.7, 0.9)
 
 
+@checked
 def openness(
-    patch: Patch, *, sign: str = "positive", radius: float = 10.0, directions: int = 16, noise_removal: str = "none"
+    patch: Patch,
+    *,
+    sign: Literal["positive", "negative"] = "positive",
+    radius: float = 10.0,
+    directions: int = 16,
+    noise_removal: Literal["none", "low", "medium", "high"] = "none",
 ) -> Picture:
     """The mean angle, in degrees, from the zenith to the horizon; for `negative`, that of the inverted ground."""
-    check_choice("SIGN", sign, ("positive", "negative"))
     _, angles = scan_horizon(patch, radius, directions, noise_removal, sign=1 if sign == "positive" else -1)
     return Picture(angles, 60, 95) if sign == "positive" else Picture(angles, 95, 60)
 

@@ -1,19 +1,26 @@
 """The simple and the multi-scale local relief model."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.checks import check_range
-from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.common.ranges import check_range
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import (
+    Range,
+    checked,
+)
+from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.window_sums import WindowSums
 
 _MOST_CELLS = 500
 _USUAL_CELLS = (0.05, 0.1, 0.2, 0.25, 0.5, 1, 1.5, 2, 2.5, 3)
 
 
+@checked
 def slrm(patch: Patch, *, radius: float = 20.0) -> Picture:
     """Height above the mean of a square that reaches `radius` metres to each side (Hesse 2010).
 
@@ -24,12 +31,14 @@ def slrm(patch: Patch, *, radius: float = 20.0) -> Picture:
     return Picture(WindowSums(patch.heights(reach + 1), reach).relief(reach), -2, 2)
 
 
-def msrm(patch: Patch, *, min_size: float = 1.0, max_size: float = 19.0, scaling: float = 2.0) -> Picture:
+@checked
+def msrm(
+    patch: Patch, *, min_size: float = 1.0, max_size: float = 19.0, scaling: Annotated[float, Range(1, 5)] = 2.0
+) -> Picture:
     """The mean difference between ever wider square means, for features of these sizes (Orengo and Petrie 2018).
 
     The differences telescope, so only the narrowest and the widest mean are computed.
     """
-    check_range("SCALING", scaling, 1, 5)
     check_range("MIN_SIZE", min_size, 0, max_size)
     patch.cells("MAX_SIZE", max_size, 2 * _MOST_CELLS)
     # The formula jumps with the cell size. A DEM in feet or degrees must not jump away from its metric twin.

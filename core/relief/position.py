@@ -1,17 +1,22 @@
 """Multi-scale topographic position (Lindsay, Cockburn and Russell 2015)."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
-from fieldwalker.core.relief.patch import Patch, Picture
-from fieldwalker.core.relief.wide_windows import strongest_wide_deviation
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import Range, checked
+from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.terrain.wide_windows import strongest_wide_deviation
 from fieldwalker.core.terrain.window_sums import WindowSums
 
 _WIDEST_EXACT = 210
 _MOST_CELLS = 20_300
 
 
+@checked
 def mstp(
     patch: Patch,
     *,
@@ -21,10 +26,9 @@ def mstp(
     meso_max: float = 203.0,
     broad_min: float = 223.0,
     broad_max: float = 2023.0,
-    lightness: float = 1.2,
+    lightness: Annotated[float, Range(0.1, 10)] = 1.2,
 ) -> Picture:
     """How far a cell stands out, up or down, at broad (red), middle (green) and local (blue) radii in metres."""
-    check_range("LIGHTNESS", lightness, 0.1, 10)
     bands = [
         _radii(patch, "BROAD", broad_min, broad_max, 11),
         _radii(patch, "MESO", meso_min, meso_max, 11),

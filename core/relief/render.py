@@ -2,45 +2,52 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from fieldwalker.common.contents import PICTURE
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core import core_function
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, class_bytes, write_geotiff
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_to_input_grid
-from fieldwalker.core.relief.patch import Patch, Picture, stretch
+from fieldwalker.core.parameters import (
+    Range,
+    TileSize,
+    checked,
+)
+from fieldwalker.core.relief.picture import Picture, stretch
+from fieldwalker.core.results import Result
 
 
+@checked
 def render(
     visualisation: Callable[..., Picture] | str,
     dem: RasterInput,
     output: AnyPath,
     *,
-    exaggeration: float = 1.0,
+    exaggeration: Annotated[float, Range(0.001, 1000)] = 1.0,
     eight_bit: bool = False,
-    tile_size: int | None = None,
+    tile_size: TileSize | None = None,
     **settings: Any,
-) -> dict[str, Any]:
+) -> Result:
     """Write a visualisation, given as a function or by its path under `fieldwalker.core`, on the DEM's own grid.
 
     `settings` are the function's. Returns how to display the file: its black, its white and its colour bands.
     """
-    check_range("EXAGGERATION", exaggeration, 0.001, 1000)
     draw = partial(core_function(visualisation) if isinstance(visualisation, str) else visualisation, **settings)
     with open_dem(dem) as ground:
         protect_inputs(ground.band.files, [output])
-        look, margin = rehearse(draw, ground.cell)
+        look, margin = dry_run(draw, ground.cell)
         low, high = sorted((look.black, look.white))
         shared: dict[Any, Any] = {}
 
@@ -60,10 +67,10 @@ def render(
     black, white = look.on_screen
     if eight_bit:
         black, white = (0, BYTE_NODATA - 1) if black < white else (BYTE_NODATA - 1, 0)
-    return {"output": {"black": black, "white": white, "colours": list(look.colours)}}
+    return Result(legends={"output": Legend(black, white, look.colours or (1,))})
 
 
-def rehearse(draw: Callable[[Patch], Picture], cell: float) -> tuple[Picture, int]:
+def dry_run(draw: Callable[[Patch], Picture], cell: float) -> tuple[Picture, int]:
     """Draw one empty cell: that checks the settings at once, and shows the bands, the stretch and the margin."""
     margins = [0]
 

@@ -1,24 +1,33 @@
 """Hillshade and slope."""
 
 import math
+from typing import Annotated, Literal
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.checks import check_choice, check_range
-from fieldwalker.core.relief.patch import Patch, Picture
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import (
+    Range,
+    checked,
+)
+from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.gradient import gradient
 
 
-def hillshade(patch: Patch, *, azimuth: float = 315.0, elevation: float = 35.0, directions: int = 1) -> Picture:
+@checked
+def hillshade(
+    patch: Patch,
+    *,
+    azimuth: Annotated[float, Range(0, 360)] = 315.0,
+    elevation: Annotated[float, Range(0, 90)] = 35.0,
+    directions: Annotated[int, Range(1, 32)] = 1,
+) -> Picture:
     """The cosine of the sun's angle to the ground's normal. Several directions start at north, a band each.
 
     >>> float(hillshade(Patch.of(np.zeros((1, 1)), 1.0), elevation=30).values[0, 0])
     0.5
     """
-    check_range("AZIMUTH", azimuth, 0, 360)
-    check_range("ELEVATION", elevation, 0, 90)
-    check_range("DIRECTIONS", directions, 1, 32)
     azimuths = np.arange(directions) * 360 / directions if directions > 1 else np.array([azimuth])
     shades = _shade(*gradient(patch.heights(1), patch.cell), np.radians(azimuths), math.radians(elevation))
     if directions == 1:
@@ -42,13 +51,13 @@ def _shade(east: Array, north: Array, azimuths: Array, elevation: float) -> Arra
     return shades
 
 
-def slope(patch: Patch, *, unit: str = "degrees") -> Picture:
+@checked
+def slope(patch: Patch, *, unit: Literal["degrees", "percent"] = "degrees") -> Picture:
     """The steepness of the ground. Steep is shown dark.
 
     >>> float(slope(Patch.of(np.array([[0, 2, 4]]), 2.0)).values[0, 0])
     45.0
     """
-    check_choice("UNIT", unit, ("degrees", "percent"))
     east, north = (each[1:-1, 1:-1] for each in gradient(patch.heights(1), patch.cell))
     rise = np.sqrt(east * east + north * north)
     if unit == "percent":

@@ -1,13 +1,14 @@
 """The visualisation for archaeological topography (Kokalj and Somrak 2019)."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import OneOf, checked
 from fieldwalker.core.relief.horizon import scan_horizon
-from fieldwalker.core.relief.patch import Patch, Picture, stretch
+from fieldwalker.core.relief.picture import Picture, stretch
 from fieldwalker.core.relief.shading import hillshade, slope
 
 
@@ -27,9 +28,11 @@ _RECIPES = {
 }
 
 
-def vat(patch: Patch, *, terrain: str = "general", radius: float = 10.0) -> Picture:
+@checked
+def vat(
+    patch: Patch, *, terrain: Annotated[str, OneOf(_RECIPES, ["combined"])] = "general", radius: float = 10.0
+) -> Picture:
     """Hillshade, slope, openness and sky-view factor blended into one grey. `combined` averages general and flat."""
-    check_choice("TERRAIN", terrain, [*_RECIPES, "combined"])
     patch.cells("RADIUS", radius, 250)
     slopes = slope(patch).values
     if terrain == "combined":

@@ -1,4 +1,4 @@
-"""Plots for reports, as data addresses."""
+"""Plots for reports, as data URIs."""
 
 import base64
 import io
@@ -24,7 +24,7 @@ def _axes(height: float, left: float = 0.09) -> Axes:
     return axes
 
 
-def address_of(figure: Figure, form: str = "png") -> str:
+def data_uri(figure: Figure, form: str = "png") -> str:
     """The figure as a PNG, or for pictures of the ground as a JPEG."""
     buffer = io.BytesIO()
     details = {"metadata": {"Software": None}} if form == "png" else {"pil_kwargs": {"quality": 88}}
@@ -32,8 +32,8 @@ def address_of(figure: Figure, form: str = "png") -> str:
     return f"data:image/{form};base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _address(axes: Axes) -> str:
-    return address_of(axes.figure)  # type: ignore[arg-type]
+def _data_uri(axes: Axes) -> str:
+    return data_uri(axes.figure)  # type: ignore[arg-type]
 
 
 def precision_recall(recall: Array, precision: Array, chosen: tuple[float, float]) -> str:
@@ -48,7 +48,7 @@ def precision_recall(recall: Array, precision: Array, chosen: tuple[float, float
         ylabel=tr("Precision: share of finds that are real"),
     )
     axes.grid(alpha=0.3)
-    return _address(axes)
+    return _data_uri(axes)
 
 
 def point_map(layers: Mapping[str, tuple[Array, str, str]], origin: Array) -> str:
@@ -61,7 +61,7 @@ def point_map(layers: Mapping[str, tuple[Array, str, str]], origin: Array) -> st
     axes.set_aspect("equal", "datalim")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(layers), frameon=False)
     axes.grid(alpha=0.3)
-    return _address(axes)
+    return _data_uri(axes)
 
 
 def bars(names: Sequence[str], values: Array, label: str) -> str:
@@ -70,7 +70,7 @@ def bars(names: Sequence[str], values: Array, label: str) -> str:
     axes.barh(range(len(names)), values, color=BLUE)
     axes.set_yticks(range(len(names)), names, fontsize=9, parse_math=False)
     axes.set(xlabel=label, ylim=(len(names) - 0.4, -0.6))
-    return _address(axes)
+    return _data_uri(axes)
 
 
 def class_map(classes: Array, labels: Sequence[str], ramp: str = "RdYlBu_r") -> str:
@@ -81,7 +81,7 @@ def class_map(classes: Array, labels: Sequence[str], ramp: str = "RdYlBu_r") -> 
     axes.set_axis_off()
     keys = [Patch(color=colours(index), label=label) for index, label in enumerate(labels)]
     axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(labels), frameon=False)
-    return _address(axes)
+    return _data_uri(axes)
 
 
 def line_panels(panels: Mapping[str, Mapping[str, tuple[Array, Array]]], x_label: str, y_label: str) -> str:
@@ -99,7 +99,7 @@ def line_panels(panels: Mapping[str, Mapping[str, tuple[Array, Array]]], x_label
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=4, frameon=False)
-    return _address(axes)
+    return _data_uri(axes)
 
 
 def box_panels(panels: Mapping[str, Mapping[str, Array]]) -> str:
@@ -121,7 +121,7 @@ def box_panels(panels: Mapping[str, Mapping[str, Array]]) -> str:
         axes.set_title(title, fontsize=10, parse_math=False)
         axes.locator_params("y", nbins=4)
         axes.spines[["top", "right"]].set_visible(False)
-    return address_of(figure)
+    return data_uri(figure)
 
 
 def histograms(samples: Mapping[str, Array], observed: float, label: str) -> str:
@@ -134,4 +134,4 @@ def histograms(samples: Mapping[str, Array], observed: float, label: str) -> str
     axes.axvline(observed, color=RED)
     axes.set(xlabel=label, ylabel=tr("Sets"))
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
-    return _address(axes)
+    return _data_uri(axes)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.reports.charts import BLUE, ORANGE, RED, address_of
+from fieldwalker.core.reports.charts import BLUE, ORANGE, RED, data_uri
 
 
 class CloseUp(NamedTuple):
@@ -35,7 +35,7 @@ def outlined_tiles(tiles: Sequence[tuple[Array, Array, Array]]) -> str:
         for outlines, colour, width in ((labels, BLUE, 2.2), (finds, RED, 1)):
             for outline in outlines:
                 axes.fill(*outline.T, fill=False, color=colour, linewidth=width)
-    return address_of(figure, "jpeg")
+    return data_uri(figure, "jpeg")
 
 
 def gallery(finds: Sequence[CloseUp]) -> str:
@@ -57,4 +57,4 @@ def gallery(finds: Sequence[CloseUp]) -> str:
             axes.spines[["top", "right"]].set_visible(False)
             axes.locator_params(nbins=3)
             axes.tick_params(labelsize=7, length=2, pad=1)
-    return address_of(figure, "jpeg")
+    return data_uri(figure, "jpeg")

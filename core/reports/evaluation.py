@@ -4,9 +4,10 @@ import numpy as np
 
 from fieldwalker.common.language import tr, trn
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.learning.scoring import Estimate, Evaluation
+from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Table
+from fieldwalker.core.survey.scoring import Evaluation
 
 
 def finding(result: Evaluation, subject: str) -> str:

@@ -11,7 +11,7 @@ from fieldwalker.common.language import language, tr
 
 
 class Figure(NamedTuple):
-    """A picture as a data address, with a line on how to read it."""
+    """A picture as a data URI, with a line on how to read it."""
 
     title: str
     image: str

@@ -13,6 +13,8 @@ from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.heights import unit_name
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_tiles
+from fieldwalker.core.parameters import checked
+from fieldwalker.core.results import Result
 
 _INVERTED = "Inverted heights"
 
@@ -22,7 +24,8 @@ def is_inverted(band: Band) -> bool:
     return BandLabel.read(band.dataset, band.index).name == _INVERTED
 
 
-def invert_dem(dem: RasterInput, output: AnyPath) -> dict[str, float]:
+@checked
+def invert_dem(dem: RasterInput, output: AnyPath) -> Result:
     """Write highest + lowest - height, which keeps the DEM's range, grid and unit."""
     with open_dem(dem) as ground:
         protect_inputs(ground.band.files, [output])
@@ -30,9 +33,9 @@ def invert_dem(dem: RasterInput, output: AnyPath) -> dict[str, float]:
         label = BandLabel("" if is_inverted(ground.band) else _INVERTED, unit_name(ground.metres_per_height_unit))
         with staged(output) as draft:
             with stage(0, 0.3):
-                ranges = list(map_tiles(stored, lambda tile: (np.nanmin(tile.heights), np.nanmax(tile.heights)), 0))
+                ranges = list(map_tiles(stored, lambda tile: (np.nanmin(tile.values), np.nanmax(tile.values)), 0))
             total = np.float64(np.min(ranges)) + np.max(ranges)
             with stage(0.3, 1):
-                blocks = map_tiles(stored, lambda tile: (tile.window, (total - tile.heights).astype(np.float32)), 0)
+                blocks = map_tiles(stored, lambda tile: (tile.window, (total - tile.values).astype(np.float32)), 0)
                 write_geotiff(draft, stored.grid, blocks, [label], content=ALTERED_HEIGHTS)
-    return {}
+    return Result()

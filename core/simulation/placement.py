@@ -34,11 +34,11 @@ def suitable_spots(
 
     def examine(tile: Tile) -> Array:
         rows, cols, priority = _jittered_lattice(tile.window, spacing, seed)
-        heights = np.where(in_mask(tile.padded), tile.heights, np.nan)
+        heights = np.where(in_mask(tile.padded), tile.values, np.nan)
         fits = _has_room(heights, rows - tile.padded.top, cols - tile.padded.left, rim, max_slope * dem.cell)
         spots = np.stack([rows, cols, priority], axis=1)[fits]
         for exclusion in exclusions:
-            points = np.asarray(shapely.points(dem.grid.to_map(spots[:, 0], spots[:, 1])))
+            points = np.asarray(shapely.points(dem.grid.cells_to_map(spots[:, 0], spots[:, 1])))
             spots = spots[exclusion.allows(points, radius)]
         return spots
 

@@ -2,27 +2,38 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from fieldwalker.common.contents import ALTERED_HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
+from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import Burner, open_mask
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.heights import unit_name
 from fieldwalker.core.geo.layer_target import staged_layer_if_given
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.masks import Rasterizer, open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, paths_of
 from fieldwalker.core.geo.tiling import map_tiles
+from fieldwalker.core.parameters import (
+    Clearance,
+    OneOf,
+    Preset,
+    Range,
+    Seed,
+    TileSize,
+    checked,
+)
+from fieldwalker.core.results import Result
 from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES, Kind
 from fieldwalker.core.simulation.placement import keep_apart, suitable_spots
 from fieldwalker.core.simulation.planting import Specimen
@@ -33,42 +44,36 @@ _MOST_OBJECTS = 200_000
 _FEWEST_CELLS_ACROSS, _MOST_CELLS_ACROSS = 2, 1000
 
 
+@checked
 def simulate_features(
     dem: RasterInput,
     output: AnyPath,
     labels: AnyPath | None = None,
     label_raster: AnyPath | None = None,
     *,
-    count: int = 100,
-    kind: str = "method2",
-    preset: str = "default",
+    count: Annotated[int, Range(1, _MOST_OBJECTS)] = 100,
+    kind: Annotated[str, OneOf(KINDS)] = "method2",
+    preset: Preset = "default",
     min_diameter: float | None = None,
     max_diameter: float | None = None,
     min_height: float | None = None,
     max_height: float | None = None,
-    look_alikes: int = 0,
-    look_alike_kind: str = "mima_mound",
-    max_slope: float = 10.0,
+    look_alikes: Annotated[int, Range(0, _MOST_OBJECTS)] = 0,
+    look_alike_kind: Annotated[str, OneOf(["mixed"], LOOK_ALIKES)] = "mima_mound",
+    max_slope: Annotated[float, Range(0, 1000)] = 10.0,
     drainage: VectorInput | None = None,
-    drainage_distance: float = 15.0,
-    mask: RasterSource | VectorInput | None = None,
+    drainage_distance: Clearance = 15.0,
+    mask: AreaInput | None = None,
     exclude: VectorInput | None = None,
-    exclude_distance: float = 0.0,
-    seed: int = 1,
-    tile_size: int | None = None,
-) -> dict[str, Any]:
+    exclude_distance: Clearance = 0.0,
+    seed: Seed = 1,
+    tile_size: TileSize | None = None,
+) -> Result:
     """Write the DEM with `count` objects of a kind and some unlabelled look-alikes, their outlines and their ids.
 
     No object stands on a slope over `max_slope` percent, near drainage (given, or else derived), outside `mask`,
     near `exclude` or on nodata. Sizes that are not given are the kind's own.
     """
-    check_range("COUNT", count, 1, _MOST_OBJECTS)
-    check_range("LOOK_ALIKES", look_alikes, 0, _MOST_OBJECTS)
-    check_choice("LOOK_ALIKE_KIND", look_alike_kind, ["mixed", *LOOK_ALIKES])
-    check_range("MAX_SLOPE", max_slope, 0, 1000)
-    check_range("DRAINAGE_DISTANCE", drainage_distance, 0, 10_000)
-    check_range("EXCLUDE_DISTANCE", exclude_distance, 0, 10_000)
-    check_seed(seed)
     chosen = _chosen_kind(kind, preset, (min_diameter, max_diameter), (min_height, max_height))
     others = list(LOOK_ALIKES.values()) if look_alike_kind == "mixed" else [LOOK_ALIKES[look_alike_kind]]
     rng = np.random.default_rng(seed)
@@ -103,7 +108,7 @@ def simulate_features(
                 spots = placed(spots, max(each.diameters[1] for each in others) / 2, count + look_alikes)
         _check_room(len(spots), count, look_alikes)
 
-        site = Site(ground, specimens, ground.grid.to_map(*spots.T))
+        site = Site(ground, specimens, ground.grid.cells_to_map(*spots.T))
         stored = ground.stored
         with stage(0.4, 0.85):
             blocks = map_tiles(stored, site.planted, 0, tile_size)
@@ -113,12 +118,12 @@ def simulate_features(
         if labels_target:
             labels_target.write([outlines], "Polygon")
         if ids_draft:
-            burner = Burner(outlines.shapes, stored.grid, outlines.columns["id"])
+            rasterizer = Rasterizer(outlines.shapes, stored.grid, outlines.columns["id"])
             with stage(0.85, 1):
-                windows = [each for each in stored.grid.window.split(1024) if burner.reaches(each)]
-                write_geotiff(ids_draft, stored.grid, ((each, burner.read(each)) for each in windows))
+                windows = [each for each in stored.grid.window.split(1024) if rasterizer.reaches(each)]
+                write_geotiff(ids_draft, stored.grid, ((each, rasterizer.read(each)) for each in windows))
     log.info(tr("Planted {:,} objects of the kind {} and {:,} look-alikes.").format(count, kind, look_alikes))
-    return {"planted_count": count, "label_raster": {"range": [1, count], "ramp": "Spectral"}}
+    return Result(planted_count=count, legends={"label_raster": Legend(1, count)})
 
 
 def _chosen_kind(name: str, preset: str, diameters: Sequence[float | None], heights: Sequence[float | None]) -> Kind:

@@ -20,23 +20,23 @@ class Site:
         self._metres = metres_per_unit(dem.grid.crs)
         reach = np.array([each.reach for each in specimens]) / self._metres
         corners = centres[:, None] + reach[:, None, None] * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
-        rows, cols = dem.band.grid.to_cells(convert_points(corners, dem.grid.crs, dem.crs))
+        rows, cols = dem.band.grid.map_to_cells(convert_points(corners, dem.grid.crs, dem.crs))
         self._windows = [Window.around(*each) for each in zip(rows, cols, strict=True)]
         self._tree = shapely.STRtree(shapely.box(cols.min(1), rows.min(1), cols.max(1), rows.max(1)))
         self._outlines: dict[int, Array] = {}
 
     def planted(self, tile: Tile) -> tuple[Window, Array]:
         """A tile of the input, in its own unit, with the objects that reach it."""
-        dem, window, heights = self._dem, tile.window, tile.heights.copy()
+        dem, window, heights = self._dem, tile.window, tile.values.copy()
         unit = np.float32(dem.metres_per_height_unit)
         for index in np.sort(
             self._tree.query(shapely.box(window.left - 1, window.top - 1, window.right, window.bottom))
         ):
             plot = self._windows[index]
-            points = dem.band.grid.to_map(*np.mgrid[plot.top : plot.bottom, plot.left : plot.right])
+            points = dem.band.grid.cells_to_map(*np.mgrid[plot.top : plot.bottom, plot.left : plot.right])
             offsets = (convert_points(points, dem.crs, dem.grid.crs) - self._centres[index]) * self._metres
             relief, outline = self._specimens[index].build(
-                offsets[..., 0], offsets[..., 1], tile.heights_of(plot) * unit
+                offsets[..., 0], offsets[..., 1], tile.values_of(plot) * unit
             )
             self._outlines[index] = self._centres[index] + outline / self._metres
             if not (part := plot.overlap(window)).is_empty:

@@ -13,10 +13,12 @@ from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.layer_target import staged_layer
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, vector_source
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, paths_of, vector_source
 from fieldwalker.core.geo.vector_output import table_of
+from fieldwalker.core.parameters import Preset, Seed, checked
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Report, Table, names_if
+from fieldwalker.core.results import Result
 from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.report import CITATION
 from fieldwalker.core.sites.significance import kolmogorov_smirnov, kuiper, permuted_chi_square
@@ -26,19 +28,20 @@ from fieldwalker.core.sites.study import Study, class_counts, gather
 _LEVEL = 0.05
 
 
+@checked
 def assess_association(
     factors: Sequence[RasterInput],
     sites: VectorInput,
     output: AnyPath,
     report: AnyPath | None = None,
     *,
-    mask: RasterSource | VectorInput | None = None,
-    preset: str = "default",
+    mask: AreaInput | None = None,
+    preset: Preset = "default",
     footprint: int | None = None,
     class_count: int = 10,
     show_coordinates: bool = False,
-    seed: int = 1,
-) -> dict[str, Any]:
+    seed: Seed = 1,
+) -> Result:
     """Write a row per factor with its test, in which each site counts once, and the paper's cell-based figure.
 
     The report names layers only with `show_coordinates`.
@@ -87,7 +90,7 @@ def assess_association(
             )
             page.save(stack.enter_context(staged(report)))
     log.info(_finding(study, rows))
-    return {"associated": sum(int(row["p_holm"] < _LEVEL) for row in rows)}
+    return Result(associated=sum(int(row["p_holm"] < _LEVEL) for row in rows))
 
 
 def _finding(study: Study, rows: list[dict[str, Any]]) -> str:

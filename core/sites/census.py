@@ -43,7 +43,7 @@ class _Sample(NamedTuple):
 def take_census(stack: Stack, seed: int, rows: Array, cols: Array) -> Census:
     """Read everything once. The sample depends on the cells' places on the map, not on tiles or margins."""
     count = len(stack.bands)
-    origin = np.floor(np.negative(stack.grid.to_cells(np.zeros(2))) + 0.25).astype(np.int64)
+    origin = np.floor(np.negative(stack.grid.map_to_cells(np.zeros(2))) + 0.25).astype(np.int64)
     asked = np.full((count, len(rows)), np.nan, dtype=np.float32)
     sample = _Sample(np.empty(0, dtype=np.uint64), np.empty((2, 0), dtype=np.int64), asked[:, :0])
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
@@ -14,35 +14,37 @@ from fieldwalker.common.names import plain_name
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band import open_band
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import Burner, read_polygons
-from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.geotiff import BYTE_NODATA, write_geotiff
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.masks import Rasterizer, read_polygons
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source, vector_source
 from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.parameters import (
+    OneOf,
+    Range,
+    checked,
+)
+from fieldwalker.core.results import Result
 from fieldwalker.core.sites.census import take_census
 from fieldwalker.core.sites.classing import METHODS, MOST_CLASSES, Classing, between
 from fieldwalker.core.sites.factor import factors_of
 from fieldwalker.core.sites.stack import Stack, open_stack
 
 
+@checked
 def classify_factor(
     raster: RasterInput,
     output: AnyPath,
     *,
-    method: str = "auto",
-    class_count: int = 10,
+    method: Annotated[str, OneOf(["auto"], METHODS)] = "auto",
+    class_count: Annotated[int, Range(2, MOST_CLASSES)] = 10,
     breaks: str | None = None,
-    log_shift: float = 1.0,
-) -> dict[str, Any]:
+    log_shift: Annotated[float, Range(1e-6, 1e6)] = 1.0,
+) -> Result:
     """Write class numbers from 1, with labels. `auto` takes any `breaks`, or classes as `susceptibility` would."""
-    check_choice("METHOD", method, ("auto", *METHODS))
-    check_range("CLASS_COUNT", class_count, 2, MOST_CLASSES)
-    check_range("LOG_SHIFT", log_shift, 1e-6, 1e6)
     if breaks and method not in ("auto", "breaks"):
         raise FieldwalkerError(
             tr("BREAKS is set, but METHOD is '{}'. Choose the method 'breaks', or clear BREAKS.").format(method)
@@ -58,7 +60,7 @@ def classify_factor(
         with staged(output) as draft, stage(0.5, 1):
             label = write_classes(stack, given, stack.labels[0].name, draft)
     log.info(tr("{} classes: {}").format(len(given.labels), "; ".join(given.labels)))
-    return {"output": label.legend("Viridis" if given.is_ordered else "")}
+    return Result(legends={"output": label.legend(is_ordered=given.is_ordered)})
 
 
 def write_classes(stack: Stack, classing: Classing, name: str, path: Path) -> BandLabel:
@@ -95,7 +97,8 @@ def parse_breaks(text: str) -> Array:
     return numbers
 
 
-def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, output: AnyPath) -> dict[str, Any]:
+@checked
+def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, output: AnyPath) -> Result:
     """Write a class for each value of `field`, on the grid of another raster and where that one has values."""
     with open_band(raster_source(grid)) as band:
         protect_inputs([*band.files, *paths_of(polygons)], [output])
@@ -116,10 +119,10 @@ def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, outpu
             )
         if not known.all():
             log.warning(tr("{} polygon(s) have no value in '{}' and are left out.").format(np.sum(~known), field))
-        burner = Burner(shapes[known], band.grid, codes + 1)
+        rasterizer = Rasterizer(shapes[known], band.grid, codes + 1)
 
         def block(tile: Tile) -> tuple[Window, Array]:
-            cells = burner.read(tile.window) * np.isfinite(tile.heights)
+            cells = rasterizer.read(tile.window) * np.isfinite(tile.values)
             return tile.window, np.where(cells > 0, cells, np.uint8(BYTE_NODATA))
 
         label = BandLabel(
@@ -130,7 +133,7 @@ def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, outpu
             },
         )
         with staged(output) as draft:
-            blocks = map_tiles(Dem.as_stored(band), block, halo=0)
+            blocks = map_tiles(band, block, halo=0)
             write_geotiff(
                 draft,
                 band.grid,
@@ -142,7 +145,7 @@ def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, outpu
                 ),
                 [label],
             )
-    return {"output": label.legend("")}
+    return Result(legends={"output": label.legend(is_ordered=False)})
 
 
 def _unless_empty(blocks: Iterator[tuple[Window, Array]], message: str) -> Iterator[tuple[Window, Array]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.learning.scoring import Estimate
+from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.sites.classing import Classing
 from fieldwalker.core.sites.models import Classed, Recipe, index_of
 from fieldwalker.core.sites.ratios import FactorRatios, factor_ratios

@@ -6,8 +6,8 @@ import shapely
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.masks import Rasterizer
 
 _MOST_CELLS = 2_000_000
 
@@ -28,7 +28,7 @@ def site_cells(shapes: Array, grid: Grid, footprint: int) -> Array:
 
 
 def _cells_of(shape: shapely.Geometry, grid: Grid, footprint: int) -> Array:
-    centre = np.reshape(grid.to_cells(shapely.get_coordinates(shape.point_on_surface())), (2, 1))
+    centre = np.reshape(grid.map_to_cells(shapely.get_coordinates(shape.point_on_surface())), (2, 1))
     cells = _inside(shape, grid) if shape.area else _square(centre, footprint)
     # An outline smaller than a cell may hold no cell's centre, and then keeps the cell under it.
     cells = cells if cells.size else _square(centre, 1)
@@ -40,8 +40,8 @@ def _square(centre: Array, side: int) -> Array:
 
 
 def _inside(outline: shapely.Geometry, grid: Grid) -> Array:
-    window = Window.around(*grid.to_cells(shapely.get_coordinates(outline))).overlap(grid.window)
+    window = Window.around(*grid.map_to_cells(shapely.get_coordinates(outline))).overlap(grid.window)
     if window.is_empty:
         return np.empty((2, 0), dtype=np.int64)
-    rows, cols = np.nonzero(Burner(np.array([outline]), grid).read(window))
+    rows, cols = np.nonzero(Rasterizer(np.array([outline]), grid).read(window))
     return np.stack([rows + window.top, cols + window.left])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.learning.scoring import Estimate
+from fieldwalker.core.learning.metrics import Estimate
 
 TOP_SHARE = 0.1
 

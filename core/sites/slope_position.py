@@ -2,24 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.geotiff import class_bytes, write_geotiff
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import Tile, map_tiles, map_to_input_grid
-from fieldwalker.core.relief.patch import Patch
+from fieldwalker.core.parameters import (
+    Range,
+    checked,
+)
 from fieldwalker.core.relief.shading import slope
+from fieldwalker.core.results import Result
 from fieldwalker.core.sites.surroundings import Surroundings
 from fieldwalker.core.terrain.window_sums import LEAST_SPREAD
 
@@ -52,7 +57,7 @@ class SlopePosition:
         self._dem, self._circles = dem, Surroundings(dem, radius)
 
         def sums(tile: Tile) -> list[float]:
-            values = self.difference(tile.window, tile.heights_of)
+            values = self.difference(tile.window, tile.values_of)
             values = values[np.isfinite(values) & (counted(tile.window) if counted else True)].astype(np.float64)
             return [len(values), values.sum(), values @ values]
 
@@ -69,11 +74,15 @@ class SlopePosition:
         return weiss_classes(self.difference(window, read) / self.spread, degrees)
 
 
+@checked
 def slope_position(
-    dem: RasterInput, output: AnyPath, difference: AnyPath | None = None, *, radius: float = 300.0
-) -> dict[str, Any]:
+    dem: RasterInput,
+    output: AnyPath,
+    difference: AnyPath | None = None,
+    *,
+    radius: Annotated[float, Range(0, 100_000)] = 300.0,
+) -> Result:
     """Write the six classes, and optionally the height above the mean within `radius` metres."""
-    check_range("RADIUS", radius, 0, 100_000)
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs(ground.band.files, [output, difference])
@@ -88,7 +97,5 @@ def slope_position(
                 label = BandLabel("Difference from mean elevation", "m")
                 write_geotiff(stack.enter_context(staged(difference)), ground.band.grid, blocks, [label])
     log.info(tr("The difference from mean elevation has a standard deviation of {:.3g} m.").format(position.spread))
-    return {
-        "output": POSITIONS.legend("-BrBG"),
-        "difference": {"range": [-2 * position.spread, 2 * position.spread], "ramp": "-BrBG"},
-    }
+    difference_legend = Legend(-2 * position.spread, 2 * position.spread)
+    return Result(legends={"output": POSITIONS.legend(), "difference": difference_legend})

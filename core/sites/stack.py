@@ -16,10 +16,9 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import open_mask
-from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Grid, Window
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, raster_source
+from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, paths_of, raster_source
 from fieldwalker.core.geo.surfaces import Surface, aligned
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.sites.classing import MOST_CLASSES
@@ -55,13 +54,13 @@ class Stack:
         """Yield `function` of each tile's window, its values, and which cells are valid in all factors and the mask."""
 
         def work(tile: Tile) -> _Result:
-            values = np.stack([tile.heights, *(surface.read(tile.window) for surface in self.surfaces[1:])])
+            values = np.stack([tile.values, *(surface.read(tile.window) for surface in self.surfaces[1:])])
             valid = np.isfinite(values).all(axis=0) & self.mask(tile.window)
             for factor, value in self.left_out:
                 valid &= values[factor] != value
             return function(tile.window, values, valid)
 
-        return map_tiles(Dem.as_stored(self.bands[0]), work, halo=0, size=512)
+        return map_tiles(self.bands[0], work, halo=0, size=512)
 
 
 def valid_values(values: Array, valid: Array) -> Array:
@@ -79,7 +78,7 @@ def few_whole(values: Array) -> Array | None:
 
 @contextmanager
 def open_stack(
-    factors: Sequence[RasterInput], mask: RasterSource | VectorInput | None = None, guess_categories: bool = True
+    factors: Sequence[RasterInput], mask: AreaInput | None = None, guess_categories: bool = True
 ) -> Iterator[Stack]:
     """Open factors: every band of a bare path, or the one band of a RasterSource."""
     if not factors:
@@ -120,9 +119,7 @@ def _looks_categorical(band: Band) -> bool:
     most = MOST_CLASSES if band.dataset.colorinterp[band.index - 1] == ColorInterp.palette else _MOST_GUESSED_CATEGORIES
     seen: Array | None = np.empty(0)
     with stage(0, 0):
-        for found in map_tiles(
-            Dem.as_stored(band), lambda tile: few_whole(tile.heights[np.isfinite(tile.heights)]), 0, 256
-        ):
+        for found in map_tiles(band, lambda tile: few_whole(tile.values[np.isfinite(tile.values)]), 0, 256):
             seen = None if seen is None or found is None else np.union1d(seen, found)
             if seen is None or len(seen) > most:
                 return False

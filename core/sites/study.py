@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range, check_seed
 from fieldwalker.core.geo.crs import convert_points
 from fieldwalker.core.geo.sources import VectorInput
 from fieldwalker.core.sites.census import Census, take_census
@@ -88,7 +88,6 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
     footprint = _FOOTPRINTS[preset] if footprint is None else footprint
     check_range("FOOTPRINT", footprint, 1, 50)
     check_range("CLASS_COUNT", class_count, 2, 100)
-    check_seed(seed)
     grid, labels = stack.grid, read_labels(sites)
     site_of, rows, cols = site_cells(labels.to_crs(grid.crs).shapes, grid, footprint)
     census = take_census(stack, seed, rows, cols)
@@ -109,7 +108,7 @@ def gather(stack: Stack, sites: VectorInput, footprint: int | None, preset: str,
     used = valid & counted[site_of]
 
     def in_metres(at_rows: Array, at_cols: Array) -> Array:
-        return convert_points(grid.to_map(at_rows, at_cols), grid.crs, labels.crs)
+        return convert_points(grid.cells_to_map(at_rows, at_cols), grid.crs, labels.crs)
 
     corner = in_metres(*(np.median(census.places, axis=1)[:, None] + [[0, 1, 0], [0, 0, 1]]))
     (a, b), (c, d) = corner[1:] - corner[0]

@@ -39,4 +39,4 @@ class Surroundings:
         """The circles' mean heights and standard deviations."""
         needed = self._way_back.needed(window) if self._way_back else window
         moments = np.stack(circle_moments(self._surface.read(needed.grown(int(self._radius) + 1)), self._radius + 1e-6))
-        return self._way_back.blend(window, moments, needed) if self._way_back else moments
+        return self._way_back.interpolate(window, moments, needed) if self._way_back else moments

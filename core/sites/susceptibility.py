@@ -5,24 +5,39 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged, staged_if_given
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.layer_target import staged_layer_if_given
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of, vector_source
+from fieldwalker.core.geo.sources import (
+    AreaInput,
+    RasterInput,
+    RasterSource,
+    VectorInput,
+    paths_of,
+    vector_source,
+)
 from fieldwalker.core.geo.vector_output import table_of
+from fieldwalker.core.parameters import (
+    OneOf,
+    Preset,
+    Range,
+    Seed,
+    checked,
+)
 from fieldwalker.core.reports.page import names_if
+from fieldwalker.core.results import Result
 from fieldwalker.core.sites.classify import write_classes
 from fieldwalker.core.sites.fitted import Fitted
 from fieldwalker.core.sites.models import METHODS, Recipe, classify, index_of
@@ -34,6 +49,7 @@ _FEWEST_SITES = 5
 _USUAL_BLOCKS = 25
 
 
+@checked
 def map_susceptibility(
     factors: Sequence[RasterInput],
     sites: VectorInput,
@@ -43,29 +59,23 @@ def map_susceptibility(
     ratios: AnyPath | None = None,
     weights: AnyPath | None = None,
     *,
-    mask: RasterSource | VectorInput | None = None,
-    method: str = "entropy",
-    preset: str = "default",
+    mask: AreaInput | None = None,
+    method: Annotated[str, OneOf(METHODS)] = "entropy",
+    preset: Preset = "default",
     footprint: int | None = None,
     class_count: int = 10,
-    class_rule: str = "jenks",
-    folds: int = 5,
-    block_size: float | None = None,
-    simulations: int = 100,
+    class_rule: Literal["jenks", "quantile", "equal"] = "jenks",
+    folds: Annotated[int, Range(2, 50)] = 5,
+    block_size: Annotated[float, Range(1, 1e7)] | None = None,
+    simulations: Annotated[int, Range(0, 10_000)] = 100,
     show_coordinates: bool = False,
-    seed: int = 1,
-) -> dict[str, Any]:
+    seed: Seed = 1,
+) -> Result:
     """Write the index and return its AUC and gain on spatially held-out blocks. The other checks are run for `report`.
 
     The paper's preset counts site cells and leaves ratios as they are.
     The default counts sites, and shrinks ratios towards 1. The report names layers only with `show_coordinates`.
     """
-    check_choice("METHOD", method, METHODS)
-    check_choice("CLASS_RULE", class_rule, ("jenks", "quantile", "equal"))
-    check_range("FOLDS", folds, 2, 50)
-    check_range("SIMULATIONS", simulations, 0, 10_000)
-    if block_size is not None:
-        check_range("BLOCK_SIZE", block_size, 1, 1e7)
     recipe = Recipe.of(method, preset)
     with ExitStack() as stack:
         rasters = stack.enter_context(open_stack(factors, mask))
@@ -94,10 +104,10 @@ def map_susceptibility(
             fitted = Fitted.of(rasters, study, recipe, spatial)
         with stage(0.45, 0.7):
             _write_index(rasters, fitted, index_draft)
-        legend = {}
+        legends = {"output": Legend(*np.quantile(fitted.index, [0.02, 0.98]).tolist())}
         if classes_draft:
             with open_stack([RasterSource(str(index_draft))], guess_categories=False) as written, stage(0.7, 0.8):
-                legend = write_classes(written, fitted.levels, "Susceptibility", classes_draft).legend("-RdYlBu")
+                legends["classes"] = write_classes(written, fitted.levels, "Susceptibility", classes_draft).legend()
         if ratios_target:
             ratios_target.write([table_of(fitted.class_rows())], None)
         if weights_target:
@@ -128,16 +138,8 @@ def map_susceptibility(
                     report_draft
                 )
     log.info(fitted.finding)
-    look = {"range": np.quantile(fitted.index, [0.02, 0.98]).tolist(), "ramp": "-RdYlBu"}
     gain = None if math.isnan(fitted.gain.value) else fitted.gain.value
-    return {
-        "auc": fitted.auc.value,
-        "auc_low": fitted.auc.low,
-        "auc_high": fitted.auc.high,
-        "gain": gain,
-        "output": look,
-        "classes": legend,
-    }
+    return Result(auc=fitted.auc.value, auc_low=fitted.auc.low, auc_high=fitted.auc.high, gain=gain, legends=legends)
 
 
 def _write_index(rasters: Stack, fitted: Fitted, path: Path) -> None:

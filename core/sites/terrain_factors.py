@@ -3,28 +3,34 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice, check_range
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import open_mask
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.geo.sources import RasterInput, RasterSource, VectorInput, paths_of
+from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, paths_of
 from fieldwalker.core.geo.surfaces import InMemory
 from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.whole_grid import part_of, read_whole
-from fieldwalker.core.relief.patch import Patch
+from fieldwalker.core.parameters import (
+    Preset,
+    Range,
+    checked,
+)
 from fieldwalker.core.relief.shading import slope
+from fieldwalker.core.results import Result
 from fieldwalker.core.sites.classing import FLAT_ASPECT
 from fieldwalker.core.sites.slope_position import POSITIONS, SlopePosition
 from fieldwalker.core.sites.surroundings import Surroundings
@@ -39,19 +45,18 @@ _SCALES = (30, 100, 300, 1000, 3000)
 _BYTES_PER_CELL = 22
 
 
+@checked
 def site_factors(
     dem: RasterInput,
     output: AnyPath,
     *,
-    preset: str = "default",
+    preset: Preset = "default",
     streams: VectorInput | None = None,
-    mask: RasterSource | VectorInput | None = None,
+    mask: AreaInput | None = None,
     min_area: float | None = None,
-    radius: float = 300.0,
-) -> dict[str, Any]:
+    radius: Annotated[float, Range(0, 100_000)] = 300.0,
+) -> Result:
     """Write a band per factor, each marked with how it is to be classed. Water, and all outside `mask`, is context."""
-    check_choice("PRESET", preset, ("default", "paper"))
-    check_range("RADIUS", radius, 0, 100_000)
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs([*ground.band.files, *paths_of(streams, mask)], [output])
@@ -102,7 +107,8 @@ def site_factors(
         with stage(0.6, 1):
             blocks = map_to_input_grid(held, bands, halo=1, size=512, discrete=[2, 3])
             write_geotiff(draft, ground.band.grid, blocks, _labels(preset, scales))
-    return {"output": {"range": np.quantile(sample, [0.02, 0.98]).tolist(), "ramp": "Viridis", "band": 5}}
+    low, high = np.quantile(sample, [0.02, 0.98]).tolist()
+    return Result(legends={"output": Legend(low, high, bands=(5,))})
 
 
 def _scales(dem: Dem) -> list[int]:

@@ -1,44 +1,48 @@
 """Walking time to or from a layer."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.legend import Legend
 from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_choice
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band import open_band
 from fieldwalker.core.geo.band_label import BandLabel
-from fieldwalker.core.geo.burning import Burner
 from fieldwalker.core.geo.crs import describe_place
 from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.geotiff import write_geotiff
+from fieldwalker.core.geo.masks import Rasterizer
 from fieldwalker.core.geo.sources import RasterInput, VectorInput, paths_of, raster_source, vector_source
 from fieldwalker.core.geo.surfaces import aligned
 from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.geo.whole_grid import part_of, read_whole
+from fieldwalker.core.parameters import (
+    checked,
+)
+from fieldwalker.core.results import Result
 from fieldwalker.core.terrain.walking import walking_hours
 
 _BYTES_PER_CELL = 16
 
 
+@checked
 def walking_time(
     dem: RasterInput,
     targets: VectorInput,
     output: AnyPath,
     *,
-    direction: str = "to",
+    direction: Literal["to", "from"] = "to",
     surface_distance: bool = True,
     friction: RasterInput | None = None,
-) -> dict[str, Any]:
+) -> Result:
     """Write the hours that it takes to walk `to` or `from` the nearest target. Friction multiplies the time."""
-    check_choice("DIRECTION", direction, ("to", "from"))
     with ExitStack() as stack:
         ground = stack.enter_context(open_dem(dem))
         protect_inputs([*ground.band.files, *paths_of(targets, friction)], [output])
@@ -60,9 +64,7 @@ def walking_time(
             blocks = map_to_input_grid(ground, lambda window, read: part_of(hours, window), halo=0)
             write_geotiff(draft, ground.band.grid, blocks, [BandLabel("Walking time", "h")])
     sample = hours.ravel()[:: hours.size // 100_003 + 1]
-    return {
-        "output": {"range": [0, float(np.quantile(np.append(sample[np.isfinite(sample)], 0), 0.98))], "ramp": "Viridis"}
-    }
+    return Result(legends={"output": Legend(0, float(np.quantile(np.append(sample[np.isfinite(sample)], 0), 0.98)))})
 
 
 def target_cells(layer: VectorInput, dem: Dem, heights: Array) -> Array:
@@ -70,7 +72,7 @@ def target_cells(layer: VectorInput, dem: Dem, heights: Array) -> Array:
     features = read_features(layer).to_crs(dem.grid.crs)
     if not len(features):
         raise FieldwalkerError(tr("{} has no features. Check its filter and selection.").format(vector_source(layer)))
-    cells = (Burner(features.shapes, dem.grid, all_touched=True).read(dem.grid.window.grown(1)) > 0) & np.isfinite(
+    cells = (Rasterizer(features.shapes, dem.grid, all_touched=True).read(dem.grid.window.grown(1)) > 0) & np.isfinite(
         heights
     )
     if not cells.any():

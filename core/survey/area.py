@@ -11,7 +11,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem, open_outline
-from fieldwalker.core.geo.sources import RasterSource, VectorInput, vector_source
+from fieldwalker.core.geo.sources import AreaInput, RasterSource, VectorInput, area_source, vector_source
 from fieldwalker.core.geo.tiling import map_tiles
 from fieldwalker.core.geo.vectors import Features, read_features
 from fieldwalker.core.survey.footprint import converted, footprint, seen_in
@@ -44,8 +44,9 @@ class Area(NamedTuple):
         return Area(shape, self.crs, self.km2 * shape.area / self.shape.area)
 
 
-def given_area(layer: RasterSource | VectorInput) -> Area:
+def given_area(layer: AreaInput) -> Area:
     """A layer's polygons, or the cells of a raster that have values."""
+    layer = area_source(layer)
     if isinstance(layer, RasterSource):
         with open_outline(layer) as dem:
             return area_with_heights(dem)
@@ -60,7 +61,7 @@ def given_area(layer: RasterSource | VectorInput) -> Area:
 
 def area_with_heights(dem: Dem) -> Area:
     """All of a DEM that a search could see."""
-    tiles = list(map_tiles(dem, lambda tile: seen_in(np.isfinite(tile.heights), tile.window, dem.grid), halo=0))
+    tiles = list(map_tiles(dem, lambda tile: seen_in(np.isfinite(tile.values), tile.window, dem.grid), halo=0))
     return Area(footprint(tiles, dem), dem.grid.crs, sum(each.cells for each in tiles) * dem.cell**2 / 1e6)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.learning.matching import Pairs, assign
+from fieldwalker.core.survey.matching import Pairs, assign
 from fieldwalker.core.survey.search import Searched
 
 BUNDLED_CLASSES = ("mound", "pit", "ring", "hearth")

@@ -52,7 +52,7 @@ def _traced(is_seen: Array, window: Window, most_corners: float) -> shapely.Mult
 def footprint(tiles: Iterable[Seen], dem: Dem) -> shapely.MultiPolygon:
     """All that was seen, on the working grid's map."""
     whole = _joined(shapely.from_wkb([outline for _, outline in tiles]))
-    return shapely.transform(whole, lambda xy: dem.grid.to_map(xy[:, 1] - 0.5, xy[:, 0] - 0.5))
+    return shapely.transform(whole, dem.grid.pixels_to_map)
 
 
 def _joined(outlines: Array) -> shapely.MultiPolygon:

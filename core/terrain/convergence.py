@@ -7,6 +7,9 @@ import numpy as np
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.terrain.gradient import gradient
 
+# In cells, as Niculiță (2020) has it.
+CONVERGENCE_RADIUS = 5
+
 
 def convergence_index(heights: Array, cell: float, radius: int) -> Array:
     """How far the ground within `radius` cells faces away from each cell: 100 on a summit, -100 in a pit.

@@ -8,6 +8,9 @@ from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.resampling import area_weights, spline_weights, weighted_means
 
+# In cells, as Niculiță (2020) has it.
+CONVEXITY_SCALE = 2
+
 
 @kernel
 def convex_cells(heights: Array) -> Array:

@@ -7,8 +7,8 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.checks import check_range
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
@@ -61,7 +61,7 @@ def stream_lines(flow: Drainage, dem: Dem) -> Features:
     cells, starts = stream_links(flow.directions, flow.is_stream)
     rows, cols = np.divmod(cells, flow.cells.shape[1])
     lines = shapely.linestrings(
-        dem.grid.to_map(rows - 1, cols - 1), indices=np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        dem.grid.cells_to_map(rows - 1, cols - 1), indices=np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     )
     columns = {
         # The last cell may be a junction, which drains other links too.

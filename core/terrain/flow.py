@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.terrain.watershed import neighbour_steps
+from fieldwalker.core.terrain.peaks import neighbour_steps
 
 OUTLET, VOID, _UNSEEN = 8, 9, 10
 # Added to a direction while its cell waits in the queue.

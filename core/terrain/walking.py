@@ -7,7 +7,7 @@ import numpy as np
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.parallel import in_threads, thread_count
-from fieldwalker.core.terrain.watershed import neighbour_steps
+from fieldwalker.core.terrain.peaks import neighbour_steps
 
 HOURS_PER_METRE = 0.00016666
 _BLOCK = 256

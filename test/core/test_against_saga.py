@@ -12,7 +12,7 @@ from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.mounds.paper_method import PaperMethod
 from fieldwalker.core.terrain.convergence import convergence_index
 from fieldwalker.core.terrain.convexity import convex_cells, share_by_counting, share_by_resampling
-from fieldwalker.core.terrain.watershed import ascent_directions, segments
+from fieldwalker.core.terrain.peaks import ascent_directions, segments
 
 from helpers import NORTH, WEST, centres, read_vector, write_raster
 

@@ -191,7 +191,7 @@ def test_the_outline_of_the_seen_cells_holds_just_those_in_any_tiling(is_seen, s
     tiles = [seen_in(is_seen[window.inside(grid.window)], window, grid) for window in grid.window.split(size)]
     outline = footprint(tiles, SimpleNamespace(grid=grid))
     assert outline.is_valid and outline.area == is_seen.sum() == sum(tile.cells for tile in tiles)
-    centres = grid.to_map(*np.indices(is_seen.shape).reshape(2, -1))
+    centres = grid.cells_to_map(*np.indices(is_seen.shape).reshape(2, -1))
     assert (shapely.contains_xy(outline, *centres.T) == is_seen.ravel()).all()
 
 
@@ -230,7 +230,7 @@ def test_one_class_in_two_spellings_is_one(tmp_path):
     make_training_tiles(dem, labels, output=tmp_path / "a.fwtiles")
     with open_tile_sets([tmp_path / "a.fwtiles"]) as (tiles,):
         assert tiles.classes == ["grabhügel"]
-    assert rasterize_factor(labels, "class", dem, tmp_path / "a.tif")["output"]["classes"] == [(1, "Grabhügel")]
+    assert rasterize_factor(labels, "class", dem, tmp_path / "a.tif").legends["output"].classes == [(1, "Grabhügel")]
 
 
 @pytest.mark.parametrize(

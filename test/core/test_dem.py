@@ -23,14 +23,14 @@ from helpers import NORTH, UTM, WEST, ground, mound_field, write_raster
 
 def heights_of(source):
     with open_dem(source) as dem:
-        return np.concatenate(list(map_tiles(dem, lambda tile: tile.heights.ravel(), halo=0)))
+        return np.concatenate(list(map_tiles(dem, lambda tile: tile.values.ravel(), halo=0)))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_way_of_storing_gives_the_same_ground_in_metres(variant, tmp_path):
     with open_dem(VARIANTS[variant](tmp_path)) as dem:
         heights = dem.read(dem.grid.window)
-        points = convert_points(dem.grid.to_map(*np.indices(heights.shape)), dem.grid.crs, CRS(UTM))
+        points = convert_points(dem.grid.cells_to_map(*np.indices(heights.shape)), dem.grid.crs, CRS(UTM))
         cell = dem.cell
     errors = np.abs(heights - ground(points[..., 0] - WEST, NORTH - points[..., 1]))
     assert np.isfinite(heights).mean() > 0.7

@@ -19,11 +19,11 @@ from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.masking import apply_mask
 from fieldwalker.core.mosaic.mosaic import mosaic_tiles
 from fieldwalker.core.mounds.candidates import find_candidates
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.render import render
 from fieldwalker.core.relief.shading import slope
 from fieldwalker.core.simulation.inversion import invert_dem

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fieldwalker.core.learning import growing
 from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.learning.hypercube import conditioned_hypercube
-from fieldwalker.core.learning.scoring import curve, rate, share
+from fieldwalker.core.learning.metrics import curve, rate, share
 
 
 def rare_class(seed, rows=1000, positives=48):

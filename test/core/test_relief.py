@@ -11,11 +11,11 @@ from fieldwalker.benchmarks import rvt_peer
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.horizon import openness, sky_view_factor
 from fieldwalker.core.relief.local_relief import msrm, slrm
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.relief.position import mstp
 from fieldwalker.core.relief.render import render
 from fieldwalker.core.relief.shading import hillshade, slope
@@ -217,7 +217,7 @@ def test_every_way_of_storing_gives_the_same_picture_on_the_inputs_grid(draw, va
         values, grid = result.read(), source.band.grid
         assert (np.isnan(values) == np.isnan(source.band.read(grid.window))).all()
     x, y = Transformer.from_crs(grid.crs or UTM, UTM, always_xy=True).transform(
-        *grid.to_map(*np.indices(values.shape[1:])).T
+        *grid.cells_to_map(*np.indices(values.shape[1:])).T
     )
     rows, cols = NORTH - y.T - 0.5, x.T - WEST - 0.5
     inside = (rows > 40) & (rows < 120) & (cols > 40) & (cols < 215)
@@ -272,10 +272,10 @@ def test_exaggeration_and_bytes(tmp_path):
     heights = mound_field()
     heights[:5] = np.nan
     dem = write_raster(tmp_path / "dem.tif", heights)
-    look = render(slope, dem, tmp_path / "out.tif", exaggeration=3, eight_bit=True)["output"]
+    look = render(slope, dem, tmp_path / "out.tif", exaggeration=3, eight_bit=True).legends["output"]
     with rasterio.open(tmp_path / "out.tif") as result:
         levels = result.read(1, masked=True)
-    assert levels.dtype == np.uint8 and (levels.mask == np.isnan(heights)).all() and look["black"] > look["white"]
+    assert levels.dtype == np.uint8 and (levels.mask == np.isnan(heights)).all() and look.low > look.high
     np.testing.assert_allclose(levels[5:], np.clip(of(slope, 3 * heights)[5:] / 51, 0, 1) * 254, atol=0.51)
 
 

@@ -8,11 +8,11 @@ from fieldwalker.benchmarks.saga import HAS_SAGA, LAYER_COMMANDS, convert_for_sa
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.morphometry import wetness
 from fieldwalker.core.morphometry.exposure import level_gradients
 from fieldwalker.core.morphometry.layers import MEANINGS
 from fieldwalker.core.morphometry.terrain_variables import terrain_variables
-from fieldwalker.core.relief.patch import Patch
 
 from awkward import BAD, VARIANTS, mosaic
 from helpers import NORTH, WEST, mound_field, read_raster, write_raster

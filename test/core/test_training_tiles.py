@@ -74,8 +74,8 @@ def test_bad_dems_are_refused(message, field, tmp_path):
 
 @pytest.mark.parametrize("name", RELIEF)
 def test_a_channel_is_the_relief_visualisation_on_a_fixed_scale(name, field, tmp_path):
-    look = render(RELIEF[name], field[0], tmp_path / "relief.tif")["output"]
-    expected = ((read_raster(tmp_path / "relief.tif") - look["black"]) / (look["white"] - look["black"])).clip(0, 1)
+    look = render(RELIEF[name], field[0], tmp_path / "relief.tif").legends["output"]
+    expected = ((read_raster(tmp_path / "relief.tif") - look.low) / (look.high - look.low)).clip(0, 1)
     _, [(_, tile)] = made(tmp_path, *field, channels=[name], **ONE_SIDE)
     assert np.abs(tile.image[0] - 255 * expected).max() < 0.51
 

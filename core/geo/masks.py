@@ -1,4 +1,4 @@
-"""Geometries as cells, window by window."""
+"""Geometries and masks as cells, window by window."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.grid import Grid, Window
-from fieldwalker.core.geo.sources import RasterSource, VectorInput, vector_source
+from fieldwalker.core.geo.sources import AreaInput, RasterSource, VectorInput, area_source, vector_source
 from fieldwalker.core.geo.surfaces import aligned
 from fieldwalker.core.geo.vectors import read_features
 
@@ -22,7 +22,7 @@ from fieldwalker.core.geo.vectors import read_features
 _lock = threading.Lock()
 
 
-class Burner:
+class Rasterizer:
     """Geometries in a grid's CRS, each with a whole value from 1. Where they overlap, the later one wins."""
 
     def __init__(self, shapes: Array, grid: Grid, values: Array | None = None, all_touched: bool = False) -> None:
@@ -95,9 +95,7 @@ class RasterMask(Mask):
     def keeps(self, shapes: Array) -> Array:
         """Which geometries have their centre inside."""
         centres = shapely.get_coordinates(shapely.centroid(shapes))
-        rows, cols = (
-            np.floor(np.nan_to_num(np.add(self._grid.to_cells(centres), 0.5)).clip(-1e9, 1e9)).astype(int).tolist()
-        )
+        rows, cols = (each.tolist() for each in self._grid.cells_under(centres))
         return np.array([self(Window(row, col, 1, 1))[0, 0] for row, col in zip(rows, cols, strict=True)], dtype=bool)
 
     def fingerprint(self) -> object:
@@ -109,11 +107,11 @@ class PolygonMask(Mask):
     """The cells inside polygons. An object counts if it touches one, as a road's corridor would harm it."""
 
     def __init__(self, shapes: Array, grid: Grid) -> None:
-        self.shapes, self._grid, self._burner = shapes, grid, Burner(shapes, grid)
+        self.shapes, self._grid, self._rasterizer = shapes, grid, Rasterizer(shapes, grid)
 
     def __call__(self, window: Window) -> Array:
         """Which cells have their centre inside."""
-        return self._burner.read(window) > 0
+        return self._rasterizer.read(window) > 0
 
     def keeps(self, shapes: Array) -> Array:
         """Which geometries touch a polygon."""
@@ -132,10 +130,11 @@ class PolygonMask(Mask):
 
 
 @contextmanager
-def open_mask(mask: RasterSource | VectorInput | None, grid: Grid) -> Iterator[Mask]:
+def open_mask(mask: AreaInput | None, grid: Grid) -> Iterator[Mask]:
     """The cells inside polygons, or where a raster is neither 0 nor nodata. Without a mask, all."""
-    if isinstance(mask, RasterSource):
-        with open_band(mask) as band:
+    source = None if mask is None else area_source(mask)
+    if isinstance(source, RasterSource):
+        with open_band(source) as band:
             yield RasterMask(band, grid)
     else:
-        yield Mask() if mask is None else PolygonMask(read_polygons(mask, grid, [])[0], grid)
+        yield Mask() if source is None else PolygonMask(read_polygons(source, grid, [])[0], grid)

@@ -1,71 +1,12 @@
 """The one scoring routine: counts, curves and intervals for any detector."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.learning.matching import FALSE_ALARM, IGNORED
-
-_TAILS = np.array([0.025, 0.975])
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-class Curve(NamedTuple):
-    """Precision and recall when all scores at or above each threshold are accepted, highest first."""
-
-    thresholds: Array
-    precision: Array
-    recall: Array
-
-    @property
-    def average_precision(self) -> float:
-        """Precision averaged over recall, without interpolation. Labels never found add 0."""
-        return float(np.diff(self.recall, prepend=0) @ self.precision)
-
-    @property
-    def best_threshold(self) -> float:
-        """Midway between the last score accepted at the best F1 and the first one left out."""
-        # A score of 0 is no find, even where nothing else does better.
-        scored = self.thresholds > 0
-        if not scored.any():
-            return 0.5
-        best = np.argmax((self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12))[scored])
-        return float(np.append(self.thresholds, 0)[best : best + 2].mean())
-
-
-def curve(scores: Array, hits: Array, labels: float, weights: Array | None = None) -> Curve:
-    """The precision-recall curve. Finds with the same score are accepted together.
-
-    >>> curve(np.array([0.9, 0.8, 0.7]), np.array([True, False, True]), labels=4).average_precision == (1 + 2 / 3) / 4
-    True
-    """
-    weights = np.ones(len(scores)) if weights is None else weights
-    thresholds, step = np.unique(-scores, return_inverse=True)
-    accepted, found = (np.cumsum(np.bincount(step, each, len(thresholds))) for each in (weights, weights * hits))
-    return Curve(-thresholds, found / np.maximum(accepted, 1), found / max(labels, 1))
-
-
-def share(count: int, total: int) -> Estimate:
-    """A proportion with its exact (Clopper-Pearson) interval; 0 of nothing is 0."""
-    low = special.betaincinv(count, total - count + 1, _TAILS[0]) if count else 0.0
-    high = special.betaincinv(count + 1, total - count, _TAILS[1]) if count < total else 1.0
-    return Estimate(count / max(total, 1), float(low), float(high))
-
-
-def rate(count: int, area: float) -> Estimate:
-    """A count per unit of area, with its exact Poisson interval."""
-    low = special.gammaincinv(count, _TAILS[0]) if count else 0.0
-    return Estimate(count / area, float(low / area), float(special.gammaincinv(count + 1, _TAILS[1]) / area))
+from fieldwalker.core.learning.metrics import TAILS, Curve, Estimate, curve, rate, share
+from fieldwalker.core.survey.matching import FALSE_ALARM, IGNORED
 
 
 @dataclass(frozen=True)
@@ -136,7 +77,7 @@ class Evaluation:
         count = max(find_groups.max(initial=0), label_groups.max()) + 1
         draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), 400)
         values = [curve(scores, hits, times[label_groups].sum(), times[groups]).average_precision for times in draws]
-        return Estimate(self.curve().average_precision, *np.quantile(values, _TAILS).tolist())
+        return Estimate(self.curve().average_precision, *np.quantile(values, TAILS).tolist())
 
     def figures(self) -> dict[str, float | None]:
         """The numbers that algorithms return."""

@@ -1,9 +1,9 @@
-"""Checks of the values that callers pass."""
+"""The messages for a value that is out of range or is none of the choices, which both processes give."""
 
 from collections.abc import Collection
 
-from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from .errors import FieldwalkerError
+from .language import tr
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
@@ -16,8 +16,3 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     """Refuse a word that is not among `choices`."""
     if value not in choices:
         raise FieldwalkerError(tr("{} is '{}'. Choose one of: {}.").format(name, value, ", ".join(choices)))
-
-
-def check_seed(seed: int) -> None:
-    """Refuse a seed that the random generators would not take."""
-    check_range("SEED", seed, 0, 2**31 - 1)

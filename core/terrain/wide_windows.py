@@ -10,8 +10,8 @@ import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.resampling import blend
-from fieldwalker.core.relief.patch import Patch
 from fieldwalker.core.terrain import window_sums as sums
 
 _CHUNK = 1024

@@ -1,0 +1,54 @@
+"""A window of heights with the ground around it, which every measure of terrain takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.grid import Window
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The cells to compute, and a way to the ground around them. A measure asks for the margin it needs.
+
+    `read` gives float32 metres, NaN where missing or beyond `extent`. Patches of one raster have the same `shared`.
+    """
+
+    read: Callable[[Window], Array]
+    window: Window
+    extent: Window
+    cell: float
+    shared: dict[Any, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, heights: Array, cell: float) -> Self:
+        """A whole north-up array, with square cells `cell` metres wide. NaN and masked cells are nodata."""
+        extent = Window(0, 0, *heights.shape)
+        return cls(lambda window: window.cut_from(heights), extent, extent, cell)
+
+    def heights(self, margin: int) -> Array:
+        """Its heights with `margin` more cells on every side."""
+        return self.read(self.window.grown(margin))
+
+    def cells(self, name: str, metres: float, most: int) -> int:
+        """A radius in whole cells. Refuse one under a cell or over `most`."""
+        count = int(metres / self.cell + 0.5) if np.isfinite(metres) else 0
+        if count < 1:
+            raise FieldwalkerError(
+                tr(
+                    "Cells of {:.3g} m are too coarse for a {} of {:g} m. Use a finer DEM, or a {} of several cells."
+                ).format(self.cell, name, metres, name)
+            )
+        if count > most:
+            raise FieldwalkerError(
+                tr(
+                    "{} is {:g} m, or {:,} cells of {:.3g} m, and the limit is {:,} cells. Lower it, or resample "
+                    "the DEM to coarser cells."
+                ).format(name, metres, count, self.cell, most)
+            )
+        return count
