@@ -49,6 +49,11 @@ class Detector:
     graph: bytes = b""
     path: AnyPath = ""
 
+    @property
+    def draws_boxes(self) -> bool:
+        """Whether its outlines are only the ellipses in boxes, and not traced."""
+        return self.design.architecture == "yolo"
+
     def save(self, path: Path) -> None:
         """Write the model file."""
         header = {"design": asdict(self.design), "channels": asdict(self.channels)}

@@ -163,7 +163,7 @@ def _wanted_classes(detector: Detector, listed: str | None) -> list[int]:
 
 def _measured_rows(found: Found, tile: Tile, detector: Detector) -> Array:
     """A row per find: _COLUMNS, then its outline on the map. A picture has no heights, so YOLO's boxes stay there."""
-    is_yolo, is_image = detector.design.architecture == "yolo", detector.channels.is_image
+    is_yolo, is_image = detector.draws_boxes, detector.channels.is_image
     measured = [measure(tile, outline, is_rough=is_yolo and not is_image) for outline in found.outlines]
     outlines = np.reshape([each.outline for each in measured], found.outlines.shape)
     height, depth, share_seen = np.reshape([each[1:] for each in measured], (-1, 3)).T
