@@ -10,25 +10,28 @@ from fieldwalker.benchmarks.harness import own_copy, print_table, run
 from fieldwalker.benchmarks.mound_accuracy import DUNES, ORDINARY
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.geo.vectors import Features, read_features
-from fieldwalker.core.survey.matching import match, pairs_by_distance
+from fieldwalker.core.survey.comparison import MatchingRule, compare
+from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
 
 LEAST_SCORE, PAPERS_RECALL = 0.02, 0.64
 
 
 def finds_in(folder: Path, dem: Path, **values: Any) -> tuple[Features, float]:
-    """All finds down to a low score, and the km² searched."""
+    """All detections down to a low score, and the km² searched."""
     found = run("detectfeatures", INPUT=dem, THRESHOLD=LEAST_SCORE, OUTPUT=folder / "found.gpkg", **values)
     return read_features(found["OUTPUT"], ["score", "class"]), found["SEARCHED_KM2"]
 
 
-def on_laboreiro(finds: Features, laboreiro: Path, threshold: float) -> Evaluation:
+def on_laboreiro(detections: Features, laboreiro: Path, threshold: float) -> Evaluation:
     """Mounds against the 40 visible labels. The other five count neither way."""
-    labels, mounds = read_features(laboreiro / "mounds.gpkg", ["visible"]), finds[finds.columns["class"] == "mound"]
+    labels, mounds = (
+        read_features(laboreiro / "mounds.gpkg", ["visible"]),
+        detections[detections.columns["class"] == "mound"],
+    )
     visible, doubtful = (labels[labels.columns["visible"] == flag] for flag in (1, 0))
-    scores = mounds.columns["score"]
-    label_of = match(pairs_by_distance(mounds, visible, 10), scores, pairs_by_distance(mounds, doubtful, 10).finds)
-    return Evaluation(scores, label_of, scores >= threshold, len(visible), None)
+    detections = Detections(mounds.shapes, mounds.columns, mounds.crs)
+    return compare(detections, visible, MatchingRule(10), uncertain=doubtful, threshold=threshold).evaluation
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:

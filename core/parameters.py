@@ -36,6 +36,8 @@ Preset = Literal["default", "paper"]
 Seed = Annotated[int, Range(0, 2**31 - 1)]
 Share = Annotated[float, Range(0, 1)]
 TileSize = Annotated[int, Range(16, 8192)]
+# Metres on the ground. What a DEM's cells allow is checked later.
+Length = Annotated[float, Range(0, 100_000)]
 # Metres to keep clear of something.
 Clearance = Annotated[float, Range(0, 10_000)]
 # Metres between a detection and the known site that it may match.

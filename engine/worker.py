@@ -85,7 +85,7 @@ def call_core(line: bytes) -> dict[str, Any]:
     ]
     choose_operations(operations, job.get("grid_folders", ()))
     result = core_function(job["call"])(**job["arguments"])
-    return {**result.figures, "legends": result.legends} if result.legends else dict(result.figures)
+    return {**result, "legends": result.legends} if result.legends else dict(result)
 
 
 def main() -> None:

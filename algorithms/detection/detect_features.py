@@ -2,10 +2,11 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.exclusions import exclusion_parameters, search_mask
 from ..framework.files import ModelFile
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Area, Dem, TileSize
+from ..framework.rasters import Dem, TileSize
 from ..framework.styling import StyleFile
 from ..framework.values import Device, Number, Scheduler, ShowCoordinates, Text
 from ..framework.vector_outputs import VectorOutput
@@ -32,18 +33,21 @@ class DetectFeatures(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(help=tr("A bare-earth terrain model; or a picture, for a model that was trained on pictures.")),
-            ModelFile("MODEL", tr("Detector"), help=tr("From 'Train detector'. Unset, the bundled one.")),
+            ModelFile(
+                "MODEL",
+                tr("Detector"),
+                help=tr("From 'Train detector' or 'Train mound forest'. If empty, the bundled detector is used."),
+            ),
             Number(
                 "THRESHOLD",
-                tr("Least score"),
-                help=tr("From 0 to 1. Lower finds more, with more false alarms. Unset, the model's own."),
+                tr("Minimum score"),
+                help=tr("Lower finds more, with more false alarms. If empty, the model's own is used."),
             ),
-            Text("CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. Unset, all.")),
-            Area(
-                "MASK",
-                tr("Ground to search"),
-                help=tr("Polygons, which a find must touch. Or a raster that is neither 0 nor nodata at its centre."),
+            Text(
+                "CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. If empty, all are kept.")
             ),
+            search_mask(),
+            *exclusion_parameters(advanced=True),
             ShowCoordinates(tr("Give coordinates in the report")),
             Device(tr("auto takes a GPU for Mask R-CNN if there is one, and the CPU for YOLO.")),
             TileSize(),
@@ -53,10 +57,13 @@ class DetectFeatures(Algorithm):
                 tr("Detections"),
                 POLYGONS,
                 style=StyleFile("detections"),
+                required=True,
                 help=tr("Sizes are in metres. A file with earlier detections is updated, and keeps your verdicts."),
             ),
-            ReportOutput(tr("Report"), by_default=False, help=tr("The best finds as close-ups with their profiles.")),
+            ReportOutput(
+                tr("Report"), by_default=False, help=tr("The best detections as close-ups with their profiles.")
+            ),
         ]
 
     def numbers(self) -> dict[str, str]:
-        return {"DETECTION_COUNT": tr("Finds"), "SEARCHED_KM2": tr("Searched area (km²)")}
+        return {"DETECTION_COUNT": tr("Detections"), "SEARCHED_KM2": tr("Searched area (km²)")}

@@ -22,9 +22,9 @@ class FilterDetections(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Fits a parabola to each find's profiles along its two axes, and calls it a pit, a dome or ambiguous "
-            "(Peck et al. 2026). It then sets aside finds of the wrong profile, small ones, and those near streams, "
-            "near excluded features or outside a mask.\n"
+            "Fits a parabola to each detection's profiles along its two axes, and calls it a pit, a dome or ambiguous "
+            "(Peck et al. 2026). It then sets aside detections of the wrong profile, small ones, and those near "
+            "streams, near excluded features or outside a mask.\n"
             "Nothing is lost: each reject is kept with its reasons. Derived streams do not count against mounds."
         )
 
@@ -37,21 +37,24 @@ class FilterDetections(Algorithm):
             Choice(
                 "REJECT",
                 tr("Profiles to reject"),
-                help=tr("auto follows each find's class: domes among kilns and pits, and pits among mounds."),
+                help=tr("auto follows each detection's class: domes among kilns and pits, and pits among mounds."),
             ),
-            Number("MIN_AREA", tr("Least area (m²)"), help=tr("Smaller finds are rejected.")),
+            Number("MIN_AREA", tr("Least area (m²)"), help=tr("Smaller detections are rejected.")),
             *drainage_parameters(advanced=False),
             *exclusion_parameters(advanced=False),
             Area(
                 "MASK",
                 tr("Ground to keep"),
-                help=tr("Polygons, which a find must touch. Or a raster, such as a land mask, that holds its centre."),
+                help=tr(
+                    "Polygons, which a detection must touch. Or a raster, such as a land mask, that holds its centre."
+                ),
             ),
             Metres("RADIUS", tr("Radius of points"), help=tr("For detections that are points."), advanced=True),
             VectorOutput(
                 "OUTPUT",
                 tr("Kept detections"),
                 ANY_GEOMETRY,
+                required=True,
                 style=StyleFile("detections"),
                 help=tr("With the field profile."),
             ),
@@ -65,4 +68,4 @@ class FilterDetections(Algorithm):
         ]
 
     def numbers(self) -> dict[str, str]:
-        return {"KEPT_COUNT": tr("Finds kept"), "REJECTED_COUNT": tr("Finds rejected")}
+        return {"KEPT_COUNT": tr("Detections kept"), "REJECTED_COUNT": tr("Detections rejected")}

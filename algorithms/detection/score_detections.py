@@ -13,7 +13,7 @@ from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
 
 class ScoreDetections(Algorithm):
-    """For the finds of any detector."""
+    """For the detections of any detector."""
 
     call = "detection.assessment.score_detections"
     keywords = "accuracy, precision, recall, sensitivity, validation, confusion matrix"
@@ -23,9 +23,9 @@ class ScoreDetections(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Compares finds with known sites. Each site can be found once, and the best score chooses first.\n"
-            "Average precision covers only the finds that you give. For the whole curve, classify with a threshold "
-            "of 0 and set the lowest score here instead."
+            "Compares detections with known sites. Each site can be found once, and the best score chooses first.\n"
+            "Average precision covers only the detections that you give. For the whole curve, classify with a "
+            "threshold of 0 and set the minimum score here instead."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -34,7 +34,7 @@ class ScoreDetections(Algorithm):
                 "DETECTIONS",
                 tr("Detections"),
                 [POLYGONS, POINTS],
-                help=tr("The finds of Fieldwalker or of any other tool."),
+                help=tr("The detections of Fieldwalker or of any other tool."),
             ),
             VectorLayer(
                 "LABELS", tr("Known sites"), [POINTS, POLYGONS], help=tr("Sites that the detector was not trained on.")
@@ -42,14 +42,18 @@ class ScoreDetections(Algorithm):
             Area(
                 "AREA",
                 tr("Searched area"),
-                help=tr("Polygons or the DEM. Only searched ground within it counts. Unset, all the searched ground."),
+                help=tr(
+                    "Polygons or the DEM. Only searched ground within it counts. If empty, all the searched ground."
+                ),
             ),
             Choice(
                 "MATCHING",
                 tr("Match by"),
                 help=tr("The distance between centres, or the outlines' intersection over union."),
             ),
-            Number("THRESHOLD", tr("Lowest score"), help=tr("Finds below it count towards average precision only.")),
+            Number(
+                "THRESHOLD", tr("Minimum score"), help=tr("Detections below it count towards average precision only.")
+            ),
             ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),
             Number("MIN_IOU", tr("Least intersection over union"), help=tr("For matching by IoU."), advanced=True),
@@ -57,7 +61,7 @@ class ScoreDetections(Algorithm):
                 "SCORE_FIELD",
                 tr("Score field"),
                 "DETECTIONS",
-                help=tr("Unset, the field 'score' is used."),
+                help=tr("If empty, the field 'score' is used."),
                 advanced=True,
             ),
             VectorOutput(

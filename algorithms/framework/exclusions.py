@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from ...common.language import tr
 from .parameter import Parameter
+from .rasters import Area
 from .values import Metres
 from .vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 def drainage_parameters(*, advanced: bool) -> list[Parameter]:
     """DRAINAGE and DRAINAGE_DISTANCE."""
-    derived = tr("Unset, they are derived from the DEM in cells of 10 m, wherever 1,000 cells drain.")
+    derived = tr("If empty, they are derived from the DEM in cells of 10 m, wherever 1,000 cells drain.")
     return [
         VectorLayer("DRAINAGE", tr("Streams"), [LINES, POLYGONS], help=derived, advanced=advanced),
         Metres(
@@ -39,3 +40,9 @@ def exclusion_parameters(*, advanced: bool) -> list[Parameter]:
             advanced=advanced,
         ),
     ]
+
+
+def search_mask() -> Parameter:
+    """MASK, for any search."""
+    help = tr("Polygons, which a detection must touch. Or a raster that is neither 0 nor nodata at its centre.")
+    return Area("MASK", tr("Area to search"), help=help)

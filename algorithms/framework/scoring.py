@@ -1,4 +1,4 @@
-"""What the algorithms that compare finds with labels declare alike."""
+"""What the algorithms that compare detections with labels declare alike."""
 
 from ...common.language import tr
 from .parameter import Parameter
@@ -13,13 +13,13 @@ def matching_parameters() -> list[Parameter]:
             "UNCERTAIN",
             tr("Uncertain sites"),
             [POINTS, POLYGONS],
-            help=tr("Finds on these count as neither right nor wrong."),
+            help=tr("Detections on these count as neither right nor wrong."),
             advanced=True,
         ),
         Metres(
             "DISTANCE",
             tr("Matching distance"),
-            help=tr("A find is a hit if its centre is this near a label, or inside its outline."),
+            help=tr("A detection is a hit if its centre is this near a label, or inside its outline."),
             advanced=True,
         ),
     ]

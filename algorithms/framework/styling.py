@@ -58,7 +58,7 @@ def load_style(layer: QgsMapLayer, name: str) -> None:
     categories = QgsMapLayer.StyleCategory.Symbology | QgsMapLayer.StyleCategory.Labeling
     layer.loadNamedStyle(str(PLUGIN_FOLDER / "resources" / "styles" / f"{name}.qml"), categories=categories)
     if isinstance(layer, QgsVectorLayer):
-        # Another program's finds may be points or lack a score, and this style would then draw nothing.
+        # Another program's detections may be points or lack a score, and this style would then draw nothing.
         renderer, context = layer.renderer(), QgsRenderContext()
         kinds = {symbol.type() for symbol in renderer.symbols(context)}
         # An expression is listed beside the fields that it uses.

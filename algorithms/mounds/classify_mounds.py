@@ -3,9 +3,11 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
+from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import Dem
 from ..framework.styling import StyleFile
-from ..framework.values import Number
+from ..framework.values import Number, ShowCoordinates
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS, VectorLayer
 
@@ -22,7 +24,7 @@ class ClassifyMounds(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Scores candidates with a trained forest and keeps the likely mounds, best first.\n"
-            "The score is the share of trees that vote for a mound; it ranks the finds but is not a probability. "
+            "The score is the share of trees that vote for a mound; it ranks the mounds but is not a probability. "
             "Diameter, height and volume are in metres. Of overlapping candidates only the best is kept."
         )
 
@@ -37,15 +39,21 @@ class ClassifyMounds(Algorithm):
             ModelFile("MODEL", tr("Model"), help=tr("From 'Train mound forest'.")),
             Number(
                 "THRESHOLD",
-                tr("Lowest score, 0 to 1"),
-                help=tr("Unset, the model's cross-validated threshold is used. 0 ranks all candidates."),
+                tr("Minimum score"),
+                help=tr("If empty, the model's cross-validated threshold is used. 0 ranks all candidates."),
             ),
+            Dem(tr("DEM of the candidates"), help=tr("Only for the close-ups in the report.")),
+            ShowCoordinates(tr("Give coordinates in the report")),
             VectorOutput(
                 "OUTPUT",
                 tr("Likely mounds"),
                 POLYGONS,
                 style=StyleFile("detections"),
-                help=tr("Outlines with rank, score, class, diameter, height and volume."),
+                required=True,
+                help=tr("Outlines with rank, score, class, diameter, height, depth and volume."),
+            ),
+            ReportOutput(
+                tr("Report"), by_default=False, help=tr("The best detections as close-ups with their profiles.")
             ),
         ]
 

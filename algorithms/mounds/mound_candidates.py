@@ -2,6 +2,7 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.exclusions import search_mask
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Rasters, TileSize
 from ..framework.styling import StyleFile
@@ -24,7 +25,8 @@ class MoundCandidates(Algorithm):
             "Outlines every rise of the ground that could be a burial mound, and measures its shape.\n"
             "This is the first of three steps, and it finds far more candidates than there are mounds. "
             "Next, 'Train mound forest' learns from the mounds that you know, and 'Classify mounds' ranks the rest.\n"
-            "Use the same settings for training and for searching."
+            "Use the same settings for training and for searching. A search that was cancelled goes on "
+            "where it stopped."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -48,6 +50,7 @@ class MoundCandidates(Algorithm):
                 tr("Largest mound's diameter"),
                 help=tr("A rough figure will do; err on the large side."),
             ),
+            search_mask(),
             VectorLayer(
                 "EXCLUDE",
                 tr("Ground to exclude"),

@@ -12,7 +12,6 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.verdicts import ORIGIN_FIELD, REJECTED, SEARCH_FIELD, TYPE_FIELD, UNSURE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.masks import Rasterizer
@@ -20,19 +19,12 @@ from fieldwalker.core.geo.sources import VectorInput, vector_source
 from fieldwalker.core.geo.vectors import Features, find_column
 from fieldwalker.core.networks.outlines import VERTICES, centres_of, respaced
 from fieldwalker.core.simulation.inversion import is_inverted
-from fieldwalker.core.survey.labels import class_names, fields_among, is_reviewed, keep_searched, read_labels
+from fieldwalker.core.survey.labels import class_names, fields_among, is_reviewed, keep_searched, read_labels, with_area
 from fieldwalker.core.survey.merging import is_drawn
 
 UNNAMED = "feature"
 _NONE = np.empty((0, VERTICES, 2))
 _RADIUS = "fieldwalker radius"
-
-
-def with_area(shapes: Array, radii: Array | float, dem: Dem) -> Array:
-    """Geometries on the working grid as polygons: points grow by their radii in metres."""
-    return np.asarray(
-        np.where(shapely.area(shapes) > 0, shapes, shapely.buffer(shapes, radii / metres_per_unit(dem.grid.crs)))
-    )
 
 
 @dataclass(frozen=True)

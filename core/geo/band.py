@@ -30,14 +30,18 @@ from fieldwalker.core.parallel import thread_count
 # GDAL's default is a share of all memory. This holds a row of tiles of a striped file 50,000 cells wide.
 _CACHE_BYTES = 256 * 2**20
 # A mosaic of many small files needs far less, and in a long run a large cache fragments the heap.
-_MOSAIC_CACHE_BYTES, _MANY_FILES, _NARROW = 64 * 2**20, 50, 5000
+_MOSAIC_CACHE_BYTES = 64 * 2**20
+_MANY_FILES = 50
+# Files and blocks up to so many cells wide.
+_NARROW = 5000
 
 
 class Band:
     """Reads windows from any thread. Missing cells are NaN, and scale and offset are applied."""
 
     def __init__(self, dataset: DatasetReader, source: RasterSource, lock: "threading.Lock | None" = None) -> None:
-        self.dataset, self.index, self.name = dataset, source.band, source.name or PurePath(source.path).name
+        self.dataset, self.index = dataset, source.band
+        self.name = source.name or PurePath(source.path).name
         if not 1 <= source.band <= dataset.count:
             raise FieldwalkerError(
                 tr("{} has {} band(s), so band {} cannot be read.").format(self.name, dataset.count, source.band)
@@ -71,7 +75,7 @@ class Band:
         return _reopened, (replace(self._source, path=os.path.abspath(path) if os.path.exists(path) else path),)
 
     def fingerprint(self) -> list[object]:
-        """Its place and its settings."""
+        """Its place and its settings, by which a journal tells it from other rasters."""
         place = (self.index, self._clip, self.grid.transform[:6], self.grid.crs and self.grid.crs.to_wkt())
         return [os.path.abspath(self._source.path), *place, self._missing.tolist(), self._scale, self._offset]
 

@@ -27,7 +27,7 @@ class Bridged:
 
     @property
     def grid(self) -> Grid:
-        """That of the surface under it."""
+        """The grid of the surface under it."""
         return self.under.grid
 
     def may_have_data(self, window: Window) -> bool:

@@ -37,7 +37,9 @@ def parse_crs(text: str | None) -> CRS | None:
         raise FieldwalkerError(
             tr("The CRS cannot be read ({}). Assign a valid one to the layer.").format(error)
         ) from error
-    return _national_grid(crs) or crs if crs and crs.is_engineering else crs
+    if crs and crs.is_engineering:
+        return _national_grid(crs) or crs
+    return crs
 
 
 def _national_grid(local: CRS) -> CRS | None:

@@ -32,7 +32,7 @@ def open_dataset(path: str) -> DatasetReader:
 
 
 def rasters_in_zip(path: str) -> list[str]:
-    """GDAL's paths to them."""
+    """The addresses by which GDAL opens the rasters in a zip."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]

@@ -32,7 +32,7 @@ _chosen: tuple[Operation, ...] = ()
 
 
 def chosen_operations() -> tuple[Operation, ...]:
-    """Those of the job in hand."""
+    """The operations that were chosen for the job in hand."""
     return _chosen
 
 
@@ -57,12 +57,10 @@ def steps_between(source: str, target: str, operations: tuple[Operation, ...]) -
     if not ways:
         return [_usual_step(start, end)]
     _, near, far, is_forward, pipelines = max(ways, key=lambda way: way[0])
-    chosen = [
-        Step(
-            _pipeline(text, near, far), TransformDirection.FORWARD if own == is_forward else TransformDirection.INVERSE
-        )
-        for text, own in (pipelines if is_forward else pipelines[::-1])
-    ]
+    chosen = []
+    for text, is_own_way in pipelines if is_forward else reversed(pipelines):
+        direction = TransformDirection.FORWARD if is_own_way == is_forward else TransformDirection.INVERSE
+        chosen.append(Step(_pipeline(text, near, far), direction))
     return [_usual_step(start, near), *chosen, _usual_step(far, end)]
 
 

@@ -23,7 +23,7 @@ from fieldwalker.core.geo.height_band import HeightBand
 from fieldwalker.core.geo.heights import metres_per_height_unit
 from fieldwalker.core.geo.sources import RasterInput, raster_source
 from fieldwalker.core.geo.suitability import not_heights_by_header, refusal
-from fieldwalker.core.geo.surfaces import Coarsened, Raster, Scaled, Surface, Warped
+from fieldwalker.core.geo.surfaces import Coarsened, Raster, Scaled, Surface, Warped, values_under
 
 # Cells this nearly square are used as they are: resampling would cost more accuracy than it gains.
 _SQUARE_TOLERANCE = 0.005
@@ -98,36 +98,32 @@ class Dem:
 
     def covers(self, points: Array, crs: CRS | None) -> Array:
         """Which points lie on a cell with a height."""
-        grid = self.grid
-        rows, cols = grid.cells_under(convert_points(points, crs, grid.crs))
-        covered = grid.window.holds(rows, cols)
-        inside = np.flatnonzero(covered)
-        # In the file's order, so that each block is unpacked once.
-        for index in inside[np.lexsort((cols[inside], rows[inside] // 256))]:
-            covered[index] = np.isfinite(self.read(Window(int(rows[index]), int(cols[index]), 1, 1))).all()
-        return covered
+        return np.isfinite(values_under(convert_points(points, crs, self.grid.crs), self))
 
 
 @contextmanager
 def open_dem(raster: RasterInput, *, for_earthworks: bool = False) -> Iterator[Dem]:
     """Open a DEM for as long as the block runs, and refuse a raster that is none. The log says how it is read.
 
-    `for_earthworks`, it must be fine enough to show them, and its small voids are bridged.
+    With `for_earthworks`, it must be fine enough to show them, and its small voids are bridged.
     """
     source = raster_source(raster)
     with open_band(source) as band:
         if source.check and (cause := not_heights_by_header(band.dataset, band.index, band.name)):
             raise refusal(cause)
-        if band.grid.crs is None:
+        if band.grid.crs is None and not source.path.startswith("/vsimem/"):
             log.warning(tr("{} has no CRS, so its coordinates are taken as metres.").format(band.name))
-        unit, (grid, cell) = metres_per_height_unit(band, source.height_unit), _working_cells(band)
+        unit = metres_per_height_unit(band, source.height_unit)
+        grid, cell = _working_cells(band)
         if grid is not band.grid:
             log.info(tr("{} is resampled to square, north-up cells of {:.3g} m on the ground.").format(band.name, cell))
         checked = HeightBand(band, unit, cell) if source.check else None
         if checked:
             checked.check(is_unit_chosen=source.height_unit != "auto", for_earthworks=for_earthworks)
         surface: Surface = Scaled(band, unit, checked)
-        yield Dem(band, _on_grid(Bridged(surface, cell) if for_earthworks else surface, grid), cell, unit, checked)
+        if for_earthworks:
+            surface = Bridged(surface, cell)
+        yield Dem(band, _on_grid(surface, grid), cell, unit, checked)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Ground that the user has ruled out."""
 
+from hashlib import sha256
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,10 @@ class Exclusion:
                 )
             )
         return exclusion
+
+    def fingerprint(self) -> object:
+        """What tells it from other exclusions."""
+        return sha256(b"".join(shapely.to_wkb(self._tree.geometries))).digest(), self._distance
 
     def allows(self, shapes: Array, margin: float = 0) -> Array:
         """Which geometries, in the grid's CRS, keep clear of it by `margin` metres."""

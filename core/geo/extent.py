@@ -18,7 +18,7 @@ def window_of_extent(grid: Grid, source: RasterSource) -> Window:
     west, south, east, north = source.extent
     if not (west < east and south < north):
         raise FieldwalkerError(
-            tr("The extent is empty. Draw a rectangle, or leave EXTENT unset to use the whole raster.")
+            tr("The extent is empty. Draw a rectangle, or leave EXTENT empty to use the whole raster.")
         )
     crs = parse_crs(source.extent_crs) or grid.crs
     points = np.stack(np.meshgrid(np.linspace(west, east, 21), np.linspace(south, north, 21)), axis=-1).reshape(-1, 2)

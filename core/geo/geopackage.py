@@ -85,10 +85,8 @@ class Edit:
         cursor = self._run("SELECT * FROM {}.{}", schema, table)
         names, rows = [each[0] for each in cursor.description], cursor.fetchall()
         columns = dict(zip(names, np.array(rows, dtype=object).reshape(-1, len(names)).T, strict=True))
-        keys, blobs = (
-            columns.pop(self._key(table, schema)),
-            columns.pop(self._geometry(table, schema)[0], [None] * len(rows)),
-        )
+        keys = columns.pop(self._key(table, schema))
+        blobs = columns.pop(self._geometry(table, schema)[0], [None] * len(rows))
         wkb = np.array([blob and _wkb_of(blob) for blob in blobs], dtype=object)
         return keys.astype(np.int64), Features(shapely.from_wkb(wkb, on_invalid="fix"), columns)
 

@@ -29,7 +29,11 @@ BYTE_NODATA = 255
 # Zstandard packs floats as well as Deflate at twice the speed. Bytes are pictures, which any viewer should open.
 _FOR_FLOATS = {"dtype": "float32", "nodata": np.nan, "compress": "zstd", "zstd_level": 1, "predictor": 3}
 _FOR_BYTES = {"dtype": "uint8", "nodata": BYTE_NODATA, "compress": "deflate", "zlevel": 1, "predictor": 2}
-_FOR_IDS = _FOR_BYTES | {"dtype": "int32", "nodata": 0}
+_STORAGE = {
+    "uint8": _FOR_BYTES,
+    "int32": _FOR_BYTES | {"dtype": "int32", "nodata": 0},
+    "float64": _FOR_FLOATS | {"dtype": "float64"},
+}
 
 # Overviews start at a quarter: halves would cost three times as much to write, and gain little on screen.
 _SHRINK = 4
@@ -56,7 +60,8 @@ def write_geotiff(
         )
     blocks = iter(blocks)
     first = next(blocks)
-    bands, dtype = len(first[1]) if first[1].ndim == 3 else 1, first[1].dtype
+    bands = len(first[1]) if first[1].ndim == 3 else 1
+    dtype = first[1].dtype
     has_classes = any(label.classes for label in labels)
     is_discrete = has_classes or dtype == np.int32
     # As a sidecar, the first overview can be written along the way. GDAL would read every cell again, empty ones too.
@@ -74,13 +79,7 @@ def write_geotiff(
                 values = block.reshape(bands, window.rows, window.cols)
                 _write(dataset, window.top, window.left, values)
                 if overview:
-                    top, left = -window.top % _SHRINK, -window.left % _SHRINK
-                    shrunk = (
-                        values[:, top::_SHRINK, left::_SHRINK]
-                        if is_discrete
-                        else _shrink(values, top, left, dataset.nodata)
-                    )
-                    _write(overview, -(-window.top // _SHRINK), -(-window.left // _SHRINK), shrunk)
+                    _write_overview(overview, window, values, is_discrete)
             if overview:
                 factors = [
                     2**level for level in range(1, 16) if max(overview.shape) > _FITS_A_SCREEN * 2 ** (level - 1)
@@ -137,9 +136,7 @@ def _create(path: Path, grid: Grid, bands: int, dtype: np.dtype[Any]) -> Dataset
         "bigtiff": "if_safer",
         "num_threads": thread_count(),
     }
-    storage = {"uint8": _FOR_BYTES, "int32": _FOR_IDS, "float64": _FOR_FLOATS | {"dtype": "float64"}}.get(
-        dtype.name, _FOR_FLOATS
-    )
+    storage = _STORAGE.get(dtype.name, _FOR_FLOATS)
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         return rasterio.open(path, "w", **profile, **storage)
 
@@ -149,9 +146,15 @@ def _write(dataset: DatasetWriter, top: int, left: int, values: Array) -> None:
         dataset.write(values, window=((top, top + values.shape[1]), (left, left + values.shape[2])))
 
 
+def _write_overview(overview: DatasetWriter, window: Window, values: Array, is_discrete: bool) -> None:
+    top, left = -window.top % _SHRINK, -window.left % _SHRINK
+    shrunk = values[:, top::_SHRINK, left::_SHRINK] if is_discrete else _shrink(values, top, left, overview.nodata)
+    _write(overview, (window.top + top) // _SHRINK, (window.left + left) // _SHRINK, shrunk)
+
+
 @kernel
 def _shrink(values: Array, top: int, left: int, nodata: float) -> Array:
-    """The means of the valid cells in squares of _SHRINK, the first starting at `top` and `left`."""
+    """The means of the valid cells in squares of _SHRINK, from `top` and `left`. NumPy takes six times as long."""
     rows, cols = range(top, values.shape[1], _SHRINK), range(left, values.shape[2], _SHRINK)
     shrunk = np.empty((len(values), len(rows), len(cols)), dtype=values.dtype)
     totals, counts = np.empty((2, values.shape[2] + _SHRINK), dtype=np.float32)

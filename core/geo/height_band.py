@@ -92,8 +92,9 @@ class HeightBand:
         sampled = [(traits, tiles[tile]) for tile in some if (traits := self.sample([tile], _PATCHES))]
         if not sampled:
             return None
-        lowest, (highest, path) = (pick(sampled, key=lambda pair: abs(pair[0].middle)) for pick in (min, max))
-        return None if wrong_unit(lowest[0], "") else odd_unit(highest, lowest[0], PurePath(path).name)
+        lowest, _ = min(sampled, key=lambda pair: abs(pair[0].middle))
+        highest, path = max(sampled, key=lambda pair: abs(pair[0].middle))
+        return None if wrong_unit(lowest, "") else odd_unit(highest, lowest, PurePath(path).name)
 
     def _check_tile(self, tile: Window, path: str) -> None:
         if tile in self._sound_tiles:

@@ -1,11 +1,14 @@
 """The finished tiles of a long job, on disk, so that it can go on after a cancel or a crash."""
 
+import base64
 import hashlib
-import json
+import os
+import shutil
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any
+from typing import IO
 
 from platformdirs import user_cache_path
 
@@ -15,33 +18,42 @@ from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.version import code_digest
 
 _KEPT_SECONDS = 30 * 24 * 3600
+_BYTES_LEFT_FREE = 2**29
 
 
 class Journal:
-    """A line of JSON per tile. Lines are only ever added, so one that a crash tore is simply skipped."""
+    """A line per tile: its window and the checksum of its inputs, then its result in Base64 with a checksum of that.
+
+    Lines are only ever added, so one that a crash tore is simply skipped.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._entries, start = file, dict[Window, tuple[int, int]](), file.seek(0)
+        self._file = file
+        self._entries: dict[Window, tuple[int, int]] = {}
+        start = file.seek(0)
         for line in file:
-            with suppress(ValueError, TypeError, KeyError):
-                entry = json.loads(line)
-                self._entries[Window(*entry["window"])] = entry["checksum"], start
+            with suppress(ValueError, TypeError):
+                *window, checksum, result_checksum, result = line.split()
+                if zlib.crc32(result) == int(result_checksum):
+                    self._entries[Window(*map(int, window))] = int(checksum), start
             start += len(line)
 
     def checksum(self, window: Window) -> int | None:
-        """That of the tile's inputs when an earlier run finished it, or None if none did."""
+        """The checksum of the tile's inputs when an earlier run finished it, or None if none did."""
         return self._entries[window][0] if window in self._entries else None
 
-    def result(self, window: Window) -> Any:
+    def result(self, window: Window) -> bytes:
         """What an earlier run noted."""
         self._file.seek(self._entries[window][1])
-        return json.loads(self._file.readline())["result"]
+        return base64.b64decode(self._file.readline().split()[-1])
 
-    def note(self, window: Window, checksum: int, result: object) -> None:
-        """Keep a result of plain values. A full disk costs the job only its way back."""
+    def note(self, window: Window, checksum: int, result: bytes) -> None:
+        """Keep a result. A disk that is nearly full costs the job only its way back."""
+        text = base64.b64encode(result)
         with suppress(OSError):
-            self._file.write(b"\n" + json.dumps({"window": window, "checksum": checksum, "result": result}).encode())
-            self._file.flush()
+            if shutil.disk_usage(os.path.dirname(self._file.name)).free > _BYTES_LEFT_FREE:
+                self._file.write(b"\n%d %d %d %d %d %d %s" % (*window, checksum, zlib.crc32(text), text))
+                self._file.flush()
 
 
 @contextmanager
@@ -51,7 +63,8 @@ def open_journal(*job: object) -> Iterator[Journal | None]:
     It lies in the user's cache and not beside the output, since a temporary output has a new name each time.
     """
     folder = user_cache_path("fieldwalker", appauthor=False) / "unfinished"
-    path, closing = folder / hashlib.sha256(repr((code_digest(), job)).encode()).hexdigest()[:32], ExitStack()
+    path = folder / hashlib.sha256(repr((code_digest(), job)).encode()).hexdigest()[:32]
+    closing = ExitStack()
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         journal = Journal(closing.enter_context(path.open("a+b")))

@@ -42,7 +42,7 @@ class LayerTarget:
 
     @property
     def is_geopackage(self) -> bool:
-        """Whether its format is that."""
+        """Whether the file is to be a GeoPackage."""
         return _is_geopackage(self.path)
 
     @property

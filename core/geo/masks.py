@@ -15,7 +15,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import AreaInput, RasterSource, VectorInput, area_source, vector_source
-from fieldwalker.core.geo.surfaces import aligned
+from fieldwalker.core.geo.surfaces import aligned, values_under
 from fieldwalker.core.geo.vectors import read_features
 
 # rasterize changes the process's warning filters while it runs.
@@ -65,6 +65,11 @@ def read_polygons(layer: VectorInput, grid: Grid, columns: list[str]) -> tuple[A
 class Mask:
     """Called with a window of the grid, it says which cells are inside. This one holds everything."""
 
+    @property
+    def is_everything(self) -> bool:
+        """Whether it leaves nothing out."""
+        return type(self) is Mask
+
     def __call__(self, window: Window) -> Array:
         """Which cells have their centre inside."""
         return np.ones((window.rows, window.cols), dtype=bool)
@@ -86,7 +91,7 @@ class RasterMask(Mask):
     """The cells where a raster is neither 0 nor nodata. Its own are coarse, so an object counts by its centre."""
 
     def __init__(self, band: Band, grid: Grid) -> None:
-        self._band, self._grid, self._surface = band, grid, aligned(band, grid, nearest=True)
+        self._band, self._surface = band, aligned(band, grid, nearest=True)
 
     def __call__(self, window: Window) -> Array:
         """Which cells have their centre inside."""
@@ -95,8 +100,7 @@ class RasterMask(Mask):
     def keeps(self, shapes: Array) -> Array:
         """Which geometries have their centre inside."""
         centres = shapely.get_coordinates(shapely.centroid(shapes))
-        rows, cols = (each.tolist() for each in self._grid.cells_under(centres))
-        return np.array([self(Window(row, col, 1, 1))[0, 0] for row, col in zip(rows, cols, strict=True)], dtype=bool)
+        return np.asarray(np.abs(values_under(centres, self._surface)) > 0)
 
     def fingerprint(self) -> object:
         """The raster's place and settings."""
@@ -125,7 +129,7 @@ class PolygonMask(Mask):
         )
 
     def fingerprint(self) -> object:
-        """By its shapes, since a layer without a file is exported anew for each run."""
+        """A digest of its shapes, since a layer without a file is exported anew for each run."""
         return sha256(b"".join(shapely.to_wkb(self.shapes))).digest()
 
 

@@ -15,7 +15,7 @@ _RIGHT_COL = (0, 0, -1, -1)
 
 
 class Outlines(NamedTuple):
-    """Closed rings of cell corners (row, column). A patch's first ring is its outside; others are holes."""
+    """Closed rings of cell corners, in pixels. A patch's first ring is its outside; others are holes."""
 
     corners: Array
     ring_starts: Array
@@ -88,7 +88,7 @@ def _trace(patch_of: Array, cells: Array, starts: Array) -> tuple[Array, Array, 
 def _follow(patch_of: Array, cell_row: int, cell_col: int, west_side_done: Array, corners: Array, start: int) -> int:
     patch = patch_of[cell_row, cell_col]
     row, col, heading, end = cell_row + 1, cell_col, 0, start + 1
-    corners[start, 0], corners[start, 1] = row, col
+    corners[start, 0], corners[start, 1] = col, row
     while True:
         row, col = row + _DOWN[heading], col + _ACROSS[heading]
         if heading == 0:
@@ -103,7 +103,7 @@ def _follow(patch_of: Array, cell_row: int, cell_col: int, west_side_done: Array
             turned = (heading + 1) % 4
         is_closed = turned == 0 and row == cell_row + 1 and col == cell_col
         if turned != heading or is_closed:
-            corners[end, 0], corners[end, 1] = row, col
+            corners[end, 0], corners[end, 1] = col, row
             end += 1
         if is_closed:
             return end

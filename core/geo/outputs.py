@@ -1,6 +1,6 @@
 """The files that one run writes. They replace nothing that it reads, and appear only if it succeeds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, overload
@@ -9,12 +9,13 @@ from fieldwalker.common.overwriting import protect_inputs, refuse_same_names
 from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.geo.layer_target import LayerTarget, staged_layer
 from fieldwalker.core.geo.sources import paths_of
+from fieldwalker.core.geo.vectors import Features
 
 
 class Outputs(ExitStack):
     """Claim every output before the work starts, so that a wrong name is refused at once.
 
-    The inputs are paths, sources, opened DEMs and bands, or lists of those. None is skipped.
+    The inputs are paths, sources, opened DEMs and bands, or lists of those. None and features in memory are skipped.
     """
 
     def __init__(self, *inputs: Any) -> None:
@@ -27,6 +28,10 @@ class Outputs(ExitStack):
         self._claimed.append(output)
         refuse_same_names(self._claimed)
         protect_inputs(self.inputs, [output])
+
+    def on_success(self, action: Callable[[], None]) -> None:
+        """Have this done at the end if nothing has failed, before earlier outputs are published."""
+        self.push(lambda error_type, *_: action() if error_type is None else None)
 
     @overload
     def file(self, output: AnyPath) -> Path: ...
@@ -57,5 +62,5 @@ def _addresses(inputs: Iterable[Any]) -> Iterator[AnyPath]:
             yield from each.files
         elif isinstance(each, list | tuple):
             yield from _addresses(each)
-        else:
+        elif not isinstance(each, Features):
             yield from paths_of(each)

@@ -28,8 +28,11 @@ class Patch:
     @classmethod
     def of(cls, heights: Array, cell: float) -> Self:
         """A whole north-up array, with square cells `cell` metres wide. NaN and masked cells are nodata."""
-        extent = Window(0, 0, *heights.shape)
-        return cls(lambda window: window.cut_from(heights), extent, extent, cell)
+        if heights.ndim != 2 and heights.shape[:-2] != (1,):
+            raise FieldwalkerError(tr("An array of the shape {} is no DEM. Give one band.").format(heights.shape))
+        rows, cols = heights.shape[-2:]
+        band, extent = heights.reshape(rows, cols), Window(0, 0, rows, cols)
+        return cls(lambda window: window.cut_from(band), extent, extent, cell)
 
     def heights(self, margin: int) -> Array:
         """Its heights with `margin` more cells on every side."""

@@ -19,6 +19,7 @@ from fieldwalker.core.geo.resampling import area_weights, bicubic, bilinear_at, 
 
 # The side of the largest block that a view asks of the surface under it.
 _BLOCK = 1536
+_FILE_BLOCK = 256
 
 
 class Surface(Protocol):
@@ -189,6 +190,20 @@ class Coarsened(_View):
     def _resample(self, window: Window, values: Array, needed: Window) -> Array:
         (rows, row_weights), (cols, col_weights) = (area_weights(side, self._ratio) for side in self._starts(window))
         return weighted_means(values, rows - needed.top, row_weights, cols - needed.left, col_weights, 0.51)
+
+
+def values_under(points: Array, surface: Surface) -> Array:
+    """The value of the cell on which each point lies, or NaN. Points are in the surface's CRS."""
+    rows, cols = surface.grid.cells_under(points)
+    values = np.full(len(points), np.nan, dtype=np.float32)
+    inside = np.flatnonzero(surface.grid.window.holds(rows, cols))
+    # Block by block in the file's order, so that each is unpacked once.
+    blocks = rows[inside] // _FILE_BLOCK * surface.grid.cols + cols[inside] // _FILE_BLOCK
+    order = np.argsort(blocks, kind="stable")
+    for own in np.split(inside[order], np.unique(blocks[order], return_index=True)[1])[1:]:
+        window = Window.around(rows[own], cols[own])
+        values[own] = surface.read(window)[rows[own] - window.top, cols[own] - window.left]
+    return values
 
 
 def aligned(band: Band, grid: Grid, nearest: bool) -> Surface:

@@ -4,13 +4,12 @@ import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, cast
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.cluster import in_cluster
 from fieldwalker.core.feedback import Countdown, log, progress
@@ -22,7 +21,8 @@ from fieldwalker.core.parallel import in_threads
 
 _Result = TypeVar("_Result")
 
-_TILE_SIZE, _MOST_TILES = 1024, 5_000_000
+_TILE_SIZE = 1024
+_MOST_TILES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,15 @@ class Tile:
         return self.grid.cells_to_map(rows + self.padded.top, cols + self.padded.left)
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    """What became of a tile. One that the journal has with the same checksum is known."""
+
+    state: Literal["unwanted", "empty", "known", "done"]
+    checksum: int = 0
+    result: Any = None
+
+
 def usual_tile_size(raster: Raster, halo: int) -> int:
     """A small raster gets smaller tiles, to keep all threads busy."""
     is_small = raster.grid.rows * raster.grid.cols < 3 * _TILE_SIZE**2 and halo < _TILE_SIZE // 8
@@ -104,24 +113,24 @@ def map_tiles(
 
     Tiles start on a `lattice` of so many cells that is fixed to the map. Those that are not `wanted` are not read.
     With the address of a `scheduler`, a Dask cluster does the work. A tile in the `journal` is not done again if its
-    values and `other_inputs` are as they were. The others are added to it, so results must then be plain values.
+    values and `other_inputs` are as they were. The others are added to it, so results must then be bytes.
     """
     size = usual_tile_size(raster, halo) if size is None else size
-    check_range("TILE_SIZE", size, 16, 8192)
     above, before = (index % lattice for index in raster.grid.anchor) if lattice > 1 else (0, 0)
     whole = Window(-above, -before, raster.grid.rows + above, raster.grid.cols + before)
     windows = _windows_with_data(raster, whole, size)
 
     is_journalled = journal is not None
 
-    def work(job: tuple[Window, int | None]) -> tuple[int | None, list[_Result] | None]:
-        """The tile's checksum, and its result unless the checksum is the known one. An unwanted tile has neither."""
+    def work(job: tuple[Window, int | None]) -> _Outcome:
         window, known = job
         if wanted and not wanted(window):
-            return None, None
+            return _Outcome("unwanted")
         tile = Tile.read(raster, window, halo)
+        if not tile.valid_cells:
+            return _Outcome("empty")
         checksum = _checksum([tile.values, *other_inputs(tile)]) if is_journalled else 0
-        return checksum, None if checksum == known else [function(tile)] if tile.valid_cells else []
+        return _Outcome("known") if checksum == known else _Outcome("done", checksum, function(tile))
 
     jobs = [(window, journal.checksum(window) if journal else None) for window in windows]
     left = sum(known is None for _, known in jobs)
@@ -129,16 +138,16 @@ def map_tiles(
         log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(left, len(windows)))
     has_values, countdown = False, Countdown(left)
     with closing(in_cluster(scheduler, work, jobs) if scheduler else in_threads(work, jobs)) as outcomes:
-        for done, ((window, known), (checksum, results)) in enumerate(zip(jobs, outcomes, strict=True), start=1):
-            if journal and checksum is not None:
-                if checksum == known:
-                    results = journal.result(window)
-                else:
-                    journal.note(window, checksum, results)
+        for done, ((window, known), outcome) in enumerate(zip(jobs, outcomes, strict=True), start=1):
+            has_values |= outcome.state != "empty"
             if known is None:
                 countdown.tick()
-            has_values |= results is None or bool(results)
-            yield from results or ()
+            if journal and outcome.state == "known":
+                yield cast(_Result, journal.result(window))
+            elif outcome.state == "done":
+                if journal:
+                    journal.note(window, outcome.checksum, outcome.result)
+                yield outcome.result
             progress(done / len(windows))
     if not has_values:
         raise FieldwalkerError(

@@ -42,9 +42,8 @@ def sample_traits(read: Callable[[Window], Array], regions: Sequence[Window], ce
     for which, down, across in (np.arange(_TRIES_PER_PATCH * count if regions else 0)[:, None] * _SPREAD % 1).tolist():
         region = regions[int(which * len(regions))]
         # On a lattice, so that each patch needs one block of a tiled file. The first is in a top left corner.
-        strip = Window(region.top + int(down * region.rows) // side * side, region.left, side, region.cols).overlap(
-            region
-        )
+        top = region.top + int(down * region.rows) // side * side
+        strip = Window(top, region.left, side, region.cols).overlap(region)
         patches.update(_patch_in(read, strip, across, stride))
         if len(patches) == count:
             break

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyogrio
@@ -16,7 +16,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import find_name, plain_name
 from fieldwalker.common.verdicts import ID_FIELD, SEARCHED_TABLE
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Geometries
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_shapes, impossible_points, layer_crs, metric_crs
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
@@ -39,8 +39,29 @@ class Features:
         columns = {}
         for name in parts[0].columns:
             values = [part.columns[name] for part in parts]
-            columns[name] = (np.ma if any(map(np.ma.is_masked, values)) else np).concatenate(values)
+            library: Any = np.ma if any(map(np.ma.is_masked, values)) else np
+            columns[name] = library.concatenate(values)
         return cls(np.concatenate([part.shapes for part in parts]), columns, parts[0].crs)
+
+    @classmethod
+    def of_points(cls, points: Array, crs: CRS | None) -> Self:
+        """Points without attributes, from their x and y."""
+        return cls(np.asarray(shapely.points(points)), {}, crs)
+
+    @classmethod
+    def of_geodataframe(cls, frame: Any) -> Self:
+        """The rows of a GeoDataFrame or a GeoSeries. Columns that are not numbers become text."""
+        columns = {}
+        for name in getattr(frame, "columns", ()):
+            if name == frame.geometry.name:
+                continue
+            column = frame[name]
+            if column.dtype.kind not in "biuf":
+                column = column.astype(str).astype(object).where(column.notna(), None)
+            elif column.hasnans:
+                column = column.astype(float)
+            columns[_free_name(str(name))] = np.asarray(column)
+        return cls(np.asarray(frame.geometry), columns, frame.crs)
 
     def __len__(self) -> int:
         """The number of rows."""
@@ -76,6 +97,15 @@ class Features:
     def in_metres(self) -> Self:
         """A copy in a CRS whose distances are true metres."""
         return self.to_crs(metric_crs(self.crs, self.shapes))
+
+    def to_geodataframe(self) -> Any:
+        """The rows as a GeoDataFrame, with missing values for gaps. It needs GeoPandas."""
+        import geopandas  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+        columns = {
+            name: as_objects(each, len(self)) if np.ma.is_masked(each) else each for name, each in self.columns.items()
+        }
+        return geopandas.GeoDataFrame(columns, geometry=self.shapes, crs=self.crs)
 
 
 @contextmanager
@@ -231,9 +261,13 @@ def read_whole_rows(vector: VectorInput) -> Features:
         info = pyogrio.read_info(source.path, layer_name(source))
     features, columns = read_features(source, list(info["fields"])), {}
     for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
-        # A GeoPackage keeps these names for its key and its geometry.
-        columns[f"old_{name}" if name.lower() in ("fid", "geom") else name] = _as_stored(features.columns[name], dtype)
+        columns[_free_name(name)] = _as_stored(features.columns[name], dtype)
     return replace(features, columns=columns)
+
+
+def _free_name(name: str) -> str:
+    """A GeoPackage keeps two names for its key and its geometry."""
+    return f"old_{name}" if name.lower() in ("fid", "geom") else name
 
 
 def read_stored_rows(
@@ -255,6 +289,14 @@ def _as_stored(values: Array, dtype: str) -> Array:
     if values.dtype.kind == "f" and dtype.startswith(("int", "bool")):
         return np.ma.masked_array(np.nan_to_num(values).astype(dtype), np.isnan(values))
     return values
+
+
+def polygons_of_rings(rings: Array) -> Geometries:
+    """A polygon for each ring, from x and y by ring and vertex. It is three times as fast as `shapely.polygons`."""
+    closed = np.concatenate([rings, rings[:, :1]], axis=1)
+    each = np.arange(len(rings) + 1)
+    offsets = (each * closed.shape[1], each)
+    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, closed.reshape(-1, 2), offsets))
 
 
 def is_blank(column: Array) -> Array:

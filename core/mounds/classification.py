@@ -1,73 +1,100 @@
-"""From candidates and a model to a ranked layer of likely mounds."""
+"""From candidates and a model to ranked likely mounds."""
 
-import numpy as np
+from contextlib import ExitStack
+from pathlib import Path
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.feedback import log, progress
-from fieldwalker.core.geo.sources import VectorInput, paths_of
-from fieldwalker.core.geo.vector_output import geometry_type
+from fieldwalker.core.geo.dem import open_dem
+from fieldwalker.core.geo.outputs import Outputs
+from fieldwalker.core.geo.sources import RasterInput, VectorInput
 from fieldwalker.core.geo.vectors import Features, column_names, count_features, read_batches
-from fieldwalker.core.mounds.attachments import attached_variables
-from fieldwalker.core.mounds.model import MoundModel, variable_table
+from fieldwalker.core.mounds.extra_variables import extra_variables_among
+from fieldwalker.core.mounds.model import MoundModel
 from fieldwalker.core.mounds.presets import differences, searches_of
-from fieldwalker.core.mounds.size import SIZE_COLUMNS
 from fieldwalker.core.parameters import Share, checked
 from fieldwalker.core.results import Result
-from fieldwalker.core.survey.matching import best_of_overlaps
-from fieldwalker.core.survey.merging import is_drawn
-from fieldwalker.core.survey.survey_file import staged_survey
+from fieldwalker.core.survey.detections import Detections
+from fieldwalker.core.survey.labels import fields_among
+from fieldwalker.core.survey.measurement import SIZE_FIELDS
+from fieldwalker.core.survey.merging import is_drawn, with_ids
+from fieldwalker.core.survey.record import Searched
 
 
 @checked
 def classify_mounds(
-    candidates: VectorInput, model: AnyPath, output: AnyPath, *, threshold: Share | None = None
+    candidates: VectorInput,
+    model: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    threshold: Share | None = None,
+    report: AnyPath | None = None,
+    dem: RasterInput | None = None,
+    show_coordinates: bool = False,
 ) -> Result:
-    """Write the candidates that score at least `threshold` (by default the model's own), best first.
+    """Score candidates with a trained forest, and keep the likely mounds.
 
-    If `output` holds earlier detections, it is updated and keeps their review.
+    Args:
+        candidates: From `find_candidates`, with the same settings as those that the forest learned from.
+        model: From `train_forest`.
+        output: A layer to write. If it holds earlier detections, it is updated and keeps their review.
+        threshold: The minimum score. If None, the model's own.
+        report, dem: An HTML file with close-ups of the best mounds, and the terrain model to draw them from.
+        show_coordinates: Whether the report gives coordinates and the names of files.
+
+    Returns:
+        `Detections`, best first.
+
+    Example:
+        mounds = fw.classify_mounds("candidates.gpkg", "forest.fwmodel", "mounds.gpkg")
     """
+    if report and not dem:
+        raise FieldwalkerError(tr("REPORT shows close-ups, which need the DEM. Give it as INPUT."))
     trained = MoundModel.load(model)
     threshold = trained.threshold if threshold is None else threshold
     searches = searches_of(candidates)
-    for searched in searches[:1]:
-        if found := differences(searched.search.settings, trained.settings):
-            raise FieldwalkerError(
-                tr(
-                    "The candidates were made with other settings than the model's: {}. Find candidates again "
-                    "with the model's settings, or train a model with these."
-                ).format("; ".join(found))
-            )
+    _check_fit(trained, candidates, searches)
+    with ExitStack() as opened:
+        terrain = opened.enter_context(open_dem(dem, for_earthworks=True)) if dem and report else None
+        outputs = opened.enter_context(Outputs(candidates, model, terrain or dem))
+        report_draft = outputs.file(report)
+        total, done, likely = count_features(candidates), 0, []
+        for batch in read_batches(
+            candidates, [*trained.variables, *fields_among(candidates, *SIZE_FIELDS), SEARCH_FIELD]
+        ):
+            # A row that was drawn among the candidates has no variables to judge it by.
+            likely.append(trained.likely_mounds(batch[~is_drawn(batch)], threshold))
+            done += len(batch)
+            progress(0.9 * done / max(total, 1))
+        mounds = with_ids(Detections.ranked(Features.joined(likely), searches))
+        if survey := mounds.claim_file(outputs, output):
+            survey.write(mounds, searches)
+        if terrain and report_draft:
+            # Matplotlib takes longer to load than a small layer to classify.
+            from fieldwalker.core.reports.detections import detections_report
 
-    if absent := sorted(set(attached_variables(trained.variables)) - set(column_names(candidates))):
+            settings = {tr("Model"): Path(model).stem if show_coordinates else tr("your own"), "THRESHOLD": threshold}
+            detections_report(mounds, terrain, [], settings, show_coordinates=show_coordinates).save(report_draft)
+    text = tr("{:,} likely mounds among {:,} candidates, at a threshold of {:.3g}.")
+    log.info(text.format(len(mounds), total, threshold))
+    return Result(mound_count=len(mounds), detections=mounds)
+
+
+def _check_fit(model: MoundModel, candidates: VectorInput, searches: list[Searched]) -> None:
+    if searches and (found := differences(searches[0].record.settings, model.settings)):
+        raise FieldwalkerError(
+            tr(
+                "The candidates were made with other settings than the model's: {}. Find candidates again "
+                "with the model's settings, or train a model with these."
+            ).format("; ".join(found))
+        )
+    if absent := sorted(set(extra_variables_among(model.variables)) - set(column_names(candidates))):
         raise FieldwalkerError(
             tr(
                 "The model needs {} field(s) that the candidates lack, such as '{}'. Find candidates with "
                 "the VARIABLES, RASTERS and EXTRA_SHAPES that it was trained with."
             ).format(len(absent), absent[0])
         )
-
-    total, done, likely = count_features(candidates), 0, []
-    for batch in read_batches(candidates, [*trained.variables, *SIZE_COLUMNS, SEARCH_FIELD]):
-        done += len(batch)
-        # A row that was drawn among the candidates has no variables to judge it by.
-        batch = batch[~is_drawn(batch)]
-        columns = {
-            "score": trained.forest.predict(variable_table(batch, trained.variables)),
-            "class": np.full(len(batch), "mound", dtype=object),
-            **{name: batch.columns[name] for name in (*SIZE_COLUMNS, SEARCH_FIELD)},
-        }
-        likely.append(Features(batch.shapes, columns, batch.crs)[columns["score"] >= threshold])
-        progress(0.9 * done / max(total, 1))
-    mounds = Features.joined(likely).in_place_order()
-    mounds = mounds[best_of_overlaps(mounds.shapes, mounds.columns["score"])]
-    ranked = Features(mounds.shapes, {"rank": np.arange(1, len(mounds) + 1), **mounds.columns}, mounds.crs)
-    kind, inputs = geometry_type(ranked.shapes), paths_of(candidates, model)
-    with staged_survey(output, inputs, kind, ranked[:1].centres, ranked.crs) as survey:
-        survey.write(ranked, searches)
-    log.info(
-        tr("{:,} likely mounds among {:,} candidates, at a threshold of {:.3g}.").format(len(mounds), total, threshold)
-    )
-    return Result(mound_count=len(mounds))

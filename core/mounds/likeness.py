@@ -15,7 +15,7 @@ import numpy as np
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.mounds.profiles import Profiles
-from fieldwalker.core.mounds.variables import rise_of, squeezed
+from fieldwalker.core.mounds.variables import asinh_scaled, rise_of
 
 WEIGHTS = Path(__file__).with_name("likeness.npz")
 NETWORKS = 5
@@ -39,7 +39,7 @@ def network_inputs(profiles: Profiles, variables: dict[str, Array], cell: float)
     bands = np.sqrt(np.add.reduceat(waves.real**2 + waves.imag**2, _BAND_STARTS, axis=2))
     columns = [column for name, column in variables.items() if name not in _ABSOLUTE]
     spectrum = bands.reshape(-1, len(_RINGS) * len(_BAND_STARTS))
-    per_ring = np.clip(level / rise, -2, 2), squeezed(spread / rise), squeezed(spectrum / rise)
+    per_ring = np.clip(level / rise, -2, 2), asinh_scaled(spread / rise), asinh_scaled(spectrum / rise)
     return np.column_stack([*columns, np.log(profiles.radius / cell), *per_ring])
 
 

@@ -9,15 +9,15 @@ from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import ForestRecipe
 
 
-class Findings(NamedTuple):
-    """One tile's result, on the working grid.
+class Candidates(NamedTuple):
+    """The candidates of one tile, on the working grid.
 
-    `left` holds the x and y of the peaks left after each of the method's steps. `tallies` are more counts to log.
+    `peaks_by_step` holds the x and y of the peaks left after each of the method's steps. `counts` are more to log.
     """
 
-    candidates: Features
-    left: list[Array]
-    tallies: dict[str, int]
+    features: Features
+    peaks_by_step: list[Array]
+    counts: dict[str, int]
 
 
 class Method(Protocol):
@@ -39,7 +39,7 @@ class Method(Protocol):
     def halo(self, cell: float) -> int:
         """How many cells a tile needs around it."""
 
-    def examine(self, tile: Tile) -> Findings:
+    def examine(self, tile: Tile) -> Candidates:
         """Find and measure the tile's candidates."""
 
     def pair_up(self, candidates: Features, labels: Features, distance: float) -> tuple[Array, Array]:

@@ -1,5 +1,8 @@
 """A trained mound forest, with all that prediction needs."""
 
+import json
+import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,12 +12,15 @@ import numpy as np
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import Forest
 from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
+from fieldwalker.core.survey.measurement import SIZE_FIELDS
 
 _KIND = "mound forest"
+_LONGEST_HEADER = 2**20
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,13 @@ class MoundModel:
         header = {"classes": ["mound"], "settings": self.settings, "threshold": self.threshold}
         write_model(path, _KIND, header | {"variables": self.variables}, self.forest._asdict())
 
+    @staticmethod
+    def is_in(path: AnyPath) -> bool:
+        """Whether a file says that it holds such a model."""
+        with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open("model.json") as header:
+            return bool(json.loads(header.read(_LONGEST_HEADER))["kind"] == _KIND)
+        return False  # Whoever loads it says what is wrong.
+
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         """Read and check a model file."""
@@ -44,6 +57,18 @@ class MoundModel:
         if not (is_sound and model.forest.is_sound(len(variables))):
             raise damaged_model(path)
         return model
+
+    def likely_mounds(self, candidates: Features, threshold: float) -> Features:
+        """The candidates that score at least `threshold`, with their score, class and size."""
+        columns = {
+            "score": self.forest.predict(variable_table(candidates, self.variables)),
+            "class": np.full(len(candidates), "mound", dtype=object),
+            # Released candidates have no depth.
+            **{name: candidates.columns.get(name, np.full(len(candidates), np.nan)) for name in SIZE_FIELDS},
+        }
+        if SEARCH_FIELD in candidates.columns:
+            columns[SEARCH_FIELD] = candidates.columns[SEARCH_FIELD]
+        return Features(candidates.shapes, columns, candidates.crs)[columns["score"] >= threshold]
 
 
 def variable_table(candidates: Features, variables: list[str]) -> Array:

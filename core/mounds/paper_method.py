@@ -16,11 +16,11 @@ from fieldwalker.core.geo.outlines import flood_patches, trace_outlines
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import ForestRecipe
-from fieldwalker.core.mounds.method import Findings
+from fieldwalker.core.mounds.method import Candidates
 from fieldwalker.core.mounds.profiles import RINGS, Profiles
 from fieldwalker.core.mounds.shapes import SHAPE_VARIABLES, shape_indices
-from fieldwalker.core.mounds.size import mound_size
 from fieldwalker.core.mounds.statistics import segment_statistics, statistic_names
+from fieldwalker.core.survey.measurement import measure
 from fieldwalker.core.terrain.convergence import CONVERGENCE_RADIUS, convergence_index
 from fieldwalker.core.terrain.convexity import CONVEXITY_SCALE, convex_cells, share_by_counting, share_by_resampling
 from fieldwalker.core.terrain.peaks import SEED, ascent_directions, peaks, segments
@@ -60,36 +60,34 @@ class PaperMethod:
 
     def __post_init__(self) -> None:
         """Refuse settings that make no sense."""
-        check_range("PEAK_WINDOW", self.peak_window, 3, 101)
         if self.peak_window % 2 != 1:
             raise FieldwalkerError(
                 tr("PEAK_WINDOW is {}. Give an odd number, so that it has a centre.").format(self.peak_window)
             )
-        check_range("MIN_AREA", self.min_area, 0, 1e5)
         check_range("MAX_AREA", self.max_area, max(self.min_area, 1), 1e5)
 
     @property
     def ideal_cell(self) -> float:
-        """The paper's."""
+        """The cell size that Niculiță used."""
         return 5.0
 
     @property
     def largest_diameter(self) -> float:
-        """That of a circle of the largest area."""
+        """The diameter of a circle of the largest area."""
         return 2 * math.sqrt(self.max_area / math.pi)
 
     def halo(self, cell: float) -> int:
         """Enough for nearly all segments; `examine` reads more where one reaches further."""
         return _UNSETTLED + _USUAL_SEGMENT_REACH + self.peak_window // 2
 
-    def examine(self, tile: Tile) -> Findings:
+    def examine(self, tile: Tile) -> Candidates:
         """Find and measure the segments whose seed is in the tile."""
         try:
             return self._examine(tile)
         except _HaloTooNarrowError:
             return self.examine(Tile.read(tile.raster, tile.window, 2 * tile.halo))
 
-    def _examine(self, tile: Tile) -> Findings:
+    def _examine(self, tile: Tile) -> Candidates:
         flags = convex_cells(tile.values)
         smooth = share_by_resampling(flags, CONVEXITY_SCALE, tile.padded, (tile.grid.rows, tile.grid.cols))
         directions = ascent_directions(smooth)
@@ -113,12 +111,12 @@ class PaperMethod:
         in_candidate = in_segment & np.append(fits, False)[patch_of[rows, cols]]
         places, own = tile.cells_to_map(rows, cols), tile.owns(rows, cols)
         left = [places[own], places[own & selected], places[in_segment], places[in_candidate]]
-        tallies = {
+        counts = {
             tr("seeds of the counted convexity"): int(is_seed[tile.own].sum()),
             tr("segments of the resampled convexity"): int((directions[tile.own] == SEED).sum()),
             tr("segments with a selected peak"): len(fits),
         }
-        return Findings(_measure(tile, *flood_patches(seed_of, origins[in_candidate])), left, tallies)
+        return Candidates(_describe(tile, *flood_patches(seed_of, origins[in_candidate])), left, counts)
 
     def _fits(self, tile: Tile, cells: Array, starts: Array) -> Array:
         areas = np.round(np.diff(starts) * tile.cell**2, 3)
@@ -134,7 +132,7 @@ class PaperMethod:
         return own, np.empty(0, dtype=np.int64)
 
 
-def _measure(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Features:
+def _describe(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Features:
     cell, counts = tile.cell, np.diff(starts)
     outlines = trace_outlines(patch_of, cells, starts)
     convergence = convergence_index(tile.values, cell, CONVERGENCE_RADIUS)
@@ -150,8 +148,10 @@ def _measure(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Featur
     room = np.minimum(np.minimum(rows, patch_of.shape[0] - rows), np.minimum(cols, patch_of.shape[1] - cols))
     if np.any(room < RINGS[-1] * radii + 2):
         raise _HaloTooNarrowError
-    size = mound_size(Profiles.sample(tile.values, cell, rows, cols, radii))
-    polygons = outlines.polygons(tile.cells_to_map(*(outlines.corners.T - 0.5)))
+    # A segment is only the convex top, so the mound is measured at its foot.
+    feet = Profiles.sample(tile.values, cell, rows, cols, radii).feet(rows, cols, cell)
+    size = measure(feet + tile.padded.origin, tile)
+    polygons = outlines.polygons(tile.grid.pixels_to_map(outlines.corners + tile.padded.origin))
     return Features(
         polygons, size | {name: column.astype(np.float32) for name, column in variables.items()}, tile.grid.crs
     )

@@ -12,7 +12,7 @@ from fieldwalker.core.geo.vectors import column_names
 from fieldwalker.core.mounds.method import Method
 from fieldwalker.core.mounds.paper_method import PaperMethod
 from fieldwalker.core.mounds.relief_method import ReliefMethod
-from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.record import Searched
 from fieldwalker.core.survey.searched_table import searches_behind
 
 METHODS: dict[str, Any] = {method.preset: method for method in (ReliefMethod, PaperMethod)}
@@ -52,7 +52,7 @@ def working_dem(dem: Dem, method: Method, cell_size: float | None) -> Dem:
         raise FieldwalkerError(
             tr(
                 "Cells of {:.3g} m are needlessly fine for mounds up to {:.3g} m across. Raise CELL_SIZE or "
-                "leave it unset."
+                "leave it empty."
             ).format(working.cell, method.largest_diameter)
         )
     return working
@@ -86,7 +86,7 @@ def searches_of(candidates: VectorInput) -> list[Searched]:
         )
     searches = searches_behind(source)
     for other in searches[1:]:
-        if found := differences(searches[0].search.settings, other.search.settings):
+        if found := differences(searches[0].record.settings, other.record.settings):
             raise FieldwalkerError(
                 tr(
                     "{} mixes candidates made with different settings: {}. Find them all with the same settings."

@@ -1,4 +1,4 @@
-"""Radial profiles through a candidate."""
+"""Radial profiles through a candidate, from which come its variables and its foot."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,8 @@ import numpy as np
 import scipy.fft
 
 from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.geo.resampling import bilinear, blend
+from fieldwalker.core.geo.grid import cells_to_pixels
+from fieldwalker.core.terrain.rays import low_harmonics, sample_rays
 
 # Distances are in units of the candidate's rough radius: close rings over it, then wider ones for its setting.
 RINGS = np.concatenate([np.arange(17) / 8, [2.3, 2.6, 3.0]])
@@ -25,8 +26,11 @@ def without_trend(values: Array, trend: Array, weights: Array) -> Array:
     return values - np.outer(values @ (weights * trend) / (weights @ trend**2), trend)
 
 
-_OFFSETS = RINGS[:, None, None] * np.stack([-np.sin(ANGLES), np.cos(ANGLES)], axis=1)
-_DOWN, _ACROSS = _OFFSETS.reshape(-1, 2).T
+_NEAR = rings(0, 2)
+_STEP = float(RINGS[1])
+# As rows and columns.
+_DIRECTIONS = np.stack([-np.sin(ANGLES), np.cos(ANGLES)], axis=1)
+_DOWN, _ACROSS = (RINGS[:, None, None] * _DIRECTIONS).reshape(-1, 2).T
 # The ground under a mound is a quadratic surface fitted to a band around it, since barrows crown hills.
 _TERMS = np.stack([_DOWN**0, _DOWN, _ACROSS, _DOWN**2 + _ACROSS**2, _DOWN**2 - _ACROSS**2, 2 * _DOWN * _ACROSS])
 _BAND = slice(rings(1.125, 2).start * len(ANGLES), rings(1.125, 2).stop * len(ANGLES))
@@ -49,7 +53,8 @@ class Profiles:
     @classmethod
     def sample(cls, heights: Array, cell: float, rows: Array, cols: Array, radii: Array) -> Self:
         """Profiles around positions, with radii in cells."""
-        samples = _sample(heights, np.stack([rows, cols, radii], axis=1).astype(np.float64), _OFFSETS.reshape(-1, 2))
+        samples = sample_rays(heights, np.stack([rows, cols], axis=1), radii[:, None, None] * _DIRECTIONS, RINGS)
+        samples = samples.reshape(len(radii), len(_DOWN))
         terms = _TERMS[:, _BAND]
         ground = samples[:, _BAND] @ _WHOLE_BAND_FIT
         gappy = np.flatnonzero(np.isnan(samples.sum(axis=1)))
@@ -76,6 +81,16 @@ class Profiles:
         """Each ring's complex amplitudes of 0, 1, 2, ... rises per turn."""
         return np.asarray(scipy.fft.rfft(self.relief, axis=2) * np.float32(2 / len(ANGLES)))
 
+    def feet(self, rows: Array, cols: Array, cell: float) -> Array:
+        """The outline where each one's flank levels out, smoothed to an oval, in pixels around these centres."""
+        near = self.relief[:, _NEAR]
+        sectors = np.roll(near, -1, axis=2) + near + np.roll(near, 1, axis=2)
+        by_direction = _foot_radii(np.moveaxis(sectors, 2, 1).reshape(-1, _NEAR.stop)).reshape(-1, len(ANGLES))
+        usual = _foot_radii(np.ascontiguousarray(self.median[:, _NEAR]))[:, None]
+        oval = low_harmonics(np.clip(by_direction / usual, 0.75, 1.25), 2)
+        reach = oval / oval.mean(axis=1, keepdims=True) * usual * self.radius[:, None] / cell
+        return cells_to_pixels(rows[:, None] + reach * _DIRECTIONS[:, 0], cols[:, None] + reach * _DIRECTIONS[:, 1])
+
     def offset_of_centre(self) -> Array:
         """Where the rings would be most level, as east + i north in radii, at most a quarter away.
 
@@ -98,22 +113,23 @@ def _filled(relief: Array) -> Array:
 
 
 @kernel
-def _sample(heights: Array, centres: Array, offsets: Array) -> Array:
-    samples = np.empty((len(centres), len(offsets)))
-    flat, width = heights.ravel(), np.uint64(heights.shape[1])
-    one, reach = np.uint64(1), np.abs(offsets).max()
-    for index in range(len(centres)):
-        row, col, radius = centres[index]
-        line = samples[index]
-        line[:] = np.nan
-        if min(row, col, heights.shape[0] - 2 - row, heights.shape[1] - 2 - col) > reach * radius:
-            # Most samples need no check of edges or voids, and this loop is much faster without them.
-            for k in range(len(offsets)):
-                y, x = row + radius * offsets[k, 0], col + radius * offsets[k, 1]
-                top, left = np.int32(y), np.int32(x)
-                at = np.uint64(top) * width + np.uint64(left)
-                line[k] = blend(flat[at], flat[at + one], flat[at + width], flat[at + width + one], y - top, x - left)
-        for k in range(len(offsets)):
-            if np.isnan(line[k]):
-                line[k] = bilinear(heights, row + radius * offsets[k, 0], col + radius * offsets[k, 1])
-    return samples
+def _foot_radii(profiles: Array) -> Array:
+    """Where the flank of each profile levels out, in rough radii.
+
+    That is where, past its steepest, the slope has made three quarters of its way to the gentlest further out.
+    """
+    feet = np.empty(len(profiles))
+    falls = np.empty(profiles.shape[1] - 1)
+    flank_start, flank_end = round(0.25 / _STEP), round(1.25 / _STEP)
+    for index in range(len(profiles)):
+        for step in range(len(falls)):
+            falls[step] = profiles[index, step] - profiles[index, step + 1]
+        steepest = flank_start + int(np.argmax(falls[flank_start:flank_end]))
+        gentlest = max(falls[steepest + 1 :].min(), 0.0)
+        limit = gentlest + 0.25 * (falls[steepest] - gentlest)
+        feet[index] = (steepest + 1) * _STEP
+        for step in range(steepest + 1, len(falls)):
+            if falls[step] <= limit < falls[step - 1]:
+                feet[index] = (step - 0.5 + (falls[step - 1] - limit) / (falls[step - 1] - falls[step])) * _STEP
+                break
+    return feet

@@ -6,26 +6,26 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import shapely
 
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.tiling import Tile
-from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.geo.vectors import Features, polygons_of_rings
 from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.mounds.likeness import LIKENESS_VARIABLES, likeness_variables
-from fieldwalker.core.mounds.method import Findings
-from fieldwalker.core.mounds.profiles import ANGLES, RINGS
-from fieldwalker.core.mounds.round_peaks import RADIUS_PER_SIGMA, round_peaks
-from fieldwalker.core.mounds.size import mound_size, outline_radii
-from fieldwalker.core.mounds.variables import PROFILE_VARIABLES, profile_variables
+from fieldwalker.core.mounds.method import Candidates
+from fieldwalker.core.mounds.profiles import RINGS, Profiles, rings
+from fieldwalker.core.mounds.variables import PROFILE_VARIABLES, profile_variables, roundness
 from fieldwalker.core.survey.matching import assign, pairs_by_distance
+from fieldwalker.core.survey.measurement import measure
 from fieldwalker.core.terrain.bumps import Bumps, bump_reach, find_bumps
 
 # A mound is about four times as wide as the Gaussian that finds it.
 _DIAMETER_PER_SIGMA = 4
+_RADIUS_PER_SIGMA = 1.7
 _NARROWEST_SIGMA = 0.8
+_LEAST_ROUNDNESS = 0.45
 _CELLS_ACROSS_SMALLEST = 10
 # Usual LiDAR grids divide these evenly, so that averaging leaves no moiré.
 _ROUND_CELLS = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 10.0, 20.0, 30.0)
@@ -51,9 +51,7 @@ class ReliefMethod:
 
     def __post_init__(self) -> None:
         """Refuse sizes that make no sense."""
-        check_range("MIN_DIAMETER", self.min_diameter, 1, 500)
         check_range("MAX_DIAMETER", self.max_diameter, self.min_diameter, 12 * self.min_diameter)
-        check_range("MIN_HEIGHT", self.min_height, 0.02, 50)
 
     @property
     def ideal_cell(self) -> float:
@@ -62,7 +60,7 @@ class ReliefMethod:
 
     @property
     def largest_diameter(self) -> float:
-        """As the user gave it."""
+        """The greatest diameter that the user gave."""
         return self.max_diameter
 
     def sigmas(self, cell: float) -> tuple[float, float]:
@@ -73,18 +71,18 @@ class ReliefMethod:
     def halo(self, cell: float) -> int:
         """Room for the widest filter, and for the outer ring of the widest bump once it is recentred."""
         narrowest, widest = self.sigmas(cell)
-        largest_radius = RADIUS_PER_SIGMA * widest * math.sqrt(2)
+        largest_radius = _RADIUS_PER_SIGMA * widest * math.sqrt(2)
         return max(bump_reach(narrowest, widest), math.ceil((float(RINGS[-1]) + 0.25) * largest_radius) + 2)
 
-    def examine(self, tile: Tile) -> Findings:
+    def examine(self, tile: Tile) -> Candidates:
         """Find and measure the tile's candidates."""
         bumps = find_bumps(tile.values, *self.sigmas(tile.cell), self.min_height)
         own = np.flatnonzero(tile.owns(np.floor(bumps.rows + 0.5), np.floor(bumps.cols + 0.5)))
         # A few at a time, since each has several kilobytes of profiles.
         chunks = np.array_split(own, len(own) // _BUMPS_AT_ONCE + 1)
         parts = [_describe(tile, Bumps(*(column[chunk] for column in bumps))) for chunk in chunks]
-        left = [np.concatenate(step) for step in zip(*(part.left for part in parts), strict=True)]
-        return Findings(Features.joined([part.candidates for part in parts]), left, {})
+        peaks = [np.concatenate(step) for step in zip(*(part.peaks_by_step for part in parts), strict=True)]
+        return Candidates(Features.joined([part.features for part in parts]), peaks, {})
 
     def pair_up(self, candidates: Features, labels: Features, distance: float) -> tuple[Array, Array]:
         """A label takes the most mound-like candidate near it. The others there may be the same mound."""
@@ -92,24 +90,22 @@ class ReliefMethod:
         label_of = assign(pairs, candidates.columns["likeness"])
         own = np.full(len(labels), -1)
         own[label_of[label_of >= 0]] = np.flatnonzero(label_of >= 0)
-        return own, np.setdiff1d(pairs.finds, own)
+        return own, np.setdiff1d(pairs.detections, own)
 
 
-def _describe(tile: Tile, bumps: Bumps) -> Findings:
-    cell = tile.cell
-    rows, cols, profiles, kept, is_seen = round_peaks(tile.values, cell, bumps)
+def _describe(tile: Tile, bumps: Bumps) -> Candidates:
+    """Drop the bumps that are much hidden or far from round, centre the rest, and give them their variables."""
+    radii, cell = _RADIUS_PER_SIGMA * bumps.sigmas, tile.cell
+    first = Profiles.sample(tile.values, cell, bumps.rows, bumps.cols, radii)
+    is_seen = (first.seen[:, rings(0.5, 1)].mean(axis=1) > 0.7) & (first.seen[:, rings(1, 2)].mean(axis=1) > 0.5)
+    kept = is_seen & (roundness(first) >= _LEAST_ROUNDNESS)
+    shift = first.offset_of_centre()[kept] * radii[kept]
+    rows, cols = bumps.rows[kept] - shift.imag, bumps.cols[kept] + shift.real
+
+    profiles = Profiles.sample(tile.values, cell, rows, cols, radii[kept])
     variables = profile_variables(profiles, bumps.strengths[kept])
-    columns = mound_size(profiles) | likeness_variables(profiles, variables, cell) | variables
-    reach = outline_radii(profiles) / cell
-    outlines = tile.cells_to_map(rows[:, None] - reach * np.sin(ANGLES), cols[:, None] + reach * np.cos(ANGLES))
-    candidates = Features(_polygons(outlines), columns, tile.grid.crs)
+    outlines = profiles.feet(rows, cols, cell) + tile.padded.origin
+    columns = measure(outlines, tile) | likeness_variables(profiles, variables, cell) | variables
+    features = Features(polygons_of_rings(tile.grid.pixels_to_map(outlines)), columns, tile.grid.crs)
     places = tile.cells_to_map(bumps.rows, bumps.cols)
-    return Findings(candidates, [places, places[is_seen], places[kept]], {})
-
-
-def _polygons(rings: Array) -> Array:
-    # Several times faster than shapely.polygons, which builds every ring twice.
-    closed = np.concatenate([rings, rings[:, :1]], axis=1)
-    each = np.arange(len(rings) + 1)
-    offsets = (each * closed.shape[1], each)
-    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, closed.reshape(-1, 2), offsets))
+    return Candidates(features, [places, places[is_seen], places[kept]], {})

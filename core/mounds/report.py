@@ -1,13 +1,13 @@
 """The report on a trained mound forest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.learning.growing import GrownForest
-from fieldwalker.core.mounds.insight import insight
-from fieldwalker.core.mounds.validation import TrainingSet, Validation
-from fieldwalker.core.reports.evaluation import evaluation_figures, evaluation_tables, finding
+from fieldwalker.core.mounds.explanation import explanation
+from fieldwalker.core.mounds.validation import TrainedForest, TrainingSet, Validation
+from fieldwalker.core.reports.evaluation import evaluation_figures, evaluation_tables, summary
 from fieldwalker.core.reports.page import Report, Table
 
 _CITATION = tr(
@@ -16,47 +16,48 @@ _CITATION = tr(
 )
 
 
+def held_out_summary(validation: Validation) -> str:
+    """The result of cross-validation in plain sentences."""
+    return tr("The forest was tested on ground that it was not trained on.") + f" {summary(validation.evaluation)}"
+
+
 def training_report(
-    data: TrainingSet,
-    validation: Validation,
-    grown: GrownForest,
-    meanings: Mapping[str, str],
-    recipe: ForestRecipe,
-    losses: Mapping[str, int],
-    settings: Mapping[str, object],
-    seed: int,
-    shows_map: bool,
+    trained: TrainedForest, more_tables: Sequence[Table], settings: Mapping[str, object], seed: int, *, shows_map: bool
 ) -> Report:
     """What a forest found on ground that it had not seen, and what it never had the chance to find."""
-    result = validation.evaluation
+    data, validation, (grown, _, recipe) = trained.data, trained.validation, trained.learned
+    result, lost = validation.evaluation, data.lost
     remarks = [
         tr(
             "The survey was split into {} regions and {} folds. Each fold was searched with a forest "
             "trained on the other folds, at a threshold chosen on those. The saved model learns from all "
             "folds and accepts scores from {:.2f}. Expect less on another kind of ground."
         ).format(validation.regions, validation.folds, validation.threshold),
-        tr("{} of the {} labels were lost before the forest saw them.").format(sum(losses.values()), result.labels),
+        tr("{} of the {} labels were lost before the forest saw them.").format(sum(lost.values()), result.labels),
     ]
-    inner_figures, inner_tables = insight(grown, meanings, seed)
-    figures = [*evaluation_figures(result, validation.finds.centres, data.labels.centres, shows_map), *inner_figures]
+    inner_figures, inner_tables = explanation(grown, trained.meanings, seed)
+    figures = [
+        *evaluation_figures(result, validation.detections.centres, data.labels.centres, shows_map),
+        *inner_figures,
+    ]
     tables = [
         *evaluation_tables(result, validation.average_precision),
-        _losses(losses, validation),
+        _lost_table(lost, validation),
         _forest(data, grown, recipe),
         *inner_tables,
+        *more_tables,
     ]
-    sentence = finding(result, tr("On ground that it was not trained on, the forest"))
-    return Report(tr("Mound forest"), sentence, remarks, figures, tables, settings, _CITATION)
+    return Report(tr("Mound forest"), held_out_summary(validation), remarks, figures, tables, settings, _CITATION)
 
 
-def _losses(losses: Mapping[str, int], validation: Validation) -> Table:
+def _lost_table(lost: Mapping[str, int], validation: Validation) -> Table:
     left = validation.evaluation.labels
     rows: list[tuple[str, object, int]] = [(tr("Labels on the searched ground"), "", left)]
-    for step, lost in losses.items():
-        left -= lost
-        rows.append((step.capitalize(), lost, left))
+    for step, count in lost.items():
+        left -= count
+        rows.append((step.capitalize(), count, left))
     caption = tr("No forest can find a mound that has no candidate. If many are lost, widen the size limits.")
-    if len(losses) == 1:
+    if len(lost) == 1:
         caption += " " + tr("Give the DEM when training to see the step at which each was lost.")
     return Table(tr("Labels lost before the forest saw them"), (tr("Step"), tr("Lost"), tr("Left")), rows, caption)
 

@@ -47,8 +47,8 @@ def _measure(
         # Relative to the first corner, so that rounding does not depend on the place in the tile.
         x, y = np.empty(rings[-1] - rings[0]), np.empty(rings[-1] - rings[0])
         for i in range(len(x)):
-            x[i] = corners[rings[0] + i, 1] - corners[rings[0], 1]
-            y[i] = corners[rings[0], 0] - corners[rings[0] + i, 0]
+            x[i] = corners[rings[0] + i, 0] - corners[rings[0], 0]
+            y[i] = corners[rings[0], 1] - corners[rings[0] + i, 1]
         area = perimeter = moment_x = moment_y = 0.0
         for ring in range(len(rings) - 1):
             for i in range(rings[ring] - rings[0], rings[ring + 1] - rings[0] - 1):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import shapely
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
@@ -18,7 +17,10 @@ from fieldwalker.core.survey.matching import pairs_by_distance
 from fieldwalker.core.terrain.peaks import peaks
 
 SWEEPS = ("training_size", "peak_window")
-_SIZES, _SHARES, _WINDOWS, _PAPERS_CELL = (2000, 1000, 500, 100), (0.5, 0.75, 1.0), range(3, 26, 2), 5.0
+_SIZES = (2000, 1000, 500, 100)
+_SHARES = (0.5, 0.75, 1.0)
+_WINDOWS = range(3, 26, 2)
+_PAPERS_CELL = 5.0
 
 
 def training_size_table(data: TrainingSet, plan: Plan, folds: int, distance: float) -> Table:
@@ -32,15 +34,8 @@ def training_size_table(data: TrainingSet, plan: Plan, folds: int, distance: flo
             error = data.grow(True, each).grown.out_of_bag_error
         counts = (result.hits, result.correct_rejections, result.false_alarms, result.labels - result.hits)
         rates = (result.recall.value, result.curve().average_precision)
-        rows.append(
-            (
-                f"{size:,}",
-                f"{share:.0%}",
-                f"{error:.1%}",
-                *(f"{n:,}" for n in counts),
-                *(f"{rate:.2f}" for rate in rates),
-            )
-        )
+        figures = [f"{count:,}" for count in counts] + [f"{rate:.2f}" for rate in rates]
+        rows.append((f"{size:,}", f"{share:.0%}", f"{error:.1%}", *figures))
     return Table(
         tr("Training size against share of mounds"),
         (tr("Rows"), tr("Mounds forced in"), tr("Out-of-bag error"), "TP", "TN", "FP", "FN", tr("Sensitivity"), "AP"),
@@ -58,15 +53,14 @@ def peak_window_table(dem: Dem, labels: Features, distance: float) -> Table:
         for window in _WINDOWS:
             rows, cols = peaks(tile.values, window // 2)
             places = tile.cells_to_map(rows, cols)[tile.owns(rows, cols)]
-            points = Features(np.asarray(shapely.points(places)), {}, coarse.grid.crs).to_crs(labels.crs)
+            points = Features.of_points(places, coarse.grid.crs).to_crs(labels.crs)
             found.append((len(points), pairs_by_distance(points, labels, distance).labels))
         return found
 
     rows = []
-    for window, parts in zip(
-        _WINDOWS, zip(*map_tiles(coarse, examine, _WINDOWS[-1] // 2 + 1), strict=True), strict=True
-    ):
-        counts, met = zip(*parts, strict=True)
+    tiles = list(map_tiles(coarse, examine, _WINDOWS[-1] // 2 + 1))
+    for index, window in enumerate(_WINDOWS):
+        counts, met = zip(*(tile[index] for tile in tiles), strict=True)
         kept = len(np.unique(np.concatenate(met)))
         rows.append((f"{window} × {window}", f"{sum(counts):,}", kept, f"{1 - kept / len(labels):.0%}"))
     return Table(

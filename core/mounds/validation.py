@@ -1,4 +1,4 @@
-"""Spatial cross-validation of a mound forest."""
+"""Growing a mound forest, with spatial cross-validation."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from fieldwalker.core.learning.forest import ForestRecipe
 from fieldwalker.core.learning.growing import GrownForest, grow_forest
 from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.learning.tuning import Rows, choose
-from fieldwalker.core.survey.matching import best_of_overlaps, match, pairs_by_distance
+from fieldwalker.core.survey.matching import best_of_overlaps, pairs_by_distance
 from fieldwalker.core.survey.scoring import Evaluation
 
 
@@ -38,9 +38,13 @@ class Learned(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Candidates and labels in one metric CRS, each with its region. `excused` are those on uncertain labels."""
+    """Candidates and labels in one metric CRS, each with its region. `excused` are those on uncertain labels.
+
+    `meanings` has the table's variables in order. `lost` counts the labels without a candidate, by step.
+    """
 
     candidates: Features
+    meanings: dict[str, str]
     table: Array
     positive: Array
     usable: Array
@@ -48,6 +52,7 @@ class TrainingSet:
     groups: Array
     labels: Features
     label_groups: Array
+    lost: dict[str, int]
     km2: float
 
     def grow(self, among: Array | bool, plan: Plan) -> Learned:
@@ -57,25 +62,22 @@ class TrainingSet:
             raise FieldwalkerError(
                 tr(
                     "Cross-validation needs mounds and other candidates in at least two regions. Add labels "
-                    "elsewhere, keep the unlabelled candidates in the layer, or leave GROUP_FIELD unset."
+                    "elsewhere, keep the unlabelled candidates in the layer, or leave GROUP_FIELD empty."
                 )
             )
-        own, choosing = (
-            Rows(self.table[rows], self.positive[rows], self.groups[rows]),
-            0.9 * (plan.tune or plan.selection != "none"),
-        )
-        with stage(0, choosing):
+        own = Rows(self.table[rows], self.positive[rows], self.groups[rows])
+        share_for_choosing = 0.9 if plan.tune or plan.selection != "none" else 0
+        with stage(0, share_for_choosing):
             columns, recipe = choose(own, plan.recipe, plan.selection, plan.tune, plan.seed)
-        with stage(choosing, 1):
-            return Learned(
-                grow_forest(own.table.take(columns, axis=1), own.positive, recipe, plan.seed), columns, recipe
-            )
+        with stage(share_for_choosing, 1):
+            grown = grow_forest(own.table.take(columns, axis=1), own.positive, recipe, plan.seed)
+        return Learned(grown, columns, recipe)
 
 
 class Validation(NamedTuple):
-    """The held-out result. `finds` are the candidates that `evaluation` describes."""
+    """The held-out result. `detections` are the candidates that `evaluation` describes."""
 
-    finds: Features
+    detections: Features
     evaluation: Evaluation
     average_precision: Estimate
     threshold: float
@@ -97,15 +99,35 @@ def cross_validate(data: TrainingSet, plan: Plan, folds: int, distance: float) -
             scores[held_out] = grown.forest.predict(data.table[held_out][:, columns])
 
     kept = best_of_overlaps(data.candidates.shapes, scores)
-    finds, scores, fold_of = (
-        Features(data.candidates.shapes[kept], {}, data.candidates.crs),
-        scores[kept],
-        fold_of[kept],
-    )
-    label_of = match(pairs_by_distance(finds, data.labels, distance), scores, np.flatnonzero(data.excused[kept]))
-    evaluation = Evaluation(scores, label_of, np.zeros(len(kept), dtype=bool), len(data.labels), data.km2)
+    detections = Features(data.candidates.shapes[kept], {}, data.candidates.crs)
+    scores, fold_of = scores[kept], fold_of[kept]
+    pairs, excused = pairs_by_distance(detections, data.labels, distance), np.flatnonzero(data.excused[kept])
+    evaluation = Evaluation.of(pairs, scores, len(data.labels), excused=excused, km2=data.km2)
     for fold in range(folds):
         others = evaluation.curve(among=fold_of != fold, labels=int(np.sum(label_folds != fold)))
         evaluation.accepted[fold_of == fold] = scores[fold_of == fold] >= others.best_threshold
     average_precision = evaluation.average_precision(data.groups[kept], data.label_groups, plan.seed)
-    return Validation(finds, evaluation, average_precision, evaluation.curve().best_threshold, folds, int(regions))
+    return Validation(detections, evaluation, average_precision, evaluation.curve().best_threshold, folds, int(regions))
+
+
+@dataclass(frozen=True)
+class TrainedForest:
+    """A forest from all the data, with how such a forest did on ground that it had not seen."""
+
+    data: TrainingSet
+    learned: Learned
+    validation: Validation
+
+    @classmethod
+    def on(cls, data: TrainingSet, plan: Plan, folds: int, distance: float) -> "TrainedForest":
+        """Cross-validate, and then learn from everything."""
+        with stage(0, 0.82):
+            validation = cross_validate(data, plan, folds, distance)
+        with stage(0.82, 1):
+            return cls(data, data.grow(True, plan), validation)
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """The variables that it uses, in order."""
+        every = list(self.data.meanings.items())
+        return dict(every[index] for index in self.learned.columns)

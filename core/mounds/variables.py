@@ -52,9 +52,9 @@ PROFILE_VARIABLES = {
     "rough_out": tr("Roughness of the surroundings"),
 }
 
-# Stored forests read these through `squeezed`, so the fields keep that scale. People are shown the true values.
-_SQUEEZED_METRES = ("strength", "rise", "drop", "rough_in", "rough_out")
-_SQUEEZED_RATIOS = (
+# Stored forests read these through `asinh_scaled`, so the fields keep that scale. People are shown the true values.
+_SCALED_METRES = ("strength", "rise", "drop", "rough_in", "rough_out")
+_SCALED_RATIOS = (
     *("steepness", "slope", "hilltop", "uneven", "lopsided", "oval", "lobed", "ragged"),
     *(f"{texture}_{zone}" for texture in ("skew", "grain") for zone in _ZONES),
 )
@@ -69,7 +69,7 @@ def _share(signal: Array, noise: Array) -> Array:
     return np.asarray(signal / (np.abs(signal) + noise + _FLOOR))
 
 
-def squeezed(values: Array) -> Array:
+def asinh_scaled(values: Array) -> Array:
     """Shorten a long tail, on which trees that cut at random would waste most cuts."""
     return np.asarray(np.arcsinh(values / _KNEE))
 
@@ -77,12 +77,12 @@ def squeezed(values: Array) -> Array:
 def as_shown(name: str, values: Array) -> tuple[str, Array]:
     """The title for a plot of a variable, and its stored values in the unit that the title names.
 
-    >>> title, values = as_shown("rise", squeezed(np.array([1.5])))
+    >>> title, values = as_shown("rise", asinh_scaled(np.array([1.5])))
     >>> title, values.round(6).tolist()
     ('rise, m', [1.5])
     """
-    true = _KNEE * np.sinh(values) if name in _SQUEEZED_METRES + _SQUEEZED_RATIOS else values
-    return f"{name}, m" if name in (*_SQUEEZED_METRES, "radius") else name, true
+    true = _KNEE * np.sinh(values) if name in _SCALED_METRES + _SCALED_RATIOS else values
+    return f"{name}, m" if name in (*_SCALED_METRES, "radius") else name, true
 
 
 def rise_of(profiles: Profiles) -> Array:
@@ -101,12 +101,12 @@ def profile_variables(profiles: Profiles, strengths: Array) -> dict[str, Array]:
     """The columns PROFILE_VARIABLES."""
     rise = rise_of(profiles)
     columns = {
-        "strength": squeezed(strengths),
+        "strength": asinh_scaled(strengths),
         "radius": profiles.radius,
-        "rise": squeezed(rise),
-        "steepness": squeezed(rise / profiles.radius),
-        "slope": squeezed(profiles.slope),
-        "hilltop": squeezed(50 * profiles.convexity),
+        "rise": asinh_scaled(rise),
+        "steepness": asinh_scaled(rise / profiles.radius),
+        "slope": asinh_scaled(profiles.slope),
+        "hilltop": asinh_scaled(50 * profiles.convexity),
         "round_in": roundness(profiles),
         "round_mid": roundness(profiles, 1.375),
         "round_out": roundness(profiles, 2),
@@ -123,10 +123,10 @@ def _texture(profiles: Profiles, rise: Array) -> dict[str, Array]:
     departure = np.abs(relief - profiles.median[:, :, None])
     grain = np.abs(relief - (np.roll(relief, 1, axis=2) + np.roll(relief, -1, axis=2)) / 2)
     return {
-        **{f"skew_{zone}": squeezed(_mean(departure[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
-        **{f"grain_{zone}": squeezed(_mean(grain[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
-        "rough_in": squeezed(_mean(grain[:, rings(0.5, 1.25)])),
-        "rough_out": squeezed(_mean(grain[:, rings(1.5, 3)])),
+        **{f"skew_{zone}": asinh_scaled(_mean(departure[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        **{f"grain_{zone}": asinh_scaled(_mean(grain[:, span]) / rise) for zone, (_, span) in _ZONES.items()},
+        "rough_in": asinh_scaled(_mean(grain[:, rings(0.5, 1.25)])),
+        "rough_out": asinh_scaled(_mean(grain[:, rings(1.5, 3)])),
     }
 
 
@@ -143,7 +143,7 @@ def _slopes(profiles: Profiles, rise: Array) -> dict[str, Array]:
         "face_min": by_side[:, 0],
         "face_low": by_side[:, len(ANGLES) // 5],
         "radial": _mean(outward[:, _FLANK]) / _mean(steepness[:, _FLANK]),
-        "uneven": squeezed(outward[:, _FLANK].std(axis=2).mean(axis=1) / rise),
+        "uneven": asinh_scaled(outward[:, _FLANK].std(axis=2).mean(axis=1) / rise),
         "calm": _share(_mean(outward[:, _FLANK]), _mean(np.abs(outward[:, rings(1.375, 2)]))),
     }
 
@@ -156,7 +156,7 @@ def _drops(profiles: Profiles, rise: Array) -> dict[str, Array]:
     usual = drops[:, len(ANGLES) // 2].clip(0) + _FLOOR
     bend = level(0.5, 0.5) - 2 * level(1, 1) + level(1.5, 1.5)
     return {
-        "drop": squeezed(usual),
+        "drop": asinh_scaled(usual),
         "drop_min": np.clip(drops[:, 0] / usual, -2, 1),
         "drop_low": np.clip(drops[:, len(ANGLES) // 4] / usual, -2, 1),
         "drop_max": np.clip(drops[:, -1] / usual, 1, 4),
@@ -169,7 +169,7 @@ def _waves(profiles: Profiles, rise: Array) -> dict[str, Array]:
     power = np.abs(waves[:, _FLANK]) ** 2
     bands = {"lopsided": slice(1, 2), "oval": slice(2, 3), "lobed": slice(3, 6), "ragged": slice(6, None)}
     columns = {
-        name: squeezed(np.sqrt(power[:, :, band].sum(axis=2)).mean(axis=1) / rise) for name, band in bands.items()
+        name: asinh_scaled(np.sqrt(power[:, :, band].sum(axis=2)).mean(axis=1) / rise) for name, band in bands.items()
     }
 
     # A quadratic hill adds 1 and r² to the mean of a ring, r to its first wave and r² to its second.

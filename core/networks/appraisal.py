@@ -8,7 +8,7 @@ import numpy as np
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.networks.outlines import Example, Found, boxes_of, masks_of, network_input, polygons_of
-from fieldwalker.core.survey.matching import match, pairs_by_overlap
+from fieldwalker.core.survey.matching import pairs_by_overlap
 from fieldwalker.core.survey.scoring import Evaluation
 
 LEAST_SCORE = 0.05
@@ -56,5 +56,5 @@ def appraise(
                 placed.append(polygons_of(each.outlines.clip(0, shape[0]).astype(np.float64) + corner))
     scores, known = Found.joined(found).scores, Features(np.concatenate(labels))
     pairs = pairs_by_overlap(Features(np.concatenate(finds)), known, _LEAST_IOU)
-    label_of = match(pairs, scores, np.flatnonzero(np.concatenate(is_cut)))
-    return Appraisal(Evaluation(scores, label_of, scores >= threshold, len(known), None), pixels, found)
+    excused = np.flatnonzero(np.concatenate(is_cut))
+    return Appraisal(Evaluation.of(pairs, scores, len(known), threshold=threshold, excused=excused), pixels, found)

@@ -7,7 +7,7 @@ import numpy as np
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.parameters import Range, checked
+from fieldwalker.core.parameters import Length, Range, checked
 from fieldwalker.core.relief.picture import Picture
 
 _MOST_CELLS = 500
@@ -18,11 +18,19 @@ _DIRECTIONS = 24
 def local_dominance(
     patch: Patch,
     *,
-    min_radius: float = 10.0,
-    max_radius: float = 20.0,
+    min_radius: Length = 10.0,
+    max_radius: Length = 20.0,
     observer_height: Annotated[float, Range(0.01, 1000)] = 1.7,
 ) -> Picture:
-    """How much an observer on each cell looks down on the ground between the radii. Level ground gives 1.
+    """How much an observer on each cell looks down on the ground around. Level ground gives 1.
+
+    Args:
+        patch: The heights.
+        min_radius, max_radius: The ring of ground that is looked at, in metres.
+        observer_height: In metres.
+
+    Example:
+        dominance = fw.relief.local_dominance(heights, cell_size=1, max_radius=15)
 
     >>> round(float(local_dominance(Patch.of(np.pad([[1.7]], 20), 1.0)).values[20, 20]), 4)
     2.0

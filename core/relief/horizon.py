@@ -8,10 +8,10 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.ranges import check_choice, check_range
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import (
+    Length,
     OneOf,
     Range,
     checked,
@@ -23,19 +23,30 @@ _MOST_CELLS = 500
 _NOISE_REMOVAL = {"none": 0.0, "low": 0.1, "medium": 0.2, "high": 0.4}
 # The exponent of the brightness towards the azimuth, and the least brightness.
 _ANISOTROPY = {"none": (0, 1.0), "low": (4, 0.4), "high": (8, 0.1)}
+_Directions = Annotated[int, Range(4, 64)]
 
 
 @checked
 def sky_view_factor(
     patch: Patch,
     *,
-    radius: float = 10.0,
-    directions: int = 16,
-    noise_removal: Literal["none", "low", "medium", "high"] = "none",
+    radius: Length = 10.0,
+    directions: _Directions = 16,
+    noise_removal: Annotated[str, OneOf(_NOISE_REMOVAL)] = "none",
     anisotropy: Annotated[str, OneOf(_ANISOTROPY)] = "none",
     azimuth: Annotated[float, Range(0, 360)] = 315.0,
 ) -> Picture:
-    """The share of the sky that is visible. With `anisotropy`, the sky is brightest towards `azimuth`.
+    """The share of the sky that is visible.
+
+    Args:
+        patch: The heights.
+        radius: The metres within which the horizon is sought.
+        directions: An even number of rays.
+        noise_removal: Ignores the nearest 10%, 20% or 40% of the radius.
+        anisotropy, azimuth: How much brighter the sky is on one side, and that side in degrees clockwise from north.
+
+    Example:
+        svf = fw.relief.sky_view_factor(heights, cell_size=1)
 
     >>> float(sky_view_factor(Patch.of(np.zeros((1, 1)), 1.0)).values[0, 0])
     1.0
@@ -49,11 +60,22 @@ def openness(
     patch: Patch,
     *,
     sign: Literal["positive", "negative"] = "positive",
-    radius: float = 10.0,
-    directions: int = 16,
-    noise_removal: Literal["none", "low", "medium", "high"] = "none",
+    radius: Length = 10.0,
+    directions: _Directions = 16,
+    noise_removal: Annotated[str, OneOf(_NOISE_REMOVAL)] = "none",
 ) -> Picture:
-    """The mean angle, in degrees, from the zenith to the horizon; for `negative`, that of the inverted ground."""
+    """The mean angle, in degrees, from the zenith to the horizon.
+
+    Args:
+        patch: The heights.
+        sign: Negative openness is that of the inverted ground.
+        radius: The metres within which the horizon is sought.
+        directions: An even number of rays.
+        noise_removal: Ignores the nearest 10%, 20% or 40% of the radius.
+
+    Example:
+        hollows = fw.relief.openness(heights, cell_size=1, sign="negative")
+    """
     _, angles = scan_horizon(patch, radius, directions, noise_removal, sign=1 if sign == "positive" else -1)
     return Picture(angles, 60, 95) if sign == "positive" else Picture(angles, 95, 60)
 
@@ -67,8 +89,6 @@ def scan_horizon(
     sign: int = 0,
 ) -> tuple[Array, Array]:
     """The sky-view factor if `sky` gives its anisotropy and azimuth, and the openness if `sign` is 1 or -1."""
-    check_choice("NOISE_REMOVAL", noise_removal, _NOISE_REMOVAL)
-    check_range("DIRECTIONS", directions, 4, 64)
     if directions % 2:
         raise FieldwalkerError(
             tr("DIRECTIONS is {}. Give an even number, so that a slope is seen both ways.").format(directions)
@@ -79,11 +99,8 @@ def scan_horizon(
     weights = np.empty(0)
     if sky:
         exponent, least = _ANISOTROPY[sky[0]]
-        weights = (
-            least
-            + (1 - least)
-            * np.cos((np.arange(directions) * 2 * np.pi / directions - math.radians(sky[1])) / 2) ** exponent
-        )
+        off_azimuth = np.arange(directions) * 2 * np.pi / directions - math.radians(sky[1])
+        weights = least + (1 - least) * np.cos(off_azimuth / 2) ** exponent
     return _scan(patch.heights(reach), reach, offsets + reach, per_metre, starts, weights.astype(np.float32), sign != 0)
 
 

@@ -10,6 +10,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import (
+    Length,
     Range,
     checked,
 )
@@ -21,8 +22,15 @@ _USUAL_CELLS = (0.05, 0.1, 0.2, 0.25, 0.5, 1, 1.5, 2, 2.5, 3)
 
 
 @checked
-def slrm(patch: Patch, *, radius: float = 20.0) -> Picture:
-    """Height above the mean of a square that reaches `radius` metres to each side (Hesse 2010).
+def slrm(patch: Patch, *, radius: Length = 20.0) -> Picture:
+    """The simple local relief model: metres above the mean of a square (Hesse 2010).
+
+    Args:
+        patch: The heights.
+        radius: The metres that the square reaches to each side.
+
+    Example:
+        relief = fw.relief.slrm(heights, cell_size=1, radius=15)
 
     >>> float(slrm(Patch.of(np.pad([[9]], 1), 1.0), radius=1).values[1, 1])
     8.0
@@ -33,11 +41,17 @@ def slrm(patch: Patch, *, radius: float = 20.0) -> Picture:
 
 @checked
 def msrm(
-    patch: Patch, *, min_size: float = 1.0, max_size: float = 19.0, scaling: Annotated[float, Range(1, 5)] = 2.0
+    patch: Patch, *, min_size: Length = 1.0, max_size: Length = 19.0, scaling: Annotated[float, Range(1, 5)] = 2.0
 ) -> Picture:
-    """The mean difference between ever wider square means, for features of these sizes (Orengo and Petrie 2018).
+    """The multi-scale relief model: the mean difference between ever wider square means (Orengo and Petrie 2018).
 
-    The differences telescope, so only the narrowest and the widest mean are computed.
+    Args:
+        patch: The heights.
+        min_size, max_size: The features to show, in metres.
+        scaling: The exponent by which the squares grow.
+
+    Example:
+        relief = fw.relief.msrm(heights, cell_size=1, max_size=30)
     """
     check_range("MIN_SIZE", min_size, 0, max_size)
     patch.cells("MAX_SIZE", max_size, 2 * _MOST_CELLS)
@@ -59,6 +73,7 @@ def msrm(
         raise FieldwalkerError(
             tr("These settings need a radius of {:,} cells. Lower MAX_SIZE or SCALING.").format(wide)
         )
+    # The differences telescope, so only the narrowest and the widest mean are needed.
     sums = WindowSums(patch.heights(wide + 1), wide)
     relief = sums.relief(wide) - sums.relief(narrow) if narrow else sums.relief(wide)
     return Picture(relief / np.float32(last - first), -2.5, 2.5, zoom=5)

@@ -7,7 +7,7 @@ import numpy as np
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.parameters import Range, checked
+from fieldwalker.core.parameters import Length, Range, checked
 from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.wide_windows import strongest_wide_deviation
 from fieldwalker.core.terrain.window_sums import WindowSums
@@ -20,15 +20,24 @@ _MOST_CELLS = 20_300
 def mstp(
     patch: Patch,
     *,
-    local_min: float = 3.0,
-    local_max: float = 21.0,
-    meso_min: float = 23.0,
-    meso_max: float = 203.0,
-    broad_min: float = 223.0,
-    broad_max: float = 2023.0,
+    local_min: Length = 3.0,
+    local_max: Length = 21.0,
+    meso_min: Length = 23.0,
+    meso_max: Length = 203.0,
+    broad_min: Length = 223.0,
+    broad_max: Length = 2023.0,
     lightness: Annotated[float, Range(0.1, 10)] = 1.2,
 ) -> Picture:
-    """How far a cell stands out, up or down, at broad (red), middle (green) and local (blue) radii in metres."""
+    """How far a cell stands out, up or down, at broad (red), middle (green) and local (blue) scales.
+
+    Args:
+        patch: The heights.
+        local_min, local_max, meso_min, meso_max, broad_min, broad_max: The radii of each scale, in metres.
+        lightness: Higher gives a brighter picture.
+
+    Example:
+        fw.relief.mstp("dem.tif", output="mstp.tif", eight_bit=True)
+    """
     bands = [
         _radii(patch, "BROAD", broad_min, broad_max, 11),
         _radii(patch, "MESO", meso_min, meso_max, 11),

@@ -23,7 +23,15 @@ def hillshade(
     elevation: Annotated[float, Range(0, 90)] = 35.0,
     directions: Annotated[int, Range(1, 32)] = 1,
 ) -> Picture:
-    """The cosine of the sun's angle to the ground's normal. Several directions start at north, a band each.
+    """The ground lit by a low sun: the cosine of the sun's angle to its normal.
+
+    Args:
+        patch: The heights.
+        azimuth, elevation: The sun's, in degrees. The azimuth is clockwise from north.
+        directions: More than 1 gives a band for each of so many azimuths, starting at north.
+
+    Example:
+        shades = fw.relief.hillshade(heights, cell_size=1, directions=8)
 
     >>> float(hillshade(Patch.of(np.zeros((1, 1)), 1.0), elevation=30).values[0, 0])
     0.5
@@ -53,7 +61,14 @@ def _shade(east: Array, north: Array, azimuths: Array, elevation: float) -> Arra
 
 @checked
 def slope(patch: Patch, *, unit: Literal["degrees", "percent"] = "degrees") -> Picture:
-    """The steepness of the ground. Steep is shown dark.
+    """The steepness of the ground.
+
+    Args:
+        patch: The heights.
+        unit: That of the result.
+
+    Example:
+        fw.relief.slope("dem.tif", output="slope.tif")
 
     >>> float(slope(Patch.of(np.array([[0, 2, 4]]), 2.0)).values[0, 0])
     45.0

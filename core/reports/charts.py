@@ -45,7 +45,7 @@ def precision_recall(recall: Array, precision: Array, chosen: tuple[float, float
         xlim=(0, 1),
         ylim=(0, 1.02),
         xlabel=tr("Recall: share of known sites found"),
-        ylabel=tr("Precision: share of finds that are real"),
+        ylabel=tr("Precision: share of detections that are real"),
     )
     axes.grid(alpha=0.3)
     return _data_uri(axes)

@@ -11,11 +11,11 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem, open_outline
-from fieldwalker.core.geo.sources import AreaInput, RasterSource, VectorInput, area_source, vector_source
+from fieldwalker.core.geo.sources import AreaInput, RasterSource, area_source, vector_source
 from fieldwalker.core.geo.tiling import map_tiles
 from fieldwalker.core.geo.vectors import Features, read_features
 from fieldwalker.core.survey.footprint import converted, footprint, seen_in
-from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.record import Searched
 
 
 class Area(NamedTuple):
@@ -31,7 +31,7 @@ class Area(NamedTuple):
         return np.reshape(self.shape.bounds, (2, 2))
 
     def holds(self, features: Features) -> Array:
-        """Which have their centre in it."""
+        """Which features have their centre in it."""
         centres = Features(np.asarray(shapely.centroid(features.shapes)), {}, features.crs).to_crs(self.crs)
         shapely.prepare(self.shape)
         return np.asarray(shapely.intersects(self.shape, centres.shapes))
@@ -72,19 +72,19 @@ def searched_area(searches: Sequence[Searched]) -> Area | None:
     crs = searches[0].crs
     shapes = [converted(each.shape, each.crs, crs) for each in searches]
     # Each adds its share of new ground, so that the sum stays true wherever the CRS distorts.
-    union, km2 = shapes[0], searches[0].search.km2
+    union, km2 = shapes[0], searches[0].record.km2
     for shape, each in zip(shapes[1:], searches[1:], strict=True):
         shared = shapely.intersection(shape, union).area / shape.area if shape.area else 0
-        union, km2 = shapely.union(union, shape), km2 + each.search.km2 * (1 - shared)
+        union, km2 = shapely.union(union, shape), km2 + each.record.km2 * (1 - shared)
     return Area(union, crs, km2)
 
 
-def ground_is_lost(layer: VectorInput, remedy: str) -> FieldwalkerError:
+def ground_is_lost(layer: object, remedy: str) -> FieldwalkerError:
     """The error for a layer that has left its computer without its table of searches."""
     return FieldwalkerError(
         tr(
             "{} does not say which part of its DEM was searched: only the GeoPackage that the search wrote, and the "
             "computer that ran it, keep that."
-        ).format(vector_source(layer))
+        ).format(layer)
         + f" {remedy}"
     )

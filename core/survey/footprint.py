@@ -18,7 +18,7 @@ _MOST_CORNERS, _CORNERS_OF_ANY_TILE = 1_000_000, 100
 
 
 class Seen(NamedTuple):
-    """The number of cells seen in one tile, and their outline in columns and rows as hexadecimal WKB."""
+    """The number of cells seen in one tile, and their outline in pixels as hexadecimal WKB."""
 
     cells: int
     outline: str
@@ -45,7 +45,7 @@ def _traced(is_seen: Array, window: Window, most_corners: float) -> shapely.Mult
         coarse = _by_majority(is_seen, step)
     padded = np.pad(coarse, 1).astype(np.int32)
     outlines = trace_outlines(*flood_patches(padded, np.flatnonzero(padded)))
-    points = (outlines.corners[:, ::-1] - 1.0) * step + (window.left, window.top)
+    points = (outlines.corners - 1.0) * step + window.origin
     return shapely.MultiPolygon(list(outlines.polygons(points)) if len(points) else [])
 
 

@@ -19,9 +19,10 @@ from fieldwalker.common.verdicts import (
     UNSURE,
     VERDICT_FIELD,
 )
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Geometries
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.crs import describe_place
+from fieldwalker.core.geo.crs import describe_place, metres_per_unit
+from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.sources import VectorInput, vector_source
 from fieldwalker.core.geo.vectors import (
     Features,
@@ -56,7 +57,8 @@ def fields_among(vector: VectorInput, *names: str) -> list[str]:
 def class_names(rows: Features, field: str = "class") -> Array:
     """Each row's type as a reviewer gave it, or else its class. The name is empty if it has neither."""
     names = np.full(len(rows), "", dtype=object)
-    for column in (rows.column(field), rows.column(TYPE_FIELD) if rows.column(VERDICT_FIELD) is not None else None):
+    types = rows.column(TYPE_FIELD) if rows.column(VERDICT_FIELD) is not None else None
+    for column in (rows.column(field), types):
         if column is not None:
             names = np.where(is_blank(column), names, np.array(value_names(column), dtype=object))
     return names
@@ -118,3 +120,9 @@ def keep_searched(labels: Features, searched: Array, place: Array, place_crs: CR
             tr("{} of {} labels lie off the searched ground and are left out.").format(np.sum(~searched), len(labels))
         )
     return labels[searched]
+
+
+def with_area(shapes: Geometries, radii: Array | float, dem: Dem) -> Geometries:
+    """Geometries on the working grid as polygons: points grow by their radii in metres."""
+    discs = shapely.buffer(shapes, radii / metres_per_unit(dem.grid.crs))
+    return np.where(shapely.area(shapes) > 0, shapes, discs)

@@ -1,40 +1,43 @@
-"""One-to-one matching of finds with labels. All geometries are in one CRS, in metres."""
+"""One-to-one matching of detections with labels. All geometries are in one CRS, in metres."""
 
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.geo.vectors import Features
 
 FALSE_ALARM = -1
-IGNORED = -2
 
 
 class Pairs(NamedTuple):
-    """Finds and labels that may match, and how badly each pair fits."""
+    """Detections and labels that may match, and how badly each pair fits."""
 
-    finds: Array
+    detections: Array
     labels: Array
     misfits: Array
 
+    def where(self, is_kept: Booleans) -> "Pairs":
+        """Some of the pairs."""
+        return Pairs(*(column[is_kept] for column in self))
 
-def pairs_by_distance(finds: Features, labels: Features, distance: float) -> Pairs:
-    """Pairs whose centres are within `distance`, or whose find has its centre inside the label's outline."""
-    centres, label_centres = finds.centres, labels.centres
+
+def pairs_by_distance(detections: Features, labels: Features, distance: float) -> Pairs:
+    """Pairs whose centres are within `distance`, or whose detection has its centre inside the label's outline."""
+    centres, label_centres = detections.centres, labels.centres
     tree = shapely.STRtree(shapely.points(centres))
     near = tree.query(shapely.points(label_centres), "dwithin", distance)
-    label, find = np.unique(np.hstack([near, tree.query(labels.shapes, "intersects")]), axis=1)
-    return Pairs(find, label, np.hypot(*(centres[find] - label_centres[label]).T))
+    label, detection = np.unique(np.hstack([near, tree.query(labels.shapes, "intersects")]), axis=1)
+    return Pairs(detection, label, np.hypot(*(centres[detection] - label_centres[label]).T))
 
 
-def pairs_by_overlap(finds: Features, labels: Features, least_iou: float) -> Pairs:
+def pairs_by_overlap(detections: Features, labels: Features, least_iou: float) -> Pairs:
     """Pairs whose intersection over union is at least `least_iou`."""
-    label, find = shapely.STRtree(finds.shapes).query(labels.shapes, "intersects")
-    overlap = iou(finds.shapes[find], labels.shapes[label])
+    label, detection = shapely.STRtree(detections.shapes).query(labels.shapes, "intersects")
+    overlap = iou(detections.shapes[detection], labels.shapes[label])
     enough = overlap >= least_iou
-    return Pairs(find[enough], label[enough], -overlap[enough])
+    return Pairs(detection[enough], label[enough], -overlap[enough])
 
 
 def iou(first: Array, second: Array) -> Array:
@@ -45,30 +48,23 @@ def iou(first: Array, second: Array) -> Array:
 
 
 def assign(pairs: Pairs, scores: Array) -> Array:
-    """Each find's label, or FALSE_ALARM. The best score chooses first, and takes the best-fitting free label.
+    """Each detection's label, or FALSE_ALARM. The best score chooses first, and takes the best-fitting free label.
 
     >>> assign(Pairs(np.array([0, 1]), np.array([0, 0]), np.array([1.0, 4.0])), np.array([0.2, 0.9])).tolist()
     [-1, 0]
     """
     label_of = np.full(len(scores), FALSE_ALARM)
     taken = set()
-    order = np.lexsort((pairs.misfits, -scores[pairs.finds]))
-    for find, label in zip(pairs.finds[order].tolist(), pairs.labels[order].tolist(), strict=True):
-        if label_of[find] == FALSE_ALARM and label not in taken:
-            label_of[find] = label
+    order = np.lexsort((pairs.misfits, -scores[pairs.detections]))
+    for detection, label in zip(pairs.detections[order].tolist(), pairs.labels[order].tolist(), strict=True):
+        if label_of[detection] == FALSE_ALARM and label not in taken:
+            label_of[detection] = label
             taken.add(label)
     return label_of
 
 
-def match(pairs: Pairs, scores: Array, excused: Array) -> Array:
-    """Like `assign`, but the finds `excused` are IGNORED rather than false."""
-    label_of = assign(pairs, scores)
-    label_of[excused[label_of[excused] == FALSE_ALARM]] = IGNORED
-    return label_of
-
-
 def best_of_overlaps(shapes: Array, scores: Array) -> Array:
-    """The indices of the finds to keep, best first: none holds, or lies in, the middle of a better one."""
+    """The indices of the detections to keep, best first: none holds, or lies in, the middle of a better one."""
     order = np.argsort(-scores, kind="stable")
     pairs = shapely.STRtree(shapely.point_on_surface(shapes[order])).query(shapes[order], "contains")
     better, worse = np.unique(np.sort(pairs[:, pairs[0] != pairs[1]], axis=0), axis=1)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import shapely
@@ -13,14 +13,17 @@ from fieldwalker.common.verdicts import DETECTED, DRAWN, ID_FIELD, ORIGIN_FIELD,
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, value_names
 from fieldwalker.core.survey.area import Area
+from fieldwalker.core.survey.measurement import SIZE_FIELDS
 
 # The fields that searches and filters write. Any other is the user's.
-_OWN_FIELDS = {ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, "rank", "score", "class", "diameter", "height", "depth", "volume"}
+_OWN_FIELDS = {ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, "rank", "score", "class", *SIZE_FIELDS}
 _OWN_FIELDS |= {"profile", "bulge_maj", "bulge_min", "reason"}
 # Two outlines are of one object if they share this much of the smaller, and neither is many times the other.
 _LEAST_SHARED, _MOST_GROWTH = 0.5, 9
 # Without vowels, an id spells no word, and no spreadsheet takes it for a date.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
+
+_Rows = TypeVar("_Rows", bound=Features)
 
 
 class Merger(NamedTuple):
@@ -37,7 +40,7 @@ class Merger(NamedTuple):
     found_again: int
 
 
-def with_ids(detections: Features) -> Features:
+def with_ids(detections: _Rows) -> _Rows:
     """Fieldwalker's detections with an id made from their place, so that the ids of separate surveys differ too."""
     if SEARCH_FIELD not in detections.columns:
         return detections
@@ -121,11 +124,9 @@ def _origins(given: Array, drawn: Array) -> Array:
 
 def _ids_of(old: Features) -> tuple[Array, Array]:
     """The ids, and which rows were copied from an earlier one and moved, as a way to draw. Those lose its id."""
-    ids, is_copy, first_with = (
-        as_objects(old.column(ID_FIELD), len(old)),
-        np.zeros(len(old), dtype=bool),
-        dict[str, int](),
-    )
+    ids = as_objects(old.column(ID_FIELD), len(old))
+    is_copy = np.zeros(len(old), dtype=bool)
+    first_with: dict[str, int] = {}
     if old.column(SEARCH_FIELD) is not None:
         for row, name in enumerate(ids.tolist()):
             if _is_ours(name) and (first := first_with.setdefault(name, row)) != row:
@@ -152,8 +153,9 @@ def _match(old: Array, new: Array, has_work: Array) -> Array:
 
 
 def _ranks(scores: Array) -> Array:
-    """From 1, best first. A row without a score has none."""
-    scored, ranks = np.flatnonzero([isinstance(each, int | float) for each in scores]), np.full(len(scores), None)
+    """The rank of each score, from 1. A row without a score has none."""
+    scored = np.flatnonzero([isinstance(each, int | float) for each in scores])
+    ranks = np.full(len(scores), None)
     ranks[scored[np.argsort(-scores[scored].astype(float), kind="stable")]] = range(1, len(scored) + 1)
     return ranks
 

@@ -1,140 +1,203 @@
-"""The record of a search. Every detection carries it, so that it survives filters and merges."""
+"""The one driver that turns any detector into a tiled, masked, resumable and ranked search."""
 
-import hashlib
+import io
 import json
-import uuid
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
-from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from platformdirs import user_data_path
-from pyproj import CRS
-from shapely.errors import GEOSException
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.verdicts import SEARCH_FIELD
-from fieldwalker.core.geo.crs import LONGITUDE_LATITUDE, convert_points, is_on_earth, parse_crs
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.geo.dem import Dem
-from fieldwalker.core.survey.footprint import converted
-from fieldwalker.core.version import VERSION
+from fieldwalker.core.geo.exclusion import Exclusion
+from fieldwalker.core.geo.journal import Journal, open_journal
+from fieldwalker.core.geo.masks import Mask, PolygonMask, RasterMask
+from fieldwalker.core.geo.spool import load_features, save_features
+from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.survey.detections import Detections, with_record
+from fieldwalker.core.survey.footprint import Seen, footprint, seen_in
+from fieldwalker.core.survey.merging import with_ids
+from fieldwalker.core.survey.record import Searched
 
-# What a shapefile holds of a text.
-_MOST_CHARACTERS = 254
+# Heights in coarser steps than this, in metres, and a larger share of ground without any, are worth a remark.
+_FINE_STEP = 0.07
+_MOST_UNSEEN = 0.01
 
 
-@dataclass(frozen=True)
+class Tiling(NamedTuple):
+    """The side of the tiles, the lattice that they start on, and the heights that they need around them, in cells."""
+
+    size: int | None
+    lattice: int
+    halo: int
+
+
+class Examined(NamedTuple):
+    """What a detector found in one tile, on its working grid. `counts` and `peaks` tell how it got there."""
+
+    features: Features
+    counts: Mapping[str, int] = {}
+    peaks: Array = np.empty((0, 2))
+
+
+class TileDetector:
+    """What a search needs of a detector. It works on `dem`, and finds objects up to `widest` cells across."""
+
+    dem: Dem
+    widest: float
+    classes: list[str]
+
+    def tiling(self, size: int | None) -> Tiling:
+        """Tiles of about the size that the user asks for, if any."""
+        raise NotImplementedError
+
+    def examine(self, tile: Tile, wanted: Booleans) -> Examined:
+        """Find the objects that are anchored in a tile. Those on cells that are not `wanted` may be left out."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> object:
+        """All else that its results depend on, for resuming. None if they depend on more than can be checked."""
+        raise NotImplementedError
+
+    def other_inputs(self, tile: Tile) -> list[Array]:
+        """What it reads for a tile besides the heights."""
+        return []
+
+
+@dataclass
 class Search:
-    """The settings, the area that was seen, and where that lies.
+    """One search. Use it in a `with` block that also writes the results: if that fails, the next run goes on from here.
 
-    If it is the DEM's whole rectangle, `corners` are that, in longitude and latitude if `lonlat`. If not, `ground` is
-    the id of its outline. `unit` is the metres of the DEM's heights, and `classes` are those that the model knows.
+    `settings` go into its record. Only objects that `mask` keeps and `exclusion` allows are found.
+    `scheduler` is the address of a Dask cluster.
     """
 
+    detector: TileDetector
     settings: dict[str, Any]
-    km2: float
-    corners: list[list[float]] | None = None
-    lonlat: bool | None = None
-    ground: str | None = None
-    unit: float | None = None
-    classes: list[str] | None = None
+    model_digest: bytes = b""
+    mask: Mask = field(default_factory=Mask)
+    exclusion: Exclusion | None = None
+    tile_size: int | None = None
+    scheduler: str | None = None
 
-    @cached_property
-    def text(self) -> str:
-        """As JSON, short enough for a shapefile."""
-        fields = {name: value for name, value in asdict(self).items() if value is not None}
-        text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
-        return replace(self, classes=None).text if self.classes and len(text.encode()) > _MOST_CHARACTERS else text
+    def __post_init__(self) -> None:
+        self._tiling = self.detector.tiling(self.tile_size)
+        self._seen: list[Seen] = []
+        self._journal: Journal | None = None
+        self._closing = ExitStack()
+
+    def __enter__(self) -> "Search":
+        """Open the journal of finished tiles."""
+        if (own := self.detector.fingerprint()) is not None:
+            limits = self.mask.fingerprint(), self.exclusion and self.exclusion.fingerprint()
+            job = open_journal(self.detector.dem.band.fingerprint(), own, self.model_digest, limits, self._tiling)
+            self._journal = self._closing.enter_context(job)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        """Close the journal, and delete it unless something failed."""
+        self._closing.__exit__(*error)
+
+    def detections(self) -> Detections:
+        """Search, and give all that was found, best first and in the DEM's CRS."""
+        # Overlaps are settled before the mask, so that it cannot bring out the weaker half of an object on its edge.
+        parts = [each.features for each in self._near_the_mask()]
+        searched = self.searched()
+        found = Detections.ranked(with_record(Features.joined(parts), searched), [searched])
+        return with_ids(found[self.mask.keeps(found.shapes)].renumbered().to_crs(self.detector.dem.crs))
+
+    def tiles(self) -> Iterator[Examined]:
+        """Search, and give each tile's results as they come, for more of them than fit in memory."""
+        for each in self._near_the_mask():
+            yield each._replace(features=each.features[self.mask.keeps(each.features.shapes)])
+
+    def searched(self) -> Searched:
+        """The record of the finished search, with the ground that it saw."""
+        dem, shape = self.detector.dem, footprint(self._seen, self.detector.dem)
+        km2 = sum(each.cells for each in self._seen) * dem.cell**2 / 1e6
+        if isinstance(self.mask, PolygonMask):
+            shape = shapely.intersection(shape, shapely.union_all(self.mask.shapes))
+        if self.exclusion:
+            allowed = self.exclusion.taken_from(shape)
+            shape, km2 = allowed, km2 * allowed.area / shape.area
+        # Those of the bundled detector go without saying.
+        classes = None if self.settings.get("model", "bundled") == "bundled" else self.detector.classes
+        return Searched.of(dem, self.settings, km2, shape, classes)
+
+    def remarks(self) -> list[str]:
+        """What a reader must know of the ground that the finished search could not see well."""
+        dem, remarks = self.detector.dem, []
+        cells, seen = dem.grid.rows * dem.grid.cols, sum(each.cells for each in self._seen)
+        rim = 2 * (dem.grid.rows + dem.grid.cols)
+        # A grid that was resampled to another CRS has empty corners of its own.
+        if self.mask.is_everything and dem.grid.crs == dem.crs and seen < (1 - _MOST_UNSEEN) * cells - rim:
+            text = tr("{:.0%} of the DEM's rectangle has no heights. That ground was not searched.")
+            remarks.append(text.format(1 - seen / cells))
+        if dem.height_step > _FINE_STEP:
+            text = tr(
+                "The heights come in steps of {:g} m, so low earthworks are more often missed. In a test on real "
+                "mounds, steps of 0.1 m lost 2 of the 30 that were found, and steps of 0.2 to 0.25 m lost 5."
+            )
+            remarks.append(text.format(dem.height_step))
+        return remarks
+
+    def _near_the_mask(self) -> Iterator[Examined]:
+        # The work is sent to other machines, so it must not refer to `self` and its open journal.
+        detector, mask, exclusion, dem = self.detector, self.mask, self.exclusion, self.detector.dem
+        near_mask = mask.surroundings(detector.widest)
+
+        def examine(tile: Tile) -> bytes:
+            has_height = np.isfinite(tile.values[tile.own])
+            is_inside = has_height & mask(tile.window)
+            found = detector.examine(tile, is_inside if near_mask is mask else has_height & near_mask(tile.window))
+            if exclusion:
+                found = found._replace(features=found.features[exclusion.allows(found.features.shapes)])
+            # Polygons are taken off the outline at the end, exactly.
+            seen = seen_in(has_height if isinstance(mask, PolygonMask) else is_inside, tile.window, tile.grid)
+            return _packed(found, seen._replace(cells=int(np.count_nonzero(is_inside))))
+
+        def other_inputs(tile: Tile) -> list[Array]:
+            masks = [mask(tile.window)] if isinstance(mask, RasterMask) else []
+            return [*masks, *detector.other_inputs(tile)]
+
+        results = map_tiles(
+            dem,
+            examine,
+            self._tiling.halo,
+            self._tiling.size,
+            lattice=self._tiling.lattice,
+            wanted=None if mask.is_everything else lambda window: bool(near_mask(window).any()),
+            scheduler=self.scheduler,
+            journal=self._journal,
+            other_inputs=other_inputs,
+        )
+        self._seen = []
+        for result in results:
+            found, seen = _unpacked(result, dem)
+            self._seen.append(seen)
+            yield found
+        if not any(each.cells for each in self._seen):
+            raise FieldwalkerError(
+                tr("MASK covers no cell of {} that has data. Check the mask and its CRS.").format(dem.name)
+            )
 
 
-@dataclass(frozen=True)
-class Searched:
-    """A search with its ground. `shape` is None if that is lost, and only the DEM's rectangle unless `is_exact`."""
-
-    search: Search
-    shape: shapely.Geometry | None
-    crs: CRS | None
-    is_exact: bool = True
-    dem: str | None = None
-    date: str | None = None
-    version: str | None = None
-
-    @classmethod
-    def of(
-        cls, dem: Dem, settings: dict[str, Any], km2: float, shape: shapely.Geometry, classes: list[str] | None = None
-    ) -> Self:
-        """The record of searching `shape`, on the working grid's map. Its outline is kept for layers that cannot."""
-        shape, unit = converted(shape, dem.grid.crs, dem.crs), float(f"{dem.metres_per_height_unit:.4g}")
-        search = Search(settings, round(km2, 4), unit=None if unit == 1 else unit, classes=classes)
-        rectangle = shapely.Polygon(dem.band.grid.corners)
-        whole = replace(search, corners=corners_of(dem), lonlat=is_on_earth(dem.crs))
-        is_whole = shape.area > rectangle.area * (1 - 1e-9) and shape.covers(rectangle.buffer(-rectangle.length / 1e7))
-        if is_whole and len(whole.text.encode()) <= _MOST_CHARACTERS:
-            search = whole
-        else:
-            search = replace(search, ground=_keep_outline(shape, dem.crs))
-        date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return cls(search, shape, dem.crs, dem=dem.name, date=date, version=VERSION)
-
-    @classmethod
-    def recalled(cls, search: Search, crs: CRS | None) -> Self:
-        """What the record itself tells of its ground, or the outline that this computer kept. `crs` is its layer's."""
-        if search.corners is None:
-            return cls(search, *_kept_outline(search.ground or ""))
-        corners = np.array(search.corners)
-        if not search.lonlat:
-            shape = shapely.Polygon(corners)
-            return cls(search, shape, crs, is_exact=search.km2 * 1e6 > 0.97 * shape.area - 100)
-        if not is_on_earth(crs):
-            return cls(search, None, crs)
-        metres = abs(LONGITUDE_LATITUDE.get_geod().polygon_area_perimeter(*corners.T)[0])  # type: ignore[union-attr]
-        shape = shapely.Polygon(convert_points(corners, LONGITUDE_LATITUDE, crs, as_chosen=False))
-        # Released layers give the DEM's corners also where only a part of it was searched.
-        return cls(search, shape, crs, is_exact=search.km2 * 1e6 > 0.97 * metres - 100)
+def _packed(found: Examined, seen: Seen) -> bytes:
+    file = io.BytesIO()
+    file.write(json.dumps([found.counts, seen]).encode() + b"\n")
+    np.save(file, found.peaks)
+    save_features(file, found.features)
+    return file.getvalue()
 
 
-def corners_of(dem: Dem) -> list[list[float]]:
-    """The DEM's corners as a record holds them."""
-    if not is_on_earth(dem.crs):
-        return list(dem.band.grid.corners.round(2).tolist())
-    return list(convert_points(dem.band.grid.corners, dem.crs, LONGITUDE_LATITUDE, as_chosen=False).round(5).tolist())
-
-
-def parse_searches(texts: Iterable[object]) -> list[Search]:
-    """The distinct searches in a column. Rows that were drawn have none."""
-    try:
-        return [Search(**json.loads(text)) for text in sorted({str(each or "").strip() for each in texts} - {""})]
-    except (ValueError, TypeError) as error:
-        raise FieldwalkerError(
-            tr("The '{}' field is damaged in some rows. Use the layer as it was made.").format(SEARCH_FIELD)
-        ) from error
-
-
-def _outlines_folder() -> Path:
-    return user_data_path("fieldwalker", appauthor=False) / "searched"
-
-
-def _keep_outline(shape: shapely.Geometry, crs: CRS | None) -> str:
-    """Keep it for temporary layers, shapefiles and merged layers, which have no table of searches. Returns its id."""
-    content = (crs.to_wkt() if crs else "").encode() + b"\0" + shapely.to_wkb(shapely.normalize(shape))
-    name, folder = hashlib.sha256(content).hexdigest()[:12], _outlines_folder()
-    # If this fails, scoring such a layer asks for the area.
-    with suppress(OSError):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        (draft := folder / uuid.uuid4().hex).write_bytes(content)
-        draft.replace(folder / name)
-    return name
-
-
-def _kept_outline(name: str) -> tuple[shapely.Geometry | None, CRS | None]:
-    with suppress(OSError, ValueError, GEOSException):
-        # The name comes from a user's file, so it is made sure to be only digits.
-        crs, _, wkb = (_outlines_folder() / f"{int(name, 16):012x}").read_bytes().partition(b"\0")
-        return shapely.from_wkb(wkb), parse_crs(crs.decode())
-    return None, None
+def _unpacked(result: bytes, dem: Dem) -> tuple[Examined, Seen]:
+    file = io.BytesIO(result)
+    counts, seen = json.loads(file.readline())
+    peaks = np.load(file)
+    return Examined(load_features(file, dem.grid.crs), counts, peaks), Seen(*seen)

@@ -23,7 +23,7 @@ from fieldwalker.core.geo.vectors import (
     read_stored_rows,
 )
 from fieldwalker.core.survey.footprint import converted
-from fieldwalker.core.survey.search import Searched, parse_searches
+from fieldwalker.core.survey.record import Searched, parse_searches
 
 _LAYER_FIELD = "layer"
 
@@ -33,12 +33,12 @@ def searches_behind(layer: VectorInput) -> list[Searched]:
     source = vector_source(layer)
     texts = distinct_values(source, SEARCH_FIELD) if SEARCH_FIELD in column_names(source) else ()
     stored = _stored_searches(Path(split_table(source.origin)[0] if source.origin else source.path))
-    by_text, crs = {each.search.text: each for _, each in stored}, layer_crs_of(source)
+    by_text, crs = {each.record.text: each for _, each in stored}, layer_crs_of(source)
     found = {each.text: by_text.get(each.text) or Searched.recalled(each, crs) for each in parse_searches(texts)}
     # A copy may be a selection, which stands only for the searches of its own rows.
     if not source.origin and stored:
         table = layer_name(source).lower()
-        found |= {each.search.text: each for owner, each in stored if owner.lower() == table}
+        found |= {each.record.text: each for owner, each in stored if owner.lower() == table}
     if source.crs and crs != layer_crs_of(replace(source, crs=None)):
         # The CRS that the user has assigned to the layer holds for its ground too.
         return [replace(each, crs=crs) for each in found.values()]
@@ -58,12 +58,12 @@ def draft_searches(target: LayerTarget, searches: Sequence[Searched], crs: CRS |
         _LAYER_FIELD: [target.table] * len(known),
         "date": [each.date for each in known],
         "dem": [each.dem for each in known],
-        "model": [each.search.settings.get("model") for each in known],
-        "settings": [json.dumps(each.search.settings, ensure_ascii=False) for each in known],
+        "model": [each.record.settings.get("model") for each in known],
+        "settings": [json.dumps(each.record.settings, ensure_ascii=False) for each in known],
         "version": [each.version for each in known],
-        SEARCH_FIELD: [each.search.text for each in known],
+        SEARCH_FIELD: [each.record.text for each in known],
     }
-    columns = {"km2": np.array([each.search.km2 for each in known], dtype=float)}
+    columns = {"km2": np.array([each.record.km2 for each in known], dtype=float)}
     columns |= {name: np.array(values, dtype=object) for name, values in texts.items()}
     shapes = np.array([converted(each.shape, each.crs, crs) for each in known], dtype=object)
     write_features(target.draft, [Features(shapes, columns, crs)], "MultiPolygon", table)
@@ -93,14 +93,14 @@ def publish_searches(edit: Edit, table: str, layer: str, replaces_all: bool) -> 
 
 
 def _table_in(path: Path) -> tuple[str, bool]:
-    """Its name, and whether it exists."""
+    """The name of the table of searches, and whether the file has it."""
     tables = list_tables(path) if is_existing_geopackage(path) else []
     name = own_table_name(tables, SEARCHED_TABLE)
     return name, any(each.name == name for each in tables)
 
 
 def _stored_searches(path: Path) -> list[tuple[str, Searched]]:
-    """Each with the name of its layer."""
+    """The searches that a file records, each with the name of its layer."""
     table, is_there = _table_in(path)
     if not is_there:
         return []

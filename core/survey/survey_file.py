@@ -1,8 +1,8 @@
 """Writing detections. A file that holds earlier ones is the user's work, so it is updated and never replaced."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pyogrio
@@ -19,12 +19,13 @@ from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_points, is_on_earth, keeps_distances
 from fieldwalker.core.geo.geopackage import editing
 from fieldwalker.core.geo.layer_target import LayerTarget, announce, layer_target
+from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import VectorSource
 from fieldwalker.core.geo.vector_output import driver_of, geometry_type
 from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_crs_of, read_stored_rows
 from fieldwalker.core.survey.area import Area, searched_area
 from fieldwalker.core.survey.merging import Merger, holds_work, merge, with_ids
-from fieldwalker.core.survey.search import Searched
+from fieldwalker.core.survey.record import Searched
 from fieldwalker.core.survey.searched_table import draft_searches, publish_searches
 
 # These give back the outlines and the fields that were written to them.
@@ -44,6 +45,26 @@ class SurveyFile:
         self._detections: Features | None = None
         self._searches: Sequence[Searched] = ()
         self._to_update()
+
+    @classmethod
+    def claim(
+        cls,
+        outputs: Outputs,
+        output: AnyPath,
+        kind: str,
+        place: Array,
+        crs: CRS | None,
+        fields: Iterable[str] = (),
+        table: str = "detections",
+    ) -> Self:
+        """A file to `write`, which is published with the other outputs. `fields` are any beyond the usual ones.
+
+        In a new GeoPackage the layer is called `table`, unless `output` names one.
+        """
+        outputs.claim(output)
+        survey = cls(outputs.enter_context(layer_target(output, outputs.inputs, table)), kind, place, crs, list(fields))
+        outputs.on_success(survey.publish)
+        return survey
 
     def write(self, detections: Features, searches: Sequence[Searched]) -> None:
         """Hand over the result. The file is read and changed only at the end, since a review may go on meanwhile."""
@@ -143,26 +164,6 @@ class SurveyFile:
         self._target.write([Features(shapes, columns, new.crs)], kind)
         publish(self._target.draft, self._target.path)
         return merger
-
-
-@contextmanager
-def staged_survey(
-    output: AnyPath,
-    inputs: Sequence[AnyPath],
-    kind: str,
-    place: Array,
-    crs: CRS | None,
-    fields: Iterable[str] = (),
-    table: str = "detections",
-) -> Iterator[SurveyFile]:
-    """Yield a file to `write`, which is published if the block succeeds. `fields` are any beyond the usual ones.
-
-    In a new GeoPackage the layer is called `table`, unless `output` names one.
-    """
-    with layer_target(output, inputs, table) as target:
-        survey = SurveyFile(target, kind, place, crs, list(fields))
-        yield survey
-        survey.publish()
 
 
 def replace_layer(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None) -> None:

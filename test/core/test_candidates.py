@@ -175,7 +175,7 @@ def test_the_paper_has_72_variables_and_logs_each_step(rough, tmp_path, caplog):
             rough, tmp_path / "o.gpkg", preset="paper", min_area=500, max_area=1000, peaks=tmp_path / "p.gpkg"
         )
     shapes, columns = read_vector(tmp_path / "o.gpkg")
-    assert len(columns.keys() - {"diameter", "height", "volume", "search"}) == 72
+    assert len(columns.keys() - {"diameter", "height", "depth", "volume", "search"}) == 72
     assert (shapely.area(shapes).min(), shapely.area(shapes).max()) == (500, 1000)
     assert f"{len(read_vector(tmp_path / 'p.gpkg')[0])} peaks" in caplog.messages
     assert f"{len(shapes)} candidates" in caplog.messages

@@ -22,7 +22,7 @@ def test_outlines_are_valid_and_cover_exactly_their_cells(seed, density):
     assert shapely.is_valid(polygons).all()
     for patch, polygon in enumerate(polygons):
         rows, cols = np.nonzero(patch_of == patch)
-        assert polygon.equals(shapely.union_all(shapely.box(rows, cols, rows + 1, cols + 1)))
+        assert polygon.equals(shapely.union_all(shapely.box(cols, rows, cols + 1, rows + 1)))
     indices = shape_indices(outlines, 2.0)
     np.testing.assert_allclose(indices["area"], 4 * shapely.area(polygons))
     np.testing.assert_allclose(indices["perimeter"], 2 * shapely.length(polygons))

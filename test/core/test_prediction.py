@@ -213,7 +213,8 @@ def changed(path, header=lambda fields: fields, **members):
     ("change", "message"),
     [
         ({"header": lambda fields: fields | {"format": 2}}, "Update the plugin"),
-        ({"header": lambda fields: fields | {"kind": "mound forest"}}, "is a mound forest model"),
+        ({"header": lambda fields: fields | {"kind": "land forest"}}, "is a land forest model"),
+        ({"header": lambda fields: fields | {"kind": "mound forest"}}, "damaged"),
         ({"header": lambda fields: fields | {"classes": ["mound"]}}, "damaged"),
         (
             {"header": lambda fields: fields | {"classes": ["a"], "design": fields["design"] | {"classes": 1}}},

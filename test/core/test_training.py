@@ -15,7 +15,7 @@ from fieldwalker.core.learning.growing import grow_forest
 from fieldwalker.core.mounds import validation
 from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.mounds.classification import classify_mounds
-from fieldwalker.core.mounds.insight import insight
+from fieldwalker.core.mounds.explanation import explanation
 from fieldwalker.core.mounds.model import MoundModel
 from fieldwalker.core.mounds.training import train_forest
 from fieldwalker.core.mounds.variables import PROFILE_VARIABLES
@@ -41,7 +41,18 @@ def test_a_forest_finds_the_mounds_of_another_landscape(survey, tmp_path, monkey
     result = score_detections(mounds, labels)
     assert result["recall"] >= 0.8 and result["precision"] >= 0.8 and result["mean_iou"] > 0.75
     columns = read_vector(mounds)[1]
-    assert list(columns) == ["rank", "score", "class", "diameter", "height", "volume", "search", "site_id", "origin"]
+    assert list(columns) == [
+        "rank",
+        "score",
+        "class",
+        "diameter",
+        "height",
+        "depth",
+        "volume",
+        "search",
+        "site_id",
+        "origin",
+    ]
     assert (np.diff(columns["score"]) <= 0).all() and set(columns["class"]) == {"mound"}
     assert columns["score"].min() >= MoundModel.load(survey.model).threshold
     assert classify_mounds(candidates, survey.model, mounds, threshold=0)["mound_count"] > 3 * len(columns["score"])
@@ -190,6 +201,6 @@ def test_plots_show_metres_where_the_fields_hold_another_scale(survey, tmp_path,
     table = np.column_stack([read_vector(survey.candidates)[1][name] for name in ("rise", "rough_in")]).astype("f4")
     heights = read_vector(survey.candidates)[1]["height"]
     grown = grow_forest(table, heights > 0.6, ForestRecipe(20, 1, 0.6), 1)
-    insight(grown, {name: PROFILE_VARIABLES[name] for name in ("rise", "rough_in")}, 1)
+    explanation(grown, {name: PROFILE_VARIABLES[name] for name in ("rise", "rough_in")}, 1)
     assert np.median(boxes["rise, m"]["Mounds"]) == pytest.approx(np.median(heights[heights > 0.6]), rel=0.35)
     assert np.median(boxes["rough_in, m"]["The rest"]) < 0.1

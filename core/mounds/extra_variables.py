@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import metres_per_unit
+from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.surfaces import Surface
 from fieldwalker.core.geo.tiling import Tile
@@ -29,10 +31,10 @@ _SHAPE_MEASURES = {
 _CANDIDATES_AT_ONCE = 1000
 
 
-def attached_variables(columns: Sequence[str]) -> dict[str, str]:
-    """Those of a layer's columns that were attached, each with its meaning.
+def extra_variables_among(columns: Sequence[str]) -> dict[str, str]:
+    """Those of a layer's columns that are extra variables, each with its meaning.
 
-    >>> attached_variables(["twi_p50", "raster2_max", "form", "twi_notes", "score"])
+    >>> extra_variables_among(["twi_p50", "raster2_max", "form", "twi_notes", "score"])
     {'twi_p50': 'Wetness index', 'raster2_max': 'Your raster 2', 'form': 'Form factor'}
     """
     found = {}
@@ -45,14 +47,28 @@ def attached_variables(columns: Sequence[str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Attachments:
+class ExtraVariables:
     """`rasters` are the user's own, on the working grid. They are named by their order, so that models travel."""
 
     layers: Layers
     rasters: Sequence[Surface]
     has_shapes: bool
 
-    def attach(self, candidates: Features, tile: Tile) -> Features:
+    @classmethod
+    def named_in(cls, variables: Sequence[str], dem: Dem) -> "ExtraVariables":
+        """Those that a model needs. Refuse one that needs the user's rasters."""
+        extra = extra_variables_among(variables)
+        layers = list(dict.fromkeys(name.rpartition("_")[0] for name in extra if name not in _SHAPE_MEASURES))
+        if not set(layers) <= set(MEANINGS):
+            raise FieldwalkerError(
+                tr(
+                    "This forest learned from rasters of your own. Run 'Find mound candidates' with those RASTERS, "
+                    "and then 'Classify mounds'."
+                )
+            )
+        return cls(Layers(dem, layers), (), has_shapes=not set(extra).isdisjoint(_SHAPE_MEASURES))
+
+    def added_to(self, candidates: Features, tile: Tile) -> Features:
         """The candidates of a tile, with the new columns."""
         names = [*self.layers.names, *(f"raster{number}" for number in range(1, len(self.rasters) + 1))]
         if not (names or self.has_shapes):
@@ -61,7 +77,7 @@ class Attachments:
         window = tile.window._replace(rows=1, cols=1)
         if len(candidates):
             window = Window.around(*grid.map_to_cells(shapely.get_coordinates(candidates.shapes)))
-        bands = [*(self.layers.read(window, tile.values_of) if self.layers.names else ())]
+        bands = list(self.layers.read(window, tile.values_of)) if self.layers.names else []
         bands += [raster.read(window) for raster in self.rasters]
         parts = []
         for start in range(0, max(len(candidates), 1), _CANDIDATES_AT_ONCE):
@@ -106,6 +122,7 @@ def _shape_measures(candidates: Features, rise: Array, metres: float) -> dict[st
         np.sqrt(4 * area / np.pi) / perimeter,
         8 * np.pi * area / perimeter,
         4 * area / (np.pi * widest),
-        *[widest / narrowest] * 2,
+        widest / narrowest,
+        widest / narrowest,
     )
     return dict(zip(_SHAPE_MEASURES, values, strict=True))

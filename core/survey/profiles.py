@@ -1,4 +1,4 @@
-"""Profiles along a find's two axes, and whether they sag or bulge (Peck et al. 2026)."""
+"""Profiles along a detection's two axes, and whether they sag or bulge (Peck et al. 2026)."""
 
 import numpy as np
 import shapely
@@ -6,14 +6,14 @@ import shapely
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.geo.resampling import bilinear_at
+from fieldwalker.core.terrain.rays import sample_rays
 
 PIT, DOME, AMBIGUOUS = "pit", "dome", "ambiguous"
 _STEP = 0.1
 # A parabola that sags less than this many metres is level.
 _LEVEL = 0.002
-# Longer profiles belong to no find, and would read much of the DEM.
-MOST_CELLS = 4000
+# Longer profiles belong to no detection, and would read much of the DEM.
+_MOST_CELLS = 4000
 
 
 def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> list[tuple[Array, Array]]:
@@ -26,7 +26,7 @@ def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> lis
     origin = points.mean(axis=0)
     corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.linestrings(points - origin)))[:4] + origin
     middle, axes = corners.mean(axis=0), sorted(np.diff(corners[:3], axis=0), key=lambda side: -np.hypot(*side))
-    if len(corners) < 4 or np.hypot(*axes[0]) > MOST_CELLS:
+    if len(corners) < 4 or np.hypot(*axes[0]) > _MOST_CELLS:
         return [(np.zeros(1), np.full(1, np.nan))] * 2
     ends = middle + (corners - middle) * length
     window = Window.around(ends[:, 0], ends[:, 1], margin=1)
@@ -35,8 +35,8 @@ def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> lis
         metres = np.hypot(*axis) * dem.cell
         half = int(length * metres / 2 / _STEP)
         along = np.arange(-half, half + 1) * _STEP
-        rows, cols = (middle - window[:2] + along[:, None] / metres * axis).T
-        profiles.append((along, bilinear_at(heights, rows[None].copy(), cols[None].copy())[0]))
+        samples = sample_rays(heights, middle[None] - (window.top, window.left), axis[None, None], along / metres)
+        profiles.append((along, samples.ravel()))
     return profiles
 
 
@@ -49,9 +49,8 @@ def bulge_of(along: Array, heights: Array) -> float:
     seen = np.isfinite(heights)
     if seen.sum() < max(3, len(seen) / 2):
         return np.nan
-    return -float(
-        np.linalg.lstsq(np.vander(along[seen] / along[-1], 3), heights[seen] - np.float64(heights[seen][0]))[0][0]
-    )
+    parabola = np.linalg.lstsq(np.vander(along[seen] / along[-1], 3), heights[seen] - heights[seen][0])[0]
+    return -float(parabola[0])
 
 
 def profile_kinds(bulges: Array) -> Array:
@@ -60,6 +59,5 @@ def profile_kinds(bulges: Array) -> Array:
     >>> profile_kinds(np.array([[1, 1], [-1, -1], [1, -1], [0, 0]])).tolist()
     ['dome', 'pit', 'ambiguous', 'ambiguous']
     """
-    return np.select([(bulges > _LEVEL).all(axis=1), (bulges < -_LEVEL).all(axis=1)], [DOME, PIT], AMBIGUOUS).astype(
-        object
-    )
+    is_dome, is_pit = (bulges > _LEVEL).all(axis=1), (bulges < -_LEVEL).all(axis=1)
+    return np.select([is_dome, is_pit], [DOME, PIT], AMBIGUOUS).astype(object)

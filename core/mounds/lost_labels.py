@@ -3,16 +3,13 @@
 import math
 from collections import Counter
 
-import numpy as np
-import shapely
-
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.mounds.method import Findings, Method
+from fieldwalker.core.mounds.method import Candidates, Method
 from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.survey.matching import pairs_by_distance
 
@@ -20,7 +17,9 @@ _OWN_CANDIDATE = tr("a candidate of its own")
 _IN_LAYER = tr("still in the layer, after exclusion and your filters")
 
 
-def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None, distance: float) -> dict[str, int]:
+def count_lost_labels(
+    labels: Features, lost: Array, method: Method, dem: Dem | None, distance: float
+) -> dict[str, int]:
     """For each step in order, how many of the labels `lost` (indices) it lost.
 
     The search is repeated around each label. Off the DEM, all that is known is that it has no candidate.
@@ -28,15 +27,15 @@ def count_losses(labels: Features, lost: Array, method: Method, dem: Dem | None,
     if dem is None:
         return {_OWN_CANDIDATE: len(lost)}
 
-    def examine(window: Window) -> Findings:
+    def examine(window: Window) -> Candidates:
         return method.examine(Tile.read(dem, window, method.halo(dem.cell)))
 
-    def first_failed_step(index: int, findings: Findings) -> str:
-        if method.pair_up(findings.candidates.to_crs(labels.crs), labels, distance)[0][index] >= 0:
+    def first_failed_step(index: int, found: Candidates) -> str:
+        if method.pair_up(found.features.to_crs(labels.crs), labels, distance)[0][index] >= 0:
             return _IN_LAYER
-        for step, places in zip(method.steps, findings.left, strict=True):
-            left = Features(np.asarray(shapely.points(places)), {}, dem.grid.crs).to_crs(labels.crs)
-            if not len(pairs_by_distance(left, labels[index : index + 1], distance).finds):
+        for step, places in zip(method.steps, found.peaks_by_step, strict=True):
+            left = Features.of_points(places, dem.grid.crs).to_crs(labels.crs)
+            if not len(pairs_by_distance(left, labels[index : index + 1], distance).detections):
                 return step
         return _OWN_CANDIDATE
 

@@ -11,34 +11,38 @@ from fieldwalker.core.mounds.variables import as_shown
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Table
 
-_LISTED, _DRAWN, _STEPS, _ROWS_PER_CLASS = 15, 6, 16, 100
+_VARIABLES_LISTED = 15
+_VARIABLES_DRAWN = 6
+# Of each line of partial dependence.
+_STEPS = 16
+_ROWS_PER_CLASS = 100
 
 
-def insight(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> tuple[list[Figure], list[Table]]:
-    """`meanings` has the forest's variables in order."""
+def explanation(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> tuple[list[Figure], list[Table]]:
+    """Figures and tables on a forest's variables. `meanings` has the forest's variables in order."""
     names, labels = list(meanings), [f"{meaning} ({name})" for name, meaning in meanings.items()]
     losses, depths = 100 * permutation_losses(grown, seed).mean(axis=0), minimal_depth(grown.forest, len(names))
-    best, purest = (np.argsort(-values, kind="stable")[:_LISTED] for values in (losses, grown.importance))
+    best, purest = (np.argsort(-values, kind="stable")[:_VARIABLES_LISTED] for values in (losses, grown.importance))
     rng = np.random.default_rng(seed)
-    sides = {tr("Mounds"): grown.table[grown.positive], tr("The rest"): grown.table[~grown.positive]}
-    samples = {side: rng.permutation(len(table))[:_ROWS_PER_CLASS] for side, table in sides.items()}
+    classes = {tr("Mounds"): grown.table[grown.positive], tr("The rest"): grown.table[~grown.positive]}
+    samples = {kind: rng.permutation(len(table))[:_ROWS_PER_CLASS] for kind, table in classes.items()}
     # Of variables that mean the same, such as a layer's percentiles, only the best is drawn.
     kinds = [meanings[names[index]] for index in np.argsort(-losses, kind="stable")]
-    drawn = np.argsort(-losses, kind="stable")[np.sort(np.unique(kinds, return_index=True)[1])[:_DRAWN]]
+    drawn = np.argsort(-losses, kind="stable")[np.sort(np.unique(kinds, return_index=True)[1])[:_VARIABLES_DRAWN]]
     panels, boxes = {}, {}
     for index in drawn:
-        ends = [np.quantile(table[:, index], (0.05, 0.95)) for table in sides.values()]
+        ends = [np.quantile(table[:, index], (0.05, 0.95)) for table in classes.values()]
         values = np.linspace(np.min(ends), np.max(ends), _STEPS)
         title, shown = as_shown(names[index], values)
-        boxes[title] = {side: as_shown(names[index], table[:, index])[1] for side, table in sides.items()}
+        boxes[title] = {kind: as_shown(names[index], table[:, index])[1] for kind, table in classes.items()}
         panels[title] = {
-            side: (shown, partial_dependence(grown.forest, table[samples[side]], index, values))
-            for side, table in sides.items()
+            kind: (shown, partial_dependence(grown.forest, table[samples[kind]], index, values))
+            for kind, table in classes.items()
         }
     figures = [
         Figure(
             tr("Permutation importance"),
-            charts.bars([labels[index] for index in best], losses[best], tr("Rise in a tree's error, points")),
+            charts.bars([labels[index] for index in best], losses[best], tr("Increase in error, percentage points")),
             tr(
                 "How much worse a tree does on rows that it has not seen when one variable is shuffled. "
                 "Mounds and the rest weigh alike. Similar variables cover for each other, so each may seem "

@@ -1,0 +1,145 @@
+"""The size of an earthwork from its outline. Every detector measures in this one way.
+
+Outlines are arrays of vertices in pixels of a tile's grid, all with the same number, going evenly round the object.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldwalker.core.arrays import Array, Booleans, kernel
+from fieldwalker.core.geo.grid import Window, pixels_to_cells
+from fieldwalker.core.geo.tiling import Tile
+from fieldwalker.core.terrain.rays import low_harmonics, sample_rays
+
+SIZE_FIELDS = ("diameter", "height", "depth", "volume")
+
+# Distances along a ray are shares of the way from the centre to the outline.
+_INSIDE = np.linspace(0, 1, 16)
+_OUTSIDE = np.linspace(1.1, 1.8, 6)
+_LEAST_SHARE_OUTSIDE = 0.25
+# Of the terms 1, x, y, x², xy and y².
+_DEGREES = np.array([0, 1, 1, 2, 2, 2])
+# How hard a fit is drawn towards a plane, per share of the surroundings that is missing.
+_FLATTENING = 0.1
+
+_FITTING_STEPS = np.linspace(0, 1.5, 31)
+_FITTING_OUTSIDE = (_FITTING_STEPS > 1.02) & (_FITTING_STEPS < 1.32)
+_FLANK = np.flatnonzero((_FITTING_STEPS > 0.38) & (_FITTING_STEPS < 1.18))
+_STRETCHES = np.exp(np.linspace(-0.24, 0.24, 13))
+_LIKELY_STRETCH = 0.12
+_HARMONICS = 4
+
+
+class _Rays(NamedTuple):
+    """Heights by object, step and ray, and the x and y of each ray in units of the object's mean radius."""
+
+    heights: Array
+    directions: Array
+    steps: Array
+
+    @classmethod
+    def through(cls, outlines: Array, tile: Tile, steps: Array) -> "_Rays":
+        vertices = np.stack(pixels_to_cells(outlines), axis=-1)
+        centres = vertices.mean(axis=1)
+        rays = vertices - centres[:, None]
+        ends = centres[:, None] + rays * steps.max()
+        window = Window.around(ends[..., 0], ends[..., 1], margin=1) if len(ends) else tile.window
+        heights = sample_rays(tile.values_of(window), centres - (window.top, window.left), rays, steps)
+        radii = np.linalg.norm(rays, axis=-1).mean(axis=1)
+        return cls(heights, rays / (radii[:, None, None] + 1e-9), steps)
+
+    def relief(self, is_outside: Booleans, *, is_curved: bool) -> Array:
+        """Heights above the plane, or the quadratic surface, that best fits some of the steps."""
+        x, y = np.moveaxis(self.directions, -1, 0)
+        terms = [np.ones_like(x), x, y, x * x, x * y, y * y] if is_curved else [np.ones_like(x), x, y]
+        degrees = _DEGREES[: len(terms)]
+        # Each term at a sample is the product of a part for its step and a part for its ray.
+        by_step, by_ray = self.steps[:, None] ** degrees, np.stack(terms, axis=1)
+        products, totals = _normal_equations(self.heights, is_outside, by_step, by_ray)
+        samples = is_outside.sum() * x.shape[1]
+        share_seen = products[:, 0, 0] / samples
+        damping = 1e-9 + _FLATTENING * samples * np.outer(1 - share_seen, degrees == 2)
+        factors = np.linalg.solve(products + damping[:, None] * np.eye(len(terms)), totals[..., None])
+        factors[share_seen < _LEAST_SHARE_OUTSIDE] = np.nan
+        return np.asarray(self.heights - by_step @ (factors * by_ray))
+
+
+@kernel
+def _normal_equations(heights: Array, is_fitted: Booleans, by_step: Array, by_ray: Array) -> tuple[Array, Array]:
+    count = by_step.shape[1]
+    products, totals, terms = np.zeros((len(heights), count, count)), np.zeros((len(heights), count)), np.empty(count)
+    for index in range(len(heights)):
+        for step in np.flatnonzero(is_fitted):
+            for ray, height in enumerate(heights[index, step]):
+                if np.isnan(height):
+                    continue
+                for i in range(count):
+                    terms[i] = by_step[step, i] * by_ray[index, i, ray]
+                for i in range(count):
+                    totals[index, i] += terms[i] * height
+                    for j in range(count):
+                        products[index, i, j] += terms[i] * terms[j]
+    return products, totals
+
+
+def _mean_profiles(relief: Array) -> Array:
+    """The mean over the rays. It is 0 at a step without heights."""
+    profiles = relief.mean(axis=2)
+    gappy = np.isnan(profiles)
+    profiles[gappy] = np.nansum(relief[gappy], axis=1) / np.isfinite(relief[gappy]).sum(axis=1).clip(1)
+    return np.asarray(profiles)
+
+
+def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
+    """The SIZE_FIELDS of each outline, in metres. All but the diameter are NaN where the surroundings are missing.
+
+    The former ground is a quadratic surface through the surroundings, since barrows crown hills. Height and depth
+    are the highest and the lowest point of the mean radial profile, and the volume is that of the rise or of the
+    hollow, whichever is larger.
+    """
+    rays = _Rays.through(outlines, tile, np.concatenate([_INSIDE, _OUTSIDE]))
+    relief = rays.relief(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
+    profiles = _mean_profiles(relief)
+    profiles[np.isnan(relief).all(axis=(1, 2))] = np.nan
+    rises, hollows = profiles.clip(0), (-profiles).clip(0)
+    area = _areas(outlines) * tile.cell**2
+    volume = area * np.trapezoid(2 * _INSIDE * np.stack([rises, hollows]), _INSIDE).max(axis=0)
+    return {
+        "diameter": (2 * np.sqrt(area / np.pi)).round(1),
+        "height": rises.max(axis=1).round(2),
+        "depth": hollows.max(axis=1).round(2),
+        "volume": volume.round(1),
+    }
+
+
+def _areas(outlines: Array) -> Array:
+    x, y = np.moveaxis(outlines - outlines[:, :1], -1, 0)
+    return np.asarray(np.abs(np.sum(x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1], axis=1)) / 2)
+
+
+def share_seen(outlines: Array, tile: Tile) -> Array:
+    """How much of each object has heights."""
+    rays = _Rays.through(outlines, tile, _FITTING_STEPS[_FITTING_STEPS <= 1])
+    return np.asarray(np.isfinite(rays.heights).mean(axis=(1, 2)))
+
+
+def fitted_to_flanks(outlines: Array, tile: Tile) -> Array:
+    """Rough outlines, with each vertex moved along its ray to where the object's flank lies."""
+    relief = _Rays.through(outlines, tile, _FITTING_STEPS).relief(_FITTING_OUTSIDE, is_curved=False)
+    stretches = [_stretches(*each) for each in zip(relief, _mean_profiles(relief), strict=True)]
+    centres = outlines.mean(axis=1, keepdims=True)
+    return np.asarray(centres + (outlines - centres) * np.reshape(stretches, (*outlines.shape[:2], 1)))
+
+
+def _stretches(relief: Array, profile: Array) -> Array:
+    """For each ray, how much farther out than on average the object's profile recurs in it."""
+    rays = np.where(np.isnan(relief.T), profile, relief.T)
+    at = (_FLANK * _STRETCHES[:, None]).clip(0, len(_FITTING_STEPS) - 1.001)
+    before, share = at.astype(int), at % 1
+    misfit = np.var(rays[:, before] * (1 - share) + rays[:, before + 1] * share - profile[_FLANK], axis=2)
+    # Where no stretch fits much better than another, the first outline stands.
+    cost = 2 * misfit / (misfit.min(axis=1).mean() + 1e-6) + (np.log(_STRETCHES) / _LIKELY_STRETCH) ** 2 / 2
+    weights = np.exp(np.maximum(cost.min(axis=1, keepdims=True) - cost, -50))
+    logs = weights @ np.log(_STRETCHES) / weights.sum(axis=1)
+    return np.asarray(np.exp(low_harmonics(logs - logs.mean(), _HARMONICS)))
