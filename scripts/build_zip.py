@@ -8,6 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).absolute().parents[1]
 FILES = (
     "__init__.py",
+    "__init__.pyi",
+    "relief.py",
+    "relief.pyi",
     "plugin.py",
     "metadata.txt",
     "pyproject.toml",
