@@ -12,36 +12,37 @@ import numpy as np
 from fieldwalker.benchmarks.harness import own_copy, print_table, run, seconds
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import read_features
-from fieldwalker.core.sites.skill import Standing
 from fieldwalker.core.sites.stack import open_stack
-from fieldwalker.core.sites.study import Study, gather
-from fieldwalker.core.sites.validation import Folds, folds_by_block
+from fieldwalker.core.sites.statistics import SiteRanks
+from fieldwalker.core.sites.study import Study
+from fieldwalker.core.sites.validation import SiteFolds
+from fieldwalker.core.survey.labels import read_labels
 
 SEEDS = range(1, 11)
-_MAXENT_GROUND = 10_000
+_MAXENT_BACKGROUND = 10_000
 
 
-def _maxent(study: Study, folds: Folds, factors: Path, output: Path) -> float:
-    """Five folds and the map with elapid's defaults, on the same sites, ground and blocks. Returns the held-out AUC."""
+def _maxent(study: Study, folds: SiteFolds, factors: Path, output: Path) -> float:
+    """Run five folds and the map with elapid's defaults, on the same study and blocks. Return the held-out AUC."""
     categorical = [index for index, factor in enumerate(study.factors) if factor.method == "categorical"]
 
-    def fit(sites: Any, ground: Any) -> Any:
-        table = np.hstack([sites, ground[:, :_MAXENT_GROUND]]).T
+    def fit(sites: Any, background: Any) -> Any:
+        table = np.hstack([sites, background[:, :_MAXENT_BACKGROUND]]).T
         model = elapid.MaxentModel()
         model.fit(table, (np.arange(len(table)) < sites.shape[1]).astype(int), categorical=categorical)
         return model
 
     parts = []
     for fold in range(5):
-        tested, held_out = folds.of_site == fold, folds.of_ground == fold
-        model = fit(study.centre_values[:, ~tested], study.ground[:, ~held_out])
-        ground, sites = (
+        tested, held_out = folds.of_site == fold, folds.of_background == fold
+        model = fit(study.centre_values[:, ~tested], study.background[:, ~held_out])
+        background, sites = (
             model.predict(values.T).ravel()
-            for values in (study.ground[:, held_out][:, :20_000], study.centre_values[:, tested])
+            for values in (study.background[:, held_out][:, :20_000], study.centre_values[:, tested])
         )
-        parts.append(Standing.of(ground, sites, np.flatnonzero(tested), np.ones(tested.sum())))
-    elapid.apply_model_to_rasters(fit(study.centre_values, study.ground), [str(factors)], str(output), quiet=True)
-    return Standing.joined(parts).auc
+        parts.append(SiteRanks.of(background, sites, np.flatnonzero(tested), np.ones(tested.sum())))
+    elapid.apply_model_to_rasters(fit(study.centre_values, study.background), [str(factors)], str(output), quiet=True)
+    return SiteRanks.joined(parts).auc
 
 
 def _rows(folder: Path, times: list[tuple[object, ...]]) -> Iterator[tuple[object, ...]]:
@@ -72,9 +73,9 @@ def _rows(folder: Path, times: list[tuple[object, ...]]) -> Iterator[tuple[objec
                 for method in ("entropy", "ratio", "logistic")
             ]
             with open_stack([factors]) as stack:
-                study = gather(stack, sites, 1, "default", 10, 1)
+                study = Study.of(stack, read_labels(sites), footprint=1, class_count=10, seed=1)
             start = time.perf_counter()
-            peer = _maxent(study, folds_by_block(study, block_size, 5, 1), factors, folder / "maxent.tif")
+            peer = _maxent(study, SiteFolds.by_block(study, block_size, 5, 1), factors, folder / "maxent.tif")
             theirs, ours = time.perf_counter() - start, seconds(partial(model, CLASSES=folder / "classes.tif"))
             whole = seconds(partial(model, CLASSES=folder / "classes.tif", REPORT=folder / "report.html"))
             times.append((name, preset, ours, theirs, f"{theirs / ours:.0f}", whole))

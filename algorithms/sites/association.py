@@ -20,7 +20,7 @@ class TestAssociation(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Tests whether sites lie on other ground than chance would put them on, factor by factor. Each site "
-            "counts once; the paper's cell-based figure is shown beside."
+            "counts once; the cell-based figure of Abou Diwan (2025) is shown too."
         )
 
     def parameters(self) -> list[Parameter]:

@@ -38,6 +38,7 @@ class ClassifyFactor(Algorithm):
                 "LOG_SHIFT",
                 tr("Shift of the logarithm"),
                 help=tr("For log-jenks: ln(value - least value + shift)."),
+                decimals=6,
                 advanced=True,
             ),
             RasterOutput(

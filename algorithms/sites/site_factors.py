@@ -30,18 +30,23 @@ class SiteFactors(Algorithm):
         return [
             Dem(),
             VectorLayer(
-                "STREAMS", tr("Water"), [LINES, POLYGONS, POINTS], help=tr("Unset, streams are derived from the DEM.")
+                "STREAMS",
+                tr("Water"),
+                [LINES, POLYGONS, POINTS],
+                help=tr("If empty, streams are derived from the DEM."),
             ),
-            Area("MASK", tr("Study area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
+            Area("MASK", tr("Area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
             Choice(
                 "PRESET",
                 tr("Factors"),
-                help=tr("The paper's five with its classes, or the default, which adds more scales."),
+                help=tr(
+                    "'paper' gives the five factors of Abou Diwan (2025) and their classes. 'default' adds scales."
+                ),
             ),
             Number(
                 "MIN_AREA",
-                tr("Least drained area of a stream (km²)"),
-                help=tr("Unset, it is the mean over all cells, as in the paper."),
+                tr("Minimum drained area of a stream (km²)"),
+                help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
                 advanced=True,
             ),
             Metres(

@@ -16,16 +16,21 @@ def study_parameters() -> list[Parameter]:
         Choice(
             "PRESET",
             tr("Counting"),
-            help=tr("The default counts sites; the paper counts their cells."),
+            help=tr("'default' counts sites. 'paper' counts their cells, as Abou Diwan (2025) does."),
             advanced=True,
         ),
         Integer(
             "FOOTPRINT",
             tr("Width of a point site (cells)"),
-            help=tr("Unset, it is 1, or the paper's 4."),
+            help=tr("If empty, it is 1, or 4 with the counting 'paper'."),
             advanced=True,
         ),
-        Integer("CLASS_COUNT", tr("Classes of a continuous factor"), help=tr("Fewer suit fewer sites."), advanced=True),
+        Integer(
+            "CLASS_COUNT",
+            tr("Classes of a continuous factor"),
+            help=tr("With few sites, use few classes."),
+            advanced=True,
+        ),
         ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
         Seed(),
     ]

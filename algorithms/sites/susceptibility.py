@@ -32,7 +32,7 @@ class Susceptibility(Algorithm):
             Metres(
                 "BLOCK_SIZE",
                 tr("Size of held-out blocks"),
-                help=tr("Unset, the area is cut into about 25."),
+                help=tr("If empty, the area is cut into about 25 blocks."),
                 advanced=True,
             ),
             Integer("FOLDS", tr("Folds"), help=tr("How many times a share of the sites is held out."), advanced=True),
@@ -47,7 +47,7 @@ class Susceptibility(Algorithm):
                 "OUTPUT",
                 tr("Susceptibility index"),
                 style=Ramp("-RdYlBu"),
-                help=tr("Higher is more likely. It is no probability."),
+                help=tr("Higher is more likely. It is not a probability."),
             ),
             RasterOutput(
                 "CLASSES",

@@ -32,8 +32,8 @@ class ExtractStreams(Algorithm):
             Dem(),
             Number(
                 "MIN_AREA",
-                tr("Least drained area of a stream (km²)"),
-                help=tr("Unset, it is the mean over all cells, as in the paper."),
+                tr("Minimum drained area of a stream (km²)"),
+                help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
             ),
             VectorOutput(
                 "OUTPUT",
@@ -59,4 +59,4 @@ class ExtractStreams(Algorithm):
         ]
 
     def numbers(self) -> dict[str, str]:
-        return {"THRESHOLD_KM2": tr("Least drained area (km²)")}
+        return {"THRESHOLD_KM2": tr("Minimum drained area (km²)")}

@@ -8,19 +8,22 @@ import numpy as np
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_choice
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Heights
 from fieldwalker.core.feedback import progress, stage
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.tiling import Tile, map_tiles
 from fieldwalker.core.geo.whole_grid import part_of, read_whole, room_for_cells
-from fieldwalker.core.morphometry import exposure, local
-from fieldwalker.core.morphometry.position import position, position_statistics
-from fieldwalker.core.morphometry.routing import Routing
 from fieldwalker.core.parallel import in_threads
+from fieldwalker.core.terrain import exposure, ruggedness, wetness
+from fieldwalker.core.terrain.convergence import convergence
+from fieldwalker.core.terrain.convexity import convexity, texture
+from fieldwalker.core.terrain.curvature import wood_features
+from fieldwalker.core.terrain.multiple_flow import MultipleFlow
+from fieldwalker.core.terrain.tpi import MultiScaleTpi
 
-# In the paper's order, by its script's names.
+# In the order of Niculiță (2020), and with the names of that paper's script.
 MEANINGS = {
     "dem": tr("Elevation"),
     "ioc": tr("Convergence index"),
@@ -53,34 +56,37 @@ MEANINGS = {
     "twi": tr("Wetness index"),
 }
 
-_WINDOWED: dict[tuple[str, ...], Callable[[Patch], list[Array]]] = {
-    ("dem",): local.elevation,
-    ("ioc",): local.convergence,
-    ("conv_r",): local.convexity,
-    ("nego",): exposure.negative_openness,
-    ("slop", "proc", "plac", "logc", "croc", "minc", "maxc"): local.wood_features,
-    ("rare",): local.real_area,
+# A measure of one layer returns it. A measure of several returns them in the order of their names.
+_WINDOWED: dict[tuple[str, ...], Callable[[Patch], Any]] = {
+    ("dem",): lambda patch: patch.heights(0),
+    ("ioc",): convergence,
+    ("conv_r",): convexity,
+    ("nego",): exposure.pyramid_negative_openness_radians,
+    ("slop", "proc", "plac", "logc", "croc", "minc", "maxc"): wood_features,
+    ("rare",): ruggedness.surface_area,
     ("wind",): exposure.wind_exposition,
-    ("tpi",): position,
-    ("mpi",): exposure.protection,
-    ("tri",): local.ruggedness,
-    ("vrm",): local.vector_ruggedness,
-    ("txt",): local.texture,
+    ("mpi",): exposure.protection_index,
+    ("tri",): ruggedness.ruggedness_index,
+    ("vrm",): ruggedness.vector_ruggedness,
+    ("txt",): texture,
 }
-_ROUTED: dict[tuple[str, ...], Callable[[Routing], list[Array]]] = {
-    ("vld",): Routing.valley_depth,
-    ("twi",): Routing.wetness,
-    ("flo",): Routing.accumulation,
-    ("clo", "cup", "clu", "cdo", "cdl"): Routing.curvatures,
-    ("fpl", "cbl"): Routing.paths,
-    ("spl",): Routing.slope_length,
+_OF_FLOW: dict[tuple[str, ...], Callable[[MultipleFlow], Array]] = {
+    ("vld",): wetness.valley_depth,
+    ("twi",): wetness.wetness_index,
+    ("flo",): MultipleFlow.accumulation,
+    ("clo", "cup", "clu", "cdo", "cdl"): MultipleFlow.curvatures,
+    ("fpl", "cbl"): MultipleFlow.path_length_and_balance,
+    ("spl",): MultipleFlow.slope_length,
 }
-_FAR, _ON_COARSE_CELLS = {"nego", "wind", "mpi"}, {"conv_r", "txt", "nego"}
-_ROUTING_BYTES, _BYTES_PER_LAYER, _NEAR_MARGIN, _FINEST_FOR_FAR = 48, 4, 9, 0.2
+_FAR_REACHING = {"nego", "wind", "mpi"}
+_FINEST_CELL_FOR_FAR = 0.2
+_ON_COARSE_CELLS = {"conv_r", "txt", "nego"}
+_NEAR_MARGIN = 9
+_FLOW_BYTES_PER_CELL = 48
 
 
 def layer_names(chosen: Sequence[str] | str) -> list[str]:
-    """Checked, and each once. `all` stands for the 29.
+    """The chosen names, each once. `all` stands for the 29, and an unknown name is refused.
 
     >>> layer_names("twi, dem"), len(layer_names(["all"]))
     (['twi', 'dem'], 29)
@@ -92,60 +98,79 @@ def layer_names(chosen: Sequence[str] | str) -> list[str]:
 
 
 class Layers:
-    """Making one does the work that needs the whole DEM, or refuses at once if that will not fit."""
+    """Some of a DEM's layers. Making it does the work that needs the whole DEM, or refuses if that will not fit."""
 
     def __init__(self, dem: Dem, names: Sequence[str], tile_size: int | None = None) -> None:
-        self._dem, self.names = dem, list(names)
-        is_far = not _FAR.isdisjoint(names)
-        if is_far and dem.cell < _FINEST_FOR_FAR:
-            raise FieldwalkerError(
-                tr(
-                    "Cells of {:.2g} m are needlessly fine for {}, which look {:g} m around. Resample the DEM to "
-                    "{} m or more."
-                ).format(dem.cell, ", ".join(sorted(_FAR.intersection(names))), exposure.REACH, _FINEST_FOR_FAR)
-            )
-        self.halo = max(_NEAR_MARGIN, exposure.margin_of(dem.cell) * is_far)
-        self._whole: dict[str, Array] = {}
-        self._shared: dict[Any, Any] = {}
-        if groups := [group for group in _ROUTED if set(group).intersection(names)]:
-            kept = sum(name in names for group in groups for name in group)
-            with stage(0, 0.1):
-                routing = Routing(read_whole(dem, _ROUTING_BYTES + _BYTES_PER_LAYER * kept), dem.cell)
-
-            def route(group: tuple[str, ...]) -> dict[str, Array]:
-                pairs = zip(group, _ROUTED[group](routing), strict=True)
-                return {name: layer.copy() for name, layer in pairs if name in names}
-
-            has_room = dem.grid.rows * dem.grid.cols < room_for_cells(_ROUTING_BYTES * len(groups))
-            for done, layers in enumerate(in_threads(route, groups) if has_room else map(route, groups), start=1):
-                self._whole |= layers
-                progress(0.1 + 0.8 * done / len(groups))
+        self.names = list(names)
+        self.halo = _halo_for(names, dem.cell)
+        self._cell = dem.cell
+        with stage(0, 0.9):
+            self._whole = _flow_layers(dem, names)
         with stage(0.9, 0.9):
             self._extent = dem.grid.window if _ON_COARSE_CELLS.isdisjoint(names) else _window_with_data(dem)
+        self._measures = {group: measure for group, measure in _WINDOWED.items() if set(group).intersection(names)}
         if "tpi" in names:
             with stage(0.9, 1):
-                self._shared[position] = position_statistics(dem, tile_size)
+                self._measures["tpi",] = MultiScaleTpi(dem, tile_size)
 
-    def read(self, window: Window, heights_of: Callable[[Window], Array]) -> Array:
+    def read(self, window: Window, heights_of: Callable[[Window], Heights]) -> Array:
         """A band per layer, with a value wherever the DEM has one."""
-        patch = Patch(heights_of, window, self._extent, self._dem.cell, self._shared)
-        found = {name: part_of(layer, window) for name, layer in self._whole.items()}
-        for group, compute in _WINDOWED.items():
-            if set(group).intersection(self.names):
-                found.update(zip(group, compute(patch), strict=True))
-        bands = np.stack([found[name] for name in self.names], dtype=np.float32)
+        patch = Patch(heights_of, window, self._extent, self._cell)
+        layers = {name: part_of(layer, window) for name, layer in self._whole.items()}
+        for group, measure in self._measures.items():
+            layers |= _by_name(group, measure(patch))
+        bands = np.stack([layers[name] for name in self.names], dtype=np.float32)
         bands[:, np.isnan(heights_of(window))] = np.nan
         return bands
+
+
+def _by_name(group: tuple[str, ...], measured: Any) -> dict[str, Array]:
+    return dict(zip(group, measured if len(group) > 1 else [measured], strict=True))
+
+
+def _halo_for(names: Sequence[str], cell: float) -> int:
+    far = sorted(_FAR_REACHING.intersection(names))
+    if far and cell < _FINEST_CELL_FOR_FAR:
+        raise FieldwalkerError(
+            tr(
+                "Cells of {:.2g} m are needlessly fine for {}, which look {:g} m around. Resample the DEM to "
+                "{} m or more."
+            ).format(cell, ", ".join(far), exposure.REACH, _FINEST_CELL_FOR_FAR)
+        )
+    return max(_NEAR_MARGIN, exposure.exposure_margin(cell)) if far else _NEAR_MARGIN
+
+
+def _flow_layers(dem: Dem, names: Sequence[str]) -> dict[str, Array]:
+    groups = [group for group in _OF_FLOW if set(group).intersection(names)]
+    if not groups:
+        return {}
+    kept = {name for group in groups for name in group if name in names}
+    with stage(0, 0.1):
+        flow = MultipleFlow(read_whole(dem, _FLOW_BYTES_PER_CELL + 4 * len(kept)), dem.cell)
+
+    def measure(group: tuple[str, ...]) -> dict[str, Array]:
+        # Copies, so that the group's other layers are freed.
+        return {name: layer.copy() for name, layer in _by_name(group, _OF_FLOW[group](flow)).items() if name in kept}
+
+    has_room = dem.grid.rows * dem.grid.cols < room_for_cells(_FLOW_BYTES_PER_CELL * len(groups))
+    layers: dict[str, Array] = {}
+    for done, measured in enumerate(in_threads(measure, groups) if has_room else map(measure, groups), start=1):
+        layers |= measured
+        progress(0.1 + 0.9 * done / len(groups))
+    return layers
 
 
 def _window_with_data(dem: Dem) -> Window:
     """SAGA lays its coarse cells out on the raster. Laid out on the data, they do not move with a nodata margin."""
     whole = dem.grid.window
-    if all(np.isfinite(dem.read(Window(*corner, 1, 1))).all() for corner in ((0, 0), (whole.rows - 1, whole.cols - 1))):
+    corners = Window(0, 0, 1, 1), Window(whole.rows - 1, whole.cols - 1, 1, 1)
+    if all(np.isfinite(dem.read(corner)).all() for corner in corners):
         return whole
 
     def ends(tile: Tile) -> Array:
-        rows, cols = (np.flatnonzero(np.isfinite(tile.values).any(axis=axis))[[0, -1]] for axis in (1, 0))
+        valid = np.isfinite(tile.values)
+        rows = np.flatnonzero(valid.any(axis=1))[[0, -1]]
+        cols = np.flatnonzero(valid.any(axis=0))[[0, -1]]
         return np.array([rows + tile.window.top, cols + tile.window.left])
 
     return Window.around(*np.hstack(list(map_tiles(dem, ends, halo=0))))

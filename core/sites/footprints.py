@@ -5,14 +5,14 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Geometries
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.masks import Rasterizer
 
 _MOST_CELLS = 2_000_000
 
 
-def site_cells(shapes: Array, grid: Grid, footprint: int) -> Array:
+def site_cells(shapes: Geometries, grid: Grid, footprint: int) -> Array:
     """Three rows: the site, row and column of every cell that a site covers, nearest its centre first."""
     placed = np.flatnonzero(np.isfinite(shapely.bounds(shapes)).all(axis=1))
     areas = shapely.area(shapely.intersection(shapes[placed], shapely.Polygon(grid.corners)))

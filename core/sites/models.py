@@ -1,121 +1,192 @@
-"""The three methods. Each gives a cell the sum, over the factors, of a number for its class."""
+"""Site models, and the methods that fit them. A new method is a subclass of `Estimator` and a line in METHODS."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
-from fieldwalker.core.sites.classing import Classing
-from fieldwalker.core.sites.ratios import FactorRatios, factor_ratios
+from fieldwalker.core.arrays import Array, Booleans
+from fieldwalker.core.sites.breaks import Breaks
 from fieldwalker.core.sites.study import Study
 
-METHODS = {"entropy": tr("Shannon's entropy"), "ratio": tr("Frequency ratio"), "logistic": tr("Spline logistic")}
-
 _SHRINKAGE = 2
-_SPLINE_STEPS = 40
-_LOGISTIC_GROUND = 5000
-
-
-class Recipe(NamedTuple):
-    """A method, the sites added to each class's ratio, and whether cells count rather than sites."""
-
-    method: str
-    shrinkage: float
-    by_cell: bool
-
-    @classmethod
-    def of(cls, method: str, preset: str) -> "Recipe":
-        """The paper counts cells and leaves ratios as they are, so one site in a tiny class can rule the map."""
-        return cls(method, 0, True) if preset == "paper" else cls(method, _SHRINKAGE, False)
+_LOGISTIC_BACKGROUND = 5000
 
 
 @dataclass(frozen=True)
-class Classed:
-    """A study's values as classes that were learned from the ground `learned`; `counts` are that ground's."""
+class SiteModel:
+    """All that a map needs. A cell's index is the sum, over the factors, of the score of its class."""
 
-    classings: list[Classing]
-    ground: Array
+    breaks: list[Breaks]
+    scores: list[Array]
+
+    def predict(self, values: Array) -> Array:
+        """The index of cells with these values, which have a row per factor."""
+        return self.predict_classed(_classes(self.breaks, values))
+
+    def predict_classed(self, classes: Array) -> Array:
+        """The index of cells that are already in its classes."""
+        index = np.zeros(classes.shape[1:], dtype=np.float32)
+        for scores, row in zip(self.scores, classes, strict=True):
+            index += scores.astype(np.float32).take(row)
+        return index
+
+
+@dataclass(frozen=True)
+class ClassedStudy:
+    """A study's background and site cells as class numbers, so that many models can be fitted quickly.
+
+    `breaks` and `cell_counts` come only from the part of the background that `is_training` marks.
+    """
+
+    breaks: list[Breaks]
+    cell_counts: list[Array]
+    background: Array
     sites: Array
-    learned: Array
-    counts: list[Array]
+    is_training: Booleans
 
     @classmethod
-    def of(cls, study: Study, method: str, learned: Array | None = None) -> "Classed":
-        """Class a study for a method. The logistic one takes fine steps, over which it fits smooth curves."""
+    def of(cls, study: Study, quantiles: int | None = None, is_training: Booleans | None = None) -> Self:
+        """Class each continuous factor by its own method, or else in so many `quantiles`."""
+        is_whole_area = is_training is None
+        if is_training is None:
+            is_training = np.ones(study.background.shape[1], dtype=bool)
         factors = study.factors
-        if method == "logistic":
-            factors = [replace(factor, method="quantile", class_count=_SPLINE_STEPS) for factor in factors]
-        among = np.ones(study.ground.shape[1], dtype=bool) if learned is None else learned
-        classings = [
-            factor.classing(values[among], learned is None)
-            for factor, values in zip(factors, study.ground, strict=True)
-        ]
-        ground, sites = (classify(classings, values) for values in (study.ground, study.site_values))
-        counts = [
-            np.bincount(row[among], minlength=len(each.labels)) for each, row in zip(classings, ground, strict=True)
-        ]
-        return cls(classings, ground, sites, among, counts)
+        if quantiles:
+            factors = [replace(factor, method="quantile", class_count=quantiles) for factor in factors]
+        breaks, counts = [], []
+        for factor, row in zip(factors, study.background, strict=True):
+            values = row[is_training]
+            breaks.append(factor.breaks(values, is_whole_area=is_whole_area))
+            counts.append(breaks[-1].counts(values))
+        return cls(breaks, counts, _classes(breaks, study.background), _classes(breaks, study.site_values), is_training)
 
-    def ratios(self, sites: Array, weights: Array, shrinkage: float) -> list[FactorRatios]:
-        """Each factor's ratios, for site cells with these classes."""
-        return [
-            factor_ratios(cells, np.bincount(row, weights, len(cells)), shrinkage)
-            for cells, row in zip(self.counts, sites, strict=True)
-        ]
 
-    def fit(self, recipe: Recipe, sites: Array, weights: Array, without: int | None = None) -> list[Array]:
-        """Each factor's number for each of its classes, learned from site cells with these classes."""
-        if recipe.method == "logistic":
-            return self._fit_logistic(sites, weights, without)
-        factors = self.ratios(sites, weights, recipe.shrinkage)
-        return [
-            each.ratios * (each.weight if recipe.method == "entropy" else 1) * (index != without)
-            for index, each in enumerate(factors)
-        ]
+def _classes(breaks: list[Breaks], values: Array) -> Array:
+    return np.stack([each(row) for each, row in zip(breaks, values, strict=True)])
 
-    @cached_property
-    def _bases(self) -> list[Array]:
-        from sklearn.preprocessing import SplineTransformer
 
-        def basis(classing: Classing) -> Array:
-            steps = np.arange(len(classing.labels))[:, None]
-            return (
-                np.asarray(SplineTransformer(n_knots=5).fit_transform(steps))
-                if classing.is_ordered and len(steps) > 7
-                else np.eye(len(steps))
-            )
+class FactorRatios(NamedTuple):
+    """Each class's ratio, and the factor's entropy in bits, information from 0 to 1, and weight."""
 
-        return list(map(basis, self.classings))
+    ratios: Array
+    entropy: float
+    information: float
+    weight: float
 
-    def _fit_logistic(self, sites: Array, weights: Array, without: int | None) -> list[Array]:
-        # Imported here: it takes longer to load than the other methods take to run.
+
+def factor_ratios(cells: Array, sites: Array, shrinkage: float = 0) -> FactorRatios:
+    """The ratio of observed to expected sites, with `shrinkage` sites added to both. The weight is I × mean ratio.
+
+    A class without cells has the ratio 1, which says nothing, and no part in the entropy.
+
+    >>> np.round(factor_ratios(np.array([4000, 4000, 2000]), np.array([0, 20, 30]))[1:], 6).tolist()
+    [0.811278, 0.48814, 0.650854]
+    """
+    present = cells > 0
+    expected = sites[present].sum() * cells[present] / cells.sum()
+    ratios = np.ones(len(cells))
+    if expected.sum() > 0:
+        ratios[present] = (sites[present] + shrinkage) / (expected + shrinkage)
+    shares = ratios[present] / ratios[present].sum()
+    entropy = float(-xlogy(shares, shares).sum() / np.log(2))
+    max_entropy = float(np.log2(present.sum()))
+    information = max(1 - entropy / max_entropy, 0.0) if max_entropy else 0.0
+    return FactorRatios(ratios, entropy, information, information * float(ratios[present].mean()))
+
+
+class Estimator(ABC):
+    """A method of fitting a `SiteModel`.
+
+    The preset `paper` counts cells and leaves ratios as they are, so one site in a tiny class can rule the map.
+    """
+
+    title: ClassVar[str]
+    # If it is set, continuous factors get this many quantile classes instead of their own.
+    quantiles: ClassVar[int | None] = None
+
+    def __init__(self, preset: str) -> None:
+        self.preset = preset
+        self.by_cell = preset == "paper"
+        self.shrinkage = 0 if preset == "paper" else _SHRINKAGE
+
+    @abstractmethod
+    def fit(self, classed: ClassedStudy, sites: Array, weights: Array, without: int | None = None) -> SiteModel:
+        """Learn from site cells with these classes and weights. The factor `without` scores 0."""
+
+    def fit_all(self, study: Study) -> tuple[ClassedStudy, SiteModel]:
+        """Learn from all sites, with the exact number of cells in each of the factors' own classes."""
+        classed = ClassedStudy.of(study, self.quantiles)
+        if not self.quantiles:
+            classed = replace(classed, cell_counts=study.cell_counts)
+        return classed, self.fit(classed, classed.sites, study.weights(by_cell=self.by_cell))
+
+
+class FrequencyRatio(Estimator):
+    """A class scores its frequency ratio."""
+
+    title = tr("Frequency ratio")
+
+    def fit(self, classed: ClassedStudy, sites: Array, weights: Array, without: int | None = None) -> SiteModel:
+        """Count the sites in each class."""
+        scores = []
+        for index, (cells, row) in enumerate(zip(classed.cell_counts, sites, strict=True)):
+            ratios = factor_ratios(cells, np.bincount(row, weights, len(cells)), self.shrinkage)
+            scores.append(np.zeros(len(cells)) if index == without else self._scores(ratios))
+        return SiteModel(classed.breaks, scores)
+
+    def _scores(self, factor: FactorRatios) -> Array:
+        return factor.ratios
+
+
+class EntropyWeighted(FrequencyRatio):
+    """A class scores its frequency ratio times its factor's entropy weight."""
+
+    title = tr("Shannon's entropy")
+
+    def _scores(self, factor: FactorRatios) -> Array:
+        return factor.ratios * factor.weight
+
+
+class SplineLogistic(Estimator):
+    """A ridge-penalised logistic regression of sites against background, on cubic splines of each factor's rank."""
+
+    title = tr("Spline logistic")
+    quantiles = 40
+
+    def fit(self, classed: ClassedStudy, sites: Array, weights: Array, without: int | None = None) -> SiteModel:
+        """Fit the regression, and take each class's part of the log-odds as its score."""
+        # Imported here, since the other methods do not need it.
         from sklearn.linear_model import LogisticRegression
 
         sites, inverse = np.unique(sites, axis=1, return_inverse=True)
         weights = np.bincount(inverse.ravel(), weights)
-        ground = self.ground[:, np.flatnonzero(self.learned)[:_LOGISTIC_GROUND]]
-        bases = [basis * (index != without) for index, basis in enumerate(self._bases)]
-        table = np.hstack([basis[row] for basis, row in zip(bases, np.hstack([sites, ground]), strict=True)])
+        background = classed.background[:, np.flatnonzero(classed.is_training)[:_LOGISTIC_BACKGROUND]]
+        bases = [_basis(len(breaks.labels), breaks.is_ordered) for breaks in classed.breaks]
+        if without is not None:
+            bases[without] = np.zeros_like(bases[without])
+        table = np.hstack([basis[row] for basis, row in zip(bases, np.hstack([sites, background]), strict=True)])
         is_site = np.arange(len(table)) < sites.shape[1]
-        # The ground weighs as much as the sites, so the penalty fades as sites are added.
-        balanced = np.concatenate([weights, np.full(ground.shape[1], weights.sum() / ground.shape[1])])
-        model = LogisticRegression(C=0.3, solver="newton-cholesky").fit(table, is_site, sample_weight=balanced)
-        parts = np.split(model.coef_[0], np.cumsum([basis.shape[1] for basis in bases])[:-1])
-        return [basis @ part + model.intercept_[0] / len(bases) for basis, part in zip(bases, parts, strict=True)]
+        # The background weighs as much as the sites, so the penalty fades as sites are added.
+        balanced = np.concatenate([weights, np.full(background.shape[1], weights.sum() / background.shape[1])])
+        regression = LogisticRegression(C=0.3, solver="newton-cholesky").fit(table, is_site, sample_weight=balanced)
+        parts = np.split(regression.coef_[0], np.cumsum([basis.shape[1] for basis in bases])[:-1])
+        offset = regression.intercept_[0] / len(bases)
+        return SiteModel(classed.breaks, [basis @ part + offset for basis, part in zip(bases, parts, strict=True)])
 
 
-def classify(classings: Sequence[Classing], values: Array) -> Array:
-    """The classes of values, with a row per factor."""
-    return np.stack([classing(row) for classing, row in zip(classings, values, strict=True)])
+@cache
+def _basis(class_count: int, is_ordered: bool) -> Array:
+    """A row for each class: seven splines over ordered classes, or else a column for each class."""
+    from sklearn.preprocessing import SplineTransformer
+
+    if is_ordered and class_count > 7:
+        return np.asarray(SplineTransformer(n_knots=5).fit_transform(np.arange(class_count)[:, None]))
+    return np.eye(class_count)
 
 
-def index_of(tables: Sequence[Array], classes: Array) -> Array:
-    """The susceptibility index of cells with these classes."""
-    index = np.zeros(classes.shape[1:], dtype=np.float32)
-    for table, row in zip(tables, classes, strict=True):
-        index += table.astype(np.float32).take(row)
-    return index
+METHODS: dict[str, type[Estimator]] = {"entropy": EntropyWeighted, "ratio": FrequencyRatio, "logistic": SplineLogistic}

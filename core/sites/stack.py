@@ -12,16 +12,16 @@ from rasterio.enums import ColorInterp
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.grid import Grid, Window
-from fieldwalker.core.geo.masks import open_mask
+from fieldwalker.core.geo.masks import Mask, open_mask
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, paths_of, raster_source
 from fieldwalker.core.geo.surfaces import Surface, aligned
 from fieldwalker.core.geo.tiling import Tile, map_tiles
-from fieldwalker.core.sites.classing import MOST_CLASSES
+from fieldwalker.core.sites.breaks import MOST_CLASSES
 
 _Result = TypeVar("_Result")
 
@@ -31,26 +31,25 @@ _MOST_GUESSED_CATEGORIES = 30
 
 
 @dataclass(frozen=True)
-class Stack:
+class FactorStack:
     """All factors on the first one's grid. Values are arrays with a row per factor.
 
-    `names_are_files` marks the factors that are named after their layer. `left_out` are pairs of a factor and a value.
+    `left_out` holds pairs of a factor's index and a value of it, such as a lake's level, whose cells do not count.
     """
 
     bands: list[Band]
     labels: list[BandLabel]
     surfaces: list[Surface]
-    mask: Callable[[Window], Array]
+    mask: Mask
     files: list[AnyPath]
-    names_are_files: list[bool]
     left_out: Sequence[tuple[int, float]] = ()
 
     @property
     def grid(self) -> Grid:
-        """The first factor's."""
+        """The grid of the first factor."""
         return self.bands[0].grid
 
-    def map(self, function: Callable[[Window, Array, Array], _Result]) -> Iterator[_Result]:
+    def map(self, function: Callable[[Window, Array, Booleans], _Result]) -> Iterator[_Result]:
         """Yield `function` of each tile's window, its values, and which cells are valid in all factors and the mask."""
 
         def work(tile: Tile) -> _Result:
@@ -63,13 +62,14 @@ class Stack:
         return map_tiles(self.bands[0], work, halo=0, size=512)
 
 
-def valid_values(values: Array, valid: Array) -> Array:
+def valid_values(values: Array, valid: Booleans) -> Array:
     """A tile's valid cells, with a row per factor."""
     return values.reshape(len(values), -1).compress(valid.ravel(), axis=1)
 
 
-def few_whole(values: Array) -> Array | None:
+def category_values(values: Array) -> Array | None:
     """The distinct values, if they are whole numbers and few enough to be classes."""
+    # A look at the first values saves sorting a continuous factor.
     if np.any(values[:1000] % 1):
         return None
     distinct = np.unique(values)
@@ -78,31 +78,31 @@ def few_whole(values: Array) -> Array | None:
 
 @contextmanager
 def open_stack(
-    factors: Sequence[RasterInput], mask: AreaInput | None = None, guess_categories: bool = True
-) -> Iterator[Stack]:
+    factors: Sequence[RasterInput], mask: AreaInput | None = None, *, guess_categories: bool = True
+) -> Iterator[FactorStack]:
     """Open factors: every band of a bare path, or the one band of a RasterSource."""
     if not factors:
         raise FieldwalkerError(tr("FACTORS is empty. Choose at least one raster."))
-    with ExitStack() as stack:
+    with ExitStack() as opened:
         bands = []
         for factor in factors:
-            bands.append(stack.enter_context(open_band(source := raster_source(factor))))
-            others = range(
-                2, 2 if isinstance(factor, RasterSource) else min(bands[-1].dataset.count, _MOST_FACTORS + 1) + 1
-            )
-            bands += [stack.enter_context(open_band(replace(source, band=band))) for band in others]
+            source = raster_source(factor)
+            bands.append(opened.enter_context(open_band(source)))
+            if not isinstance(factor, RasterSource):
+                others = bands[-1].dataset.indexes[1 : _MOST_FACTORS + 1]
+                bands += [opened.enter_context(open_band(replace(source, band=index))) for index in others]
         if len(bands) > _MOST_FACTORS:
             raise FieldwalkerError(
                 tr("The rasters have more than {} bands in all. Choose fewer factors.").format(_MOST_FACTORS)
             )
-        labels, grid = [_label(band, guess_categories) for band in bands], bands[0].grid
+        grid = bands[0].grid
+        labels = [_label(band, guess_categories) for band in bands]
         surfaces = [
             aligned(band, grid, nearest=bool(label.classes or label.classing in ("compass", "categorical")))
             for band, label in zip(bands, labels, strict=True)
         ]
-        unnamed = [not band.dataset.descriptions[band.index - 1] for band in bands]
         files = [*(path for band in bands for path in band.files), *paths_of(mask)]
-        yield Stack(bands, labels, surfaces, stack.enter_context(open_mask(mask, grid)), files, unnamed)
+        yield FactorStack(bands, labels, surfaces, opened.enter_context(open_mask(mask, grid)), files)
 
 
 def _label(band: Band, guess_categories: bool) -> BandLabel:
@@ -115,12 +115,15 @@ def _label(band: Band, guess_categories: bool) -> BandLabel:
 
 
 def _looks_categorical(band: Band) -> bool:
-    # Settled before aligning, since categories must not be interpolated. A measure shows itself in the first tile.
-    most = MOST_CLASSES if band.dataset.colorinterp[band.index - 1] == ColorInterp.palette else _MOST_GUESSED_CATEGORIES
-    seen: Array | None = np.empty(0)
+    # Settled before aligning, since categories must not be interpolated. A continuous factor fails at once.
+    has_palette = band.dataset.colorinterp[band.index - 1] == ColorInterp.palette
+    most = MOST_CLASSES if has_palette else _MOST_GUESSED_CATEGORIES
+    seen: set[float] = set()
     with stage(0, 0):
-        for found in map_tiles(band, lambda tile: few_whole(tile.values[np.isfinite(tile.values)]), 0, 256):
-            seen = None if seen is None or found is None else np.union1d(seen, found)
-            if seen is None or len(seen) > most:
+        for values in map_tiles(band, lambda tile: category_values(tile.values[np.isfinite(tile.values)]), 0, size=256):
+            if values is None:
+                return False
+            seen.update(values.tolist())
+            if len(seen) > most:
                 return False
     return True

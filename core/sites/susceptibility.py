@@ -1,52 +1,33 @@
-"""From factors and known sites to a classed susceptibility map."""
+"""From factor rasters and known sites to a susceptibility map."""
 
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 
-from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
-from fieldwalker.common.overwriting import protect_inputs
-from fieldwalker.common.staging import AnyPath, staged, staged_if_given
-from fieldwalker.core.arrays import Array
+from fieldwalker.common.staging import AnyPath
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.geo.layer_target import staged_layer_if_given
-from fieldwalker.core.geo.sources import (
-    AreaInput,
-    RasterInput,
-    RasterSource,
-    VectorInput,
-    paths_of,
-    vector_source,
-)
+from fieldwalker.core.geo.outputs import Outputs
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, vector_source
 from fieldwalker.core.geo.vector_output import table_of
-from fieldwalker.core.parameters import (
-    OneOf,
-    Preset,
-    Range,
-    Seed,
-    checked,
-)
+from fieldwalker.core.parameters import OneOf, Preset, Range, Seed, checked
 from fieldwalker.core.reports.page import names_if
 from fieldwalker.core.results import Result
 from fieldwalker.core.sites.classify import write_classes
-from fieldwalker.core.sites.fitted import Fitted
-from fieldwalker.core.sites.models import METHODS, Recipe, classify, index_of
-from fieldwalker.core.sites.stack import Stack, open_stack
-from fieldwalker.core.sites.study import correlation_warnings, gather
-from fieldwalker.core.sites.validation import Validator, folds_by_block
-
-_FEWEST_SITES = 5
-_USUAL_BLOCKS = 25
+from fieldwalker.core.sites.models import METHODS
+from fieldwalker.core.sites.prediction import PredictionSettings, SitePrediction
+from fieldwalker.core.sites.stack import FactorStack, open_stack
+from fieldwalker.core.sites.study import USUAL_FOOTPRINTS, ClassCount, Footprint, Study
+from fieldwalker.core.survey.labels import read_labels
 
 
 @checked
@@ -62,8 +43,8 @@ def map_susceptibility(
     mask: AreaInput | None = None,
     method: Annotated[str, OneOf(METHODS)] = "entropy",
     preset: Preset = "default",
-    footprint: int | None = None,
-    class_count: int = 10,
+    footprint: Footprint | None = None,
+    class_count: ClassCount = 10,
     class_rule: Literal["jenks", "quantile", "equal"] = "jenks",
     folds: Annotated[int, Range(2, 50)] = 5,
     block_size: Annotated[float, Range(1, 1e7)] | None = None,
@@ -71,82 +52,79 @@ def map_susceptibility(
     show_coordinates: bool = False,
     seed: Seed = 1,
 ) -> Result:
-    """Write the index and return its AUC and gain on spatially held-out blocks. The other checks are run for `report`.
+    """Map where sites like the known ones are likely, and test the map on blocks that it was not fitted to.
 
-    The paper's preset counts site cells and leaves ratios as they are.
-    The default counts sites, and shrinks ratios towards 1. The report names layers only with `show_coordinates`.
+    The method follows Abou Diwan (2025). Open water is left out.
+
+    Args:
+        factors: One raster or several. Every band is a factor, and all are brought to the first one's grid.
+        sites: The known sites, as points or outlines.
+        output: The GeoTIFF to write of the index. Higher is more likely, but it is not a probability.
+        classes: A GeoTIFF to write of the index in five classes, or None.
+        report: An HTML file to write that compares all methods and runs further checks, or None.
+        ratios, weights: Tables to write, with a row for each class and for each factor, or None.
+        mask: The surveyed area, as polygons or a raster that is 0 or nodata outside. If None, all cells count.
+        method: How the classes of the factors are scored.
+        preset: `default` counts sites and draws ratios towards 1. `paper` counts cells and leaves ratios as they are.
+        footprint: The width in cells of a site that is a point. If None, it is 1, or 4 with the preset `paper`.
+        class_count: The number of classes of a continuous factor.
+        class_rule: How the index is cut into five classes.
+        folds: The number of folds of the cross-validation.
+        block_size: The width of the held-out blocks in metres. If None, the area is cut into about 25.
+        simulations: How many sets of random sites the report compares with the real ones.
+        show_coordinates: Whether the report may name layers and files, which can give a place away.
+        seed: The seed of the sample, the folds and the simulations.
+
+    Returns:
+        The figures `auc`, its 95% limits `auc_low` and `auc_high`, and `gain`, all on held-out blocks. The gain is
+        Kvamme's for the best 10% of the area, or None if no site lies there.
+
+    Example:
+        result = fw.map_susceptibility("factors.tif", "labels.gpkg", "index.tif", classes="index_classes.tif")
+        print(result.auc)
     """
-    recipe = Recipe.of(method, preset)
-    with ExitStack() as stack:
-        rasters = stack.enter_context(open_stack(factors, mask))
-        paths = (output, classes, report, ratios, weights)
-        inputs = [*rasters.files, *paths_of(sites)]
-        protect_inputs(inputs, paths)
-        index_draft = stack.enter_context(staged(output))
-        classes_draft, report_draft = (stack.enter_context(staged_if_given(path)) for path in (classes, report))
-        ratios_target, weights_target = (
-            stack.enter_context(staged_layer_if_given(path, inputs)) for path in (ratios, weights)
-        )
-        with stage(0, 0.25):
-            study = gather(rasters, sites, footprint, preset, class_count, seed)
-        rasters = replace(rasters, left_out=study.left_out)
-        if study.sites < _FEWEST_SITES:
-            raise FieldwalkerError(
-                tr("Only {} site(s) lie on the factors, and at least {} are needed. Add sites.").format(
-                    study.sites, _FEWEST_SITES
-                )
-            )
-        for warning in (*study.remarks, *correlation_warnings(study)):
+    settings = PredictionSettings(METHODS[method](preset), class_rule, folds, block_size, seed)
+    with open_stack(factors, mask) as stack, Outputs(stack, sites) as outputs:
+        draft, classes_draft, report_draft = outputs.file(output), outputs.file(classes), outputs.file(report)
+        ratios_target, weights_target = outputs.layer(ratios), outputs.layer(weights)
+        with stage(0, 0.4):
+            width = footprint or USUAL_FOOTPRINTS[preset]
+            study = Study.of(stack, read_labels(sites), footprint=width, class_count=class_count, seed=seed)
+        prediction = SitePrediction.of(study, settings)
+        for warning in (*study.water_warnings(), *study.correlation_warnings()):
             log.warning(warning)
-        block_size = block_size or float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
-        spatial = Validator(study, folds_by_block(study, block_size, folds, seed), class_rule)
-        with stage(0.25, 0.45):
-            fitted = Fitted.of(rasters, study, recipe, spatial)
-        with stage(0.45, 0.7):
-            _write_index(rasters, fitted, index_draft)
-        legends = {"output": Legend(*np.quantile(fitted.index, [0.02, 0.98]).tolist())}
-        if classes_draft:
-            with open_stack([RasterSource(str(index_draft))], guess_categories=False) as written, stage(0.7, 0.8):
-                legends["classes"] = write_classes(written, fitted.levels, "Susceptibility", classes_draft).legend()
+        with stage(0.45, 0.8):
+            legends = _write_map(draft, classes_draft, stack, prediction)
         if ratios_target:
-            ratios_target.write([table_of(fitted.class_rows())], None)
+            ratios_target.write([table_of(prediction.class_rows())], None)
         if weights_target:
-            weights_target.write([table_of(fitted.factor_rows())], None)
+            weights_target.write([table_of(prediction.factor_rows())], None)
         if report_draft:
-            # Imported here: Matplotlib takes longer to load than a map takes to make.
+            # Imported here, since only the report needs Matplotlib.
             from fieldwalker.core.sites.report import susceptibility_report
 
-            shown = (
-                fitted if show_coordinates else replace(fitted, study=study.without_file_names(rasters.names_are_files))
-            )
-            warnings = [*study.remarks, *correlation_warnings(shown.study)]
-            settings = {
-                **names_if(show_coordinates, {tr("Sites"): vector_source(sites)}),
-                "METHOD": method,
-                "PRESET": preset,
-                "BLOCK_SIZE": f"{block_size:,.0f} m",
-            }
-            more = {
-                "FOLDS": folds,
-                "FOOTPRINT": footprint,
-                "CLASS_COUNT": class_count,
-                "CLASS_RULE": class_rule,
-                "SEED": seed,
-            }
+            shown = prediction if show_coordinates else replace(prediction, study=study.without_file_names())
+            names = names_if(show_coordinates, {tr("Sites"): vector_source(sites)})
+            inputs = {**names, "METHOD": method, "FOOTPRINT": footprint, "CLASS_COUNT": class_count}
             with stage(0.8, 1):
-                susceptibility_report(shown, index_draft, warnings, settings | more, folds, simulations, seed).save(
-                    report_draft
-                )
-    log.info(fitted.finding)
-    gain = None if math.isnan(fitted.gain.value) else fitted.gain.value
-    return Result(auc=fitted.auc.value, auc_low=fitted.auc.low, auc_high=fitted.auc.high, gain=gain, legends=legends)
+                susceptibility_report(shown, draft, inputs, simulations).save(report_draft)
+    log.info(prediction.summary)
+    auc, gain = prediction.auc, None if math.isnan(prediction.gain.value) else prediction.gain.value
+    return Result(auc=auc.value, auc_low=auc.low, auc_high=auc.high, gain=gain, legends=legends)
 
 
-def _write_index(rasters: Stack, fitted: Fitted, path: Path) -> None:
-    def block(window: Window, values: Array, valid: Array) -> tuple[Window, Array]:
-        index = index_of(fitted.tables, classify(fitted.classings, values))
-        return window, np.where(valid, index, np.float32(np.nan))
+def _write_map(
+    index_path: Path, classes_path: Path | None, stack: FactorStack, prediction: SitePrediction
+) -> dict[str, Legend]:
+    def block(window: Window, values: Array, valid: Booleans) -> tuple[Window, Array]:
+        return window, np.where(valid, prediction.model.predict(values), np.float32(np.nan))
 
-    write_geotiff(
-        path, rasters.grid, rasters.map(block), [BandLabel(f"Susceptibility ({METHODS[fitted.recipe.method]})")]
-    )
+    with stage(0, 0.7):
+        blocks = replace(stack, left_out=prediction.study.water).map(block)
+        label = BandLabel(f"Susceptibility ({prediction.settings.estimator.title})")
+        write_geotiff(index_path, stack.grid, blocks, [label])
+    legends = {"output": Legend(*np.quantile(prediction.background_index, [0.02, 0.98]).tolist())}
+    if classes_path:
+        with open_stack([index_path], guess_categories=False) as index, stage(0.7, 1):
+            legends["classes"] = write_classes(classes_path, index, prediction.levels, "Susceptibility").legend()
+    return legends

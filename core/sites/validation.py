@@ -1,136 +1,158 @@
-"""Folds and simulations. They work on the study's classes and never read a raster."""
+"""Cross-validation and simulations. They work on a study's classes and never read a raster."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.learning.folds import deal_into_folds
-from fieldwalker.core.sites.classing import Classing, classing_of
-from fieldwalker.core.sites.models import Classed, Recipe, index_of
-from fieldwalker.core.sites.skill import Standing, gain
+from fieldwalker.core.sites.breaks import Breaks, breaks_of
+from fieldwalker.core.sites.models import ClassedStudy, Estimator, SiteModel
+from fieldwalker.core.sites.statistics import SiteRanks, gain
 from fieldwalker.core.sites.study import Study
 
-LEVELS = (tr("Very low"), tr("Low"), tr("Moderate"), tr("High"), tr("Very high"))
-_GROUND_TO_RANK = 20_000
+_LEVELS = (tr("Very low"), tr("Low"), tr("Moderate"), tr("High"), tr("Very high"))
+_BACKGROUND_TO_RANK = 20_000
 
 
 @dataclass(frozen=True)
-class Folds:
-    """Each site's fold and group, and for spatial folds the fold of each cell of the ground sample."""
+class SiteFolds:
+    """Each site's fold and group, and for spatial folds the fold of each cell of the background.
+
+    Sites that share a cell are always in one group.
+    """
 
     of_site: Array
     groups: Array
-    of_ground: Array | None = None
+    of_background: Array | None = None
+
+    @classmethod
+    def random(cls, study: Study, count: int, seed: int) -> Self:
+        """Deal the sites at random, as Abou Diwan (2025) does."""
+        groups = study.clusters
+        return cls(_deal(groups, groups.max() + 1, count, seed)[groups], groups)
+
+    @classmethod
+    def by_block(cls, study: Study, block_size: float, count: int, seed: int) -> Self:
+        """Deal square blocks, so that each fold has about as many sites."""
+        corners = np.floor(np.vstack([study.site_places, study.background_places]) / block_size).astype(np.int64)
+        blocks = np.unique((corners[:, 0] << 32) + corners[:, 1], return_inverse=True)[1]
+        # A cluster goes with the block of its first site.
+        _, first_sites, cluster_of = np.unique(study.clusters, return_index=True, return_inverse=True)
+        groups = blocks[first_sites][cluster_of]
+        fold_of = _deal(groups, blocks.max() + 1, count, seed)
+        of_site, of_background = fold_of[groups], fold_of[blocks[study.site_count :]]
+        if of_site.max() == 0 or not np.isin(of_site, of_background).all():
+            raise FieldwalkerError(
+                tr(
+                    "With blocks of {:,.0f} m the sites do not fall into two blocks with ground around them, so "
+                    "none can be held out. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
+                ).format(block_size)
+            )
+        return cls(of_site, groups, of_background)
 
 
-def _dealt(groups: Array, count: int, folds: int, seed: int) -> Array:
-    shuffle = np.random.default_rng(seed).permutation(count)
-    fold_of = np.empty(count, dtype=np.int64)
-    fold_of[shuffle] = deal_into_folds(
-        np.bincount(groups, minlength=count)[shuffle], min(folds, len(np.unique(groups)))
-    )
+def _deal(groups: Array, group_count: int, fold_count: int, seed: int) -> Array:
+    """The fold of each group, also of those without sites."""
+    order = np.random.default_rng(seed).permutation(group_count)
+    sites_per_group = np.bincount(groups, minlength=group_count)
+    fold_of = np.empty(group_count, dtype=np.int64)
+    fold_of[order] = deal_into_folds(sites_per_group[order], min(fold_count, len(np.unique(groups))))
     return fold_of
 
 
-def folds_by_site(study: Study, folds: int, seed: int) -> Folds:
-    """Random folds, as in the paper. Sites that share a cell stay together."""
-    groups = np.unique(study.clusters, return_inverse=True)[1]
-    return Folds(_dealt(groups, groups.max() + 1, folds, seed)[groups], groups)
+def levels_of(index: Array, rule: str) -> Breaks:
+    """Up to five classes of an index, of which the highest is 'Very high'. A constant index is 'Moderate'."""
+    limits = breaks_of(index, rule, len(_LEVELS)).limits
+    picks = np.linspace(0, len(_LEVELS) - 1, len(limits) + 1).round().astype(int) if len(limits) else [2]
+    return Breaks(limits, [_LEVELS[pick] for pick in picks])
 
 
-def folds_by_block(study: Study, block_size: float, folds: int, seed: int) -> Folds:
-    """Folds of square blocks, each with about as many sites. Sites that share a cell stay together."""
-    corners = np.floor(np.vstack([study.site_places, study.ground_places]) / block_size).astype(np.int64)
-    blocks = np.unique((corners[:, 0] << 32) + corners[:, 1], return_inverse=True)[1]
-    _, leaders, cluster_of = np.unique(study.clusters, return_index=True, return_inverse=True)
-    groups = blocks[leaders][cluster_of]
-    fold_of = _dealt(groups, blocks.max() + 1, folds, seed)
-    of_site, of_ground = fold_of[groups], fold_of[blocks[study.sites :]]
-    if of_site.max() == 0 or not np.isin(of_site, of_ground).all():
-        raise FieldwalkerError(
-            tr(
-                "With blocks of {:,.0f} m the sites do not fall into two blocks with ground around them, so "
-                "none can be held out. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
-            ).format(block_size)
-        )
-    return Folds(of_site, groups, of_ground)
+class Skill(NamedTuple):
+    """How a map ranks the sites. With a rule for its classes: the gain of the top class, overall and by fold."""
+
+    ranks: SiteRanks
+    top_class_gain: float = math.nan
+    fold_gains: tuple[float, ...] = ()
 
 
-class HeldOut(NamedTuple):
-    """Where the sites of all folds stood, and each fold's gain for the top one of five classes."""
-
-    standing: Standing
-    top_class_gains: list[float]
-    top_class_gain: float
-
-
-def levels_of(index: Array, rule: str) -> Classing:
-    """Up to five classes of an index, of which the highest is always 'Very high'."""
-    limits = classing_of(index, rule, len(LEVELS)).limits
-    picks = np.linspace(0, len(LEVELS) - 1, len(limits) + 1).round().astype(int) if len(limits) else [2]
-    return Classing(limits, [LEVELS[pick] for pick in picks])
+def in_sample(study: Study, estimator: Estimator, rule: str) -> Skill:
+    """The skill of a model on the sites that it learned from."""
+    classed, model = estimator.fit_all(study)
+    background, cells = model.predict_classed(classed.background), model.predict_classed(classed.sites)
+    top = _top_class_shares(levels_of(background, rule), background, cells, study.weights(by_cell=estimator.by_cell))
+    return Skill(SiteRanks.of(background, cells, study.site_of, study.weights()), gain(*top))
 
 
-class Validator:
+class CrossValidation:
     """Refits all that is learned, class breaks included, without each fold in turn."""
 
-    def __init__(self, study: Study, folds: Folds, rule: str) -> None:
-        self._study, self.folds, self.rule = study, folds, rule
-        self._shares = {by_cell: study.shares(by_cell) for by_cell in (False, True)}
-        self._classed = cache(
-            lambda method, fold: Classed.of(study, method, None if folds.of_ground is None else folds.of_ground != fold)
-        )
+    def __init__(self, study: Study, folds: SiteFolds) -> None:
+        self._study, self.folds = study, folds
+        self._classed = cache(self._class_without)
 
-    def held_out(self, recipe: Recipe, without: int | None = None, with_classes: bool = False) -> HeldOut:
-        """Rank each fold's sites among that fold's ground, or for random folds among all of it."""
-        study, folds, parts, tops = self._study, self.folds, [], []
+    def _class_without(self, fold: int | None, quantiles: int | None) -> ClassedStudy:
+        is_training = None if fold is None else np.asarray(self.folds.of_background != fold)
+        return ClassedStudy.of(self._study, quantiles, is_training)
+
+    def held_out(self, estimator: Estimator, *, without: int | None = None, rule: str | None = None) -> Skill:
+        """Rank each fold's sites among that fold's background, or for random folds among all of it.
+
+        The factor `without` is left out. `rule` cuts each fold's map into classes, for the gain of the top one.
+        """
+        study, folds = self._study, self.folds
+        is_spatial = folds.of_background is not None
+        weights, site_weights = study.weights(by_cell=estimator.by_cell), study.weights()
+        ranks, tops = [], []
         for fold in range(folds.of_site.max() + 1):
-            classed = self._classed(
-                "logistic" if recipe.method == "logistic" else "ratio", 0 if folds.of_ground is None else fold
-            )
-            tested, weights = folds.of_site[study.site_of] == fold, self._shares[recipe.by_cell]
-            tables = classed.fit(recipe, classed.sites[:, ~tested], weights[~tested], without)
-            among = classed.learned if folds.of_ground is None else ~classed.learned
-            ground, cells = (
-                index_of(tables, classed.ground[:, np.flatnonzero(among)[:_GROUND_TO_RANK]]),
-                index_of(tables, classed.sites[:, tested]),
-            )
-            parts.append(Standing.of(ground, cells, study.site_of[tested], self._shares[False][tested]))
-            if with_classes:
-                trained = index_of(tables, classed.ground[:, np.flatnonzero(classed.learned)[:_GROUND_TO_RANK]])
-                tops.append(top_class_shares(levels_of(trained, self.rule), ground, cells, weights[tested]))
-        pooled = gain(*np.average(tops, axis=0, weights=np.bincount(folds.of_site))) if tops else float("nan")
-        return HeldOut(Standing.joined(parts), [gain(*each) for each in tops], pooled)
+            classed = self._classed(fold if is_spatial else None, estimator.quantiles)
+            is_tested = folds.of_site[study.site_of] == fold
+            model = estimator.fit(classed, classed.sites[:, ~is_tested], weights[~is_tested], without)
+            background = _background_index(model, classed, ~classed.is_training if is_spatial else classed.is_training)
+            cells = model.predict_classed(classed.sites[:, is_tested])
+            ranks.append(SiteRanks.of(background, cells, study.site_of[is_tested], site_weights[is_tested]))
+            if rule:
+                levels = levels_of(_background_index(model, classed, classed.is_training), rule)
+                tops.append(_top_class_shares(levels, background, cells, weights[is_tested]))
+        if not rule:
+            return Skill(SiteRanks.joined(ranks))
+        pooled = np.average(tops, axis=0, weights=np.bincount(folds.of_site))
+        return Skill(SiteRanks.joined(ranks), gain(*pooled), tuple(gain(*top) for top in tops))
 
 
-def top_class_shares(levels: Classing, ground: Array, cells: Array, weights: Array) -> tuple[float, float]:
+def _background_index(model: SiteModel, classed: ClassedStudy, among: Booleans) -> Array:
+    return model.predict_classed(classed.background[:, np.flatnonzero(among)[:_BACKGROUND_TO_RANK]])
+
+
+def _top_class_shares(levels: Breaks, background: Array, cells: Array, weights: Array) -> tuple[float, float]:
     """The shares of the area and of the sites in the highest class."""
     top = len(levels.limits)
-    return float(np.mean(levels(ground) == top)), float(np.average(levels(cells) == top, weights=weights))
+    return float(np.mean(levels(background) == top)), float(np.average(levels(cells) == top, weights=weights))
 
 
-class Simulations(NamedTuple):
-    """In-sample gains for the top tenth, of random sites on the real map and on maps fitted to themselves."""
+def random_site_gains(study: Study, estimator: Estimator, runs: int, seed: int) -> tuple[Array, Array]:
+    """Scatter as many sites at random, a cell each. Return their gains on the real map, and on maps fitted to them."""
+    rng, count = np.random.default_rng(seed), study.site_count
+    classed, real = estimator.fit_all(study)
+    background = classed.background[:, :_BACKGROUND_TO_RANK]
+    # The random sites weigh as much in all as the real ones.
+    weights = np.full(count, study.weights(by_cell=estimator.by_cell).sum() / count)
 
-    fixed: Array
-    refitted: Array
+    def gain_of(background_index: Array, site_index: Array) -> float:
+        return SiteRanks.of(background_index, site_index, np.arange(count), np.ones(count)).gain
 
-
-def simulate(classed: Classed, tables: list[Array], recipe: Recipe, study: Study, runs: int, seed: int) -> Simulations:
-    """Scatter as many sites at random, a cell each, `runs` times."""
-    rng, ground = np.random.default_rng(seed), classed.ground[:, :_GROUND_TO_RANK]
-    real, each, ones = index_of(tables, ground), np.arange(study.sites), np.ones(study.sites)
-    gains = np.empty((2, runs))
+    real_index = real.predict_classed(background)
+    on_real, on_refitted = np.empty((2, runs))
     for run in range(runs):
-        sites = classed.ground[:, rng.integers(classed.ground.shape[1], size=study.sites)]
-        refitted = classed.fit(recipe, sites, ones * study.shares(recipe.by_cell).sum() / study.sites)
-        gains[0, run] = Standing.of(real, index_of(tables, sites), each, ones).gain
-        gains[1, run] = Standing.of(index_of(refitted, ground), index_of(refitted, sites), each, ones).gain
+        sites = classed.background[:, rng.integers(classed.background.shape[1], size=count)]
+        refitted = estimator.fit(classed, sites, weights)
+        on_real[run] = gain_of(real_index, real.predict_classed(sites))
+        on_refitted[run] = gain_of(refitted.predict_classed(background), refitted.predict_classed(sites))
         progress((run + 1) / runs)
-    return Simulations(*gains)
+    return on_real, on_refitted

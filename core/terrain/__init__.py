@@ -1,1 +1,1 @@
-"""Measures of the ground's shape, as functions on arrays."""
+"""Measures of the ground's shape, from arrays, patches or an opened DEM. Only `near_drainage` opens a file."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Heights, kernel
 from fieldwalker.core.terrain.gradient import gradient
 from fieldwalker.core.terrain.smoothing import gaussian, gaussian_reach
 
@@ -45,7 +45,7 @@ def bump_reach(narrowest: float, widest: float) -> int:
     return sum(map(gaussian_reach, _increments(_scales(narrowest, widest)))) + 4
 
 
-def find_bumps(heights: Array, narrowest: float, widest: float, least_strength: float) -> Bumps:
+def find_bumps(heights: Heights, narrowest: float, widest: float, least_strength: float) -> Bumps:
     """Peaks in place and scale, for Gaussian widths from about `narrowest` to `widest` cells.
 
     >>> rows, cols = np.mgrid[:81, :81]
@@ -56,15 +56,15 @@ def find_bumps(heights: Array, narrowest: float, widest: float, least_strength: 
     sigmas = _scales(narrowest, widest)
     responses = _responses(heights, sigmas)
     finer, here = next(responses), next(responses)
-    found = []
+    maxima = []
     for sigma in sigmas[1:-_STEPS_TO_TREND]:
         coarser = next(responses, np.zeros_like(here))
-        found.append(_maxima(finer, here, coarser, sigma, least_strength))
+        maxima.append(_maxima(finer, here, coarser, sigma, least_strength))
         finer, here = here, coarser
-    return Bumps(*np.concatenate(found).T)
+    return Bumps(*np.concatenate(maxima).T)
 
 
-def _responses(heights: Array, sigmas: Sequence[float]) -> Iterator[Array]:
+def _responses(heights: Heights, sigmas: Sequence[float]) -> Iterator[Array]:
     # Slopes are smoothed, not heights: a mean of the valid slopes stays true beside a void.
     east, north = gradient(heights, 1.0)
     missing = np.isnan(east)
@@ -97,29 +97,31 @@ def _only_where_convex(response: Array, east: Array, north: Array) -> Array:
 def _dome_response(east: Array, north: Array, weights: Array, sigma: float) -> Array:
     response = np.zeros_like(east)
     # A Gaussian hill of width sigma then scores its height: the trend takes 16%, and differences are not halved.
-    scale, zero = np.float32(2 * sigma**2 / 0.84), np.float32(0)
+    scale = np.float32(2 * sigma**2 / 0.84)
     for row in range(1, east.shape[0] - 1):
         east_above, east_line, east_below = east[row - 1], east[row], east[row + 1]
         north_above, north_line, north_below = north[row - 1], north[row], north[row + 1]
         line, support = response[row], weights[row]
         for col in range(east.shape[1] - 2):
-            xx, yy = east_line[col + 2] - east_line[col], north_above[col + 1] - north_below[col + 1]
+            xx = east_line[col + 2] - east_line[col]
+            yy = north_above[col + 1] - north_below[col + 1]
             xy = (east_above[col + 1] - east_below[col + 1] + north_line[col + 2] - north_line[col]) * np.float32(0.5)
             determinant = xx * yy - xy * xy
             is_dome = (xx < 0) & (determinant > 0) & (support[col + 1] > 0.3)
-            line[col + 1] = scale * np.sqrt(determinant if is_dome else zero)
+            line[col + 1] = scale * np.sqrt(determinant if is_dome else np.float32(0))
     return response
 
 
 @kernel
 def _vertex(before: float, here: float, after: float) -> float:
+    """How far from `here` the parabola through three values has its top."""
     bend = before - 2 * here + after
     return 0.5 * (before - after) / bend if bend < 0 else 0.0
 
 
 @kernel
 def _maxima(finer: Array, here: Array, coarser: Array, sigma: float, least: float) -> Array:
-    found = np.empty((here.size // 3, 4))
+    maxima = np.empty((here.size // 3, 4))
     count = 0
     for row in range(1, here.shape[0] - 1):
         above, line, below = here[row - 1], here[row], here[row + 1]
@@ -134,9 +136,9 @@ def _maxima(finer: Array, here: Array, coarser: Array, sigma: float, least: floa
                 continue
             has_both = finer[row, col] > 0 and coarser[row, col] > 0
             steps = _vertex(finer[row, col], value, coarser[row, col]) if has_both else 0.0
-            found[count, 0] = row + _vertex(above[col], value, below[col])
-            found[count, 1] = col + _vertex(line[col - 1], value, line[col + 1])
-            found[count, 2] = sigma * _SCALE_STEP**steps
-            found[count, 3] = value
+            maxima[count, 0] = row + _vertex(above[col], value, below[col])
+            maxima[count, 1] = col + _vertex(line[col - 1], value, line[col + 1])
+            maxima[count, 2] = sigma * _SCALE_STEP**steps
+            maxima[count, 3] = value
             count += 1
-    return found[:count].copy()
+    return maxima[:count].copy()

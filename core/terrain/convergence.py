@@ -4,14 +4,22 @@ import math
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Heights, kernel
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.terrain.gradient import gradient
 
 # In cells, as Niculiță (2020) has it.
 CONVERGENCE_RADIUS = 5
 
 
-def convergence_index(heights: Array, cell: float, radius: int) -> Array:
+def convergence(patch: Patch) -> Array:
+    """The `convergence_index` within CONVERGENCE_RADIUS. It is 0 on flats, where nothing faces any way."""
+    margin = CONVERGENCE_RADIUS + 1
+    index = convergence_index(patch.heights(margin), patch.cell, CONVERGENCE_RADIUS)
+    return np.nan_to_num(index[margin:-margin, margin:-margin])
+
+
+def convergence_index(heights: Heights, cell: float, radius: int) -> Array:
     """How far the ground within `radius` cells faces away from each cell: 100 on a summit, -100 in a pit.
 
     Cells weigh by their slope. The result is NaN on flats and within `radius` of the array's edge.

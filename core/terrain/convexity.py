@@ -1,19 +1,48 @@
-"""Local convexity: the share of cells that stand above their neighbours (Iwahashi and Pike 2007)."""
+"""Convexity and texture, which are both the share of the cells around that are flagged (Iwahashi and Pike 2007)."""
 
 import math
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Heights, kernel
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.resampling import area_weights, spline_weights, weighted_means
 
 # In cells, as Niculiță (2020) has it.
 CONVEXITY_SCALE = 2
+# How many cells away the resampled shares look.
+_MARGIN = 8
+
+
+def convexity(patch: Patch) -> Array:
+    """The percentage of cells that stand above the mean of their neighbours."""
+    return _share_in_patch(convex_cells(patch.heights(_MARGIN)), patch)
+
+
+def texture(patch: Patch) -> Array:
+    """The percentage of cells that are not the median of their neighbourhood."""
+    padded = patch.heights(_MARGIN + 1)
+    heights = padded[1:-1, 1:-1]
+    lower, higher, known = np.zeros((3, *heights.shape), dtype=np.int8)
+    for down, across in np.ndindex(3, 3):
+        other = padded[down : down + len(heights), across : across + heights.shape[1]]
+        lower += other < heights
+        higher += other > heights
+        known += np.isfinite(other)
+    is_off_median = 2 * np.maximum(lower, higher) > known
+    return _share_in_patch(np.where(np.isnan(heights), heights, is_off_median), patch)
+
+
+def _share_in_patch(flags: Array, patch: Patch) -> Array:
+    extent = patch.extent
+    window = patch.window.grown(_MARGIN).moved(-extent.top, -extent.left)
+    shares = share_by_resampling(flags, CONVEXITY_SCALE, window, (extent.rows, extent.cols))
+    return shares[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
 
 @kernel
-def convex_cells(heights: Array) -> Array:
+def convex_cells(heights: Heights) -> Array:
     """1 where a cell is above the mean of its valid neighbours, else 0. The outermost cells are NaN."""
     flags = np.full(heights.shape, np.nan, dtype=np.float32)
     cols = heights.shape[1] - 2
@@ -73,4 +102,4 @@ def _axis_weights(start: int, length: int, total: int, scale: int) -> tuple[tupl
     coarse_count = 1 + math.floor(0.5 + (total - 1) / scale)
     first_centre = ((total - 1) - scale * (coarse_count - 1)) / 2 - start
     centres = np.arange(first_centre % scale - scale, length + scale, scale)
-    return area_weights(centres + 0.5 - scale / 2, scale), spline_weights((np.arange(length) - centres[0]) / scale)
+    return area_weights(centres - (scale - 1) / 2, scale), spline_weights((np.arange(length) - centres[0]) / scale)

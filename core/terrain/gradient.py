@@ -1,8 +1,11 @@
-"""The slope of the ground along each axis."""
+"""The gradient of the ground, and its slope and aspect."""
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Heights, kernel
+from fieldwalker.core.geo.patch import Patch
+
+FLAT_ASPECT = -1.0
 
 
 @kernel
@@ -13,7 +16,7 @@ def _difference(before: np.float32, here: np.float32, after: np.float32) -> np.f
 
 
 @kernel
-def gradient(heights: Array, cell: float) -> tuple[Array, Array]:
+def gradient(heights: Heights, cell: float) -> tuple[Array, Array]:
     """The rise per metre to the east and to the north (Zevenbergen and Thorne 1987).
 
     Differences are central, or one-sided where a neighbour is missing. The outermost cells are NaN.
@@ -32,3 +35,21 @@ def gradient(heights: Array, cell: float) -> tuple[Array, Array]:
             east_line[col + 1] = _difference(line[col], line[col + 1], line[col + 2]) * per_metre
             north_line[col + 1] = _difference(below[col + 1], line[col + 1], above[col + 1]) * per_metre
     return east, north
+
+
+def patch_gradient(patch: Patch, margin: int = 0) -> tuple[Array, Array]:
+    """The `gradient` of a patch's cells, and of `margin` more on every side."""
+    east, north = gradient(patch.heights(margin + 1), patch.cell)
+    return east[1:-1, 1:-1], north[1:-1, 1:-1]
+
+
+def slope_degrees(patch: Patch) -> Array:
+    """The steepness of the ground."""
+    east, north = patch_gradient(patch)
+    return np.asarray(np.arctan(np.sqrt(east * east + north * north)) * np.float32(180 / np.pi))
+
+
+def aspect_degrees(patch: Patch) -> Array:
+    """The way that the ground faces, clockwise from north. It is FLAT_ASPECT on level ground."""
+    east, north = patch_gradient(patch)
+    return np.where((east == 0) & (north == 0), FLAT_ASPECT, np.degrees(np.arctan2(-east, -north)) % 360)

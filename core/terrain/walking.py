@@ -4,19 +4,20 @@ import math
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Booleans, Heights, kernel
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.parallel import in_threads, thread_count
-from fieldwalker.core.terrain.peaks import neighbour_steps
+from fieldwalker.core.terrain.neighbours import neighbour_steps
 
-HOURS_PER_METRE = 0.00016666
+_HOURS_PER_METRE = 0.00016666
 _BLOCK = 256
 
 
 def walking_hours(
-    heights: Array,
+    heights: Heights,
     cell: float,
-    targets: Array,
+    targets: Booleans,
+    *,
     towards: bool = True,
     surface_distance: bool = True,
     friction: Array | None = None,
@@ -34,15 +35,17 @@ def walking_hours(
     is_pending = hours == 0
     frictions = np.empty(0, dtype=np.float32) if friction is None else friction.ravel()
 
-    # One search over the whole grid would wait for memory at every step. Instead each block, which fits the cache,
-    # is searched on its own, and again whenever a neighbour finds a faster way into it. The result is the same.
+    # Each block is searched on its own, so that threads can share the work, and again whenever a neighbour finds a
+    # faster way into it. The result is that of one search over the whole grid.
     starts = [np.arange(0, side, _BLOCK) for side in heights.shape]
     has_targets = np.logical_or.reduceat(np.logical_or.reduceat(is_pending, starts[1], axis=1), starts[0], axis=0)
-    earliest, is_seen = np.where(has_targets, 0, np.inf), np.zeros(has_targets.shape, dtype=bool)
+    earliest = np.where(has_targets, 0, np.inf)
+    is_seen = np.zeros(has_targets.shape, dtype=bool)
+    sign = 1.0 if towards else -1.0
 
     def search(block: tuple[int, int]) -> Array:
-        rule = (cell, 1.0 if towards else -1.0, surface_distance)
-        return _search(heights, frictions, hours, is_pending, block[0] * _BLOCK, block[1] * _BLOCK, *rule)
+        top, left = block[0] * _BLOCK, block[1] * _BLOCK
+        return _search(heights, frictions, hours, is_pending, top, left, cell, sign, surface_distance)
 
     while blocks := _earliest_apart(earliest, 4 * thread_count()):
         for (row, col), arrivals in zip(blocks, in_threads(search, blocks), strict=True):
@@ -68,10 +71,10 @@ def _earliest_apart(earliest: Array, most: int) -> list[tuple[int, int]]:
 
 @kernel
 def _search(
-    heights: Array,
+    heights: Heights,
     frictions: Array,
     hours: Array,
-    is_pending: Array,
+    is_pending: Booleans,
     top: int,
     left: int,
     cell: float,
@@ -82,7 +85,8 @@ def _search(
     cols, steps = heights.shape[1], neighbour_steps(heights.shape[1])
     z, times, pending = heights.ravel(), hours.ravel(), is_pending.ravel()
     # A positive float sorts as its bits do, so time and cell pack into one integer.
-    bits, heap, size = times.view(np.int32), np.empty(9 * _BLOCK**2, dtype=np.int64), 0
+    bits = times.view(np.int32)
+    heap, size = np.empty(9 * _BLOCK**2, dtype=np.int64), 0
     for row in range(top, min(top + _BLOCK, heights.shape[0])):
         for here in range(row * cols + left, row * cols + min(left + _BLOCK, cols)):
             if pending[here]:
@@ -102,18 +106,17 @@ def _search(
             there = here + steps[way]
             if not times[there] > times[here]:
                 continue
-            run, rise = cell * (math.sqrt(2) if way % 2 else 1.0), sign * (z[here] - z[there])
+            run = cell * (math.sqrt(2) if way % 2 else 1.0)
+            rise = sign * (z[here] - z[there])
             metres = math.sqrt(run * run + rise * rise) if surface_distance else run
             if len(frictions):
                 metres *= 0.5 * (frictions[here] + frictions[there])
-            arrival = np.float32(
-                times[here] + HOURS_PER_METRE * metres * np.exp(np.float32(3.5 * abs(rise / run + 0.05)))
-            )
+            slowing = np.exp(np.float32(3.5 * abs(rise / run + 0.05)))
+            arrival = np.float32(times[here] + _HOURS_PER_METRE * metres * slowing)
             if arrival < times[there]:
                 times[there], pending[there] = arrival, True
-                down, across = (
-                    (0, 0) if is_inner else ((there // cols - top) // _BLOCK, (there % cols - left) // _BLOCK)
-                )
+                down = 0 if is_inner else (there // cols - top) // _BLOCK
+                across = 0 if is_inner else (there % cols - left) // _BLOCK
                 if down or across:
                     arrivals[down + 1, across + 1] = min(arrivals[down + 1, across + 1], arrival)
                 else:
@@ -132,10 +135,11 @@ def _push(heap: Array, size: int, key: int | np.int64) -> None:
 
 @kernel
 def _pop(heap: Array, size: int) -> None:
-    """Drop the least key of a heap that then has `size`. The gap sinks to the bottom first, which needs no guessing."""
+    """Remove the least key, which leaves `size`. The gap moves down to a leaf, and the last key rises from there."""
     gap = 0
     while 2 * gap + 1 < size:
         child = 2 * gap + 1
         child += heap[child + 1] < heap[child]
-        heap[gap], gap = heap[child], child
+        heap[gap] = heap[child]
+        gap = child
     _push(heap, gap, heap[size])

@@ -28,10 +28,9 @@ def strongest_wide_deviation(patch: Patch, centres: Array, radii: Array) -> Arra
     nodes = Window.around(np.array([window.top, window.bottom]) / block, np.array([window.left, window.right]) / block)
     blocks = nodes.grown(int(radii[-1]) // block + 2)
     tables = _summed(_sums_of_blocks(patch, block, blocks))
-    means, sharpness = _at_nodes(tables, tuple(blocks), tuple(nodes), block, radii)
-    return _strongest(
-        centres, means, sharpness, window.top - nodes.top * block, window.left - nodes.left * block, block
-    )
+    means, inverse_spreads = _at_nodes(tables, tuple(blocks), tuple(nodes), block, radii)
+    top, left = window.top - nodes.top * block, window.left - nodes.left * block
+    return _strongest(centres, means, inverse_spreads, top, left, block)
 
 
 def _sums_of_blocks(patch: Patch, block: int, blocks: Window) -> Array:
@@ -83,7 +82,8 @@ def _at_nodes(
 ) -> tuple[Array, Array]:
     """Each window's mean, and one over its standard deviation."""
     means = np.empty((len(radii), nodes[2], nodes[3]))
-    sharpness, box = np.empty_like(means), np.empty(sums.SUMS)
+    inverse_spreads = np.empty_like(means)
+    box = np.empty(sums.SUMS)
     for index, radius in enumerate(radii):
         half = (radius + 0.5) / block
         for i in range(nodes[2]):
@@ -93,14 +93,16 @@ def _at_nodes(
                     lower = _up_to(tables[k], y + half, x + half) - _up_to(tables[k], y + half, x - half)
                     box[k] = lower - _up_to(tables[k], y - half, x + half) + _up_to(tables[k], y - half, x - half)
                 count, total, square, rows, cols, row_rises, col_rises = box
+                # A node is the corner of a cell, half a cell before its centre.
                 row, col = (nodes[0] + i) * block - 0.5, (nodes[1] + j) * block - 0.5
-                means[index, i, j] = sums.carried_back(total, count, rows, cols, row_rises, col_rises, row, col)
-                sharpness[index, i, j] = max(square / count - (total / count) ** 2, sums.LEAST_SPREAD**2) ** -0.5
-    return means, sharpness
+                means[index, i, j] = sums.mean_at_centre(total, count, rows, cols, row_rises, col_rises, row, col)
+                variance = square / count - (total / count) ** 2
+                inverse_spreads[index, i, j] = max(variance, sums.MIN_SPREAD**2) ** -0.5
+    return means, inverse_spreads
 
 
 @kernel
-def _strongest(centres: Array, means: Array, sharpness: Array, top: int, left: int, block: int) -> Array:
+def _strongest(centres: Array, means: Array, inverse_spreads: Array, top: int, left: int, block: int) -> Array:
     strongest = np.zeros_like(centres)
     cols = centres.shape[1]
     places = np.arange(left, left + cols)
@@ -111,23 +113,20 @@ def _strongest(centres: Array, means: Array, sharpness: Array, top: int, left: i
         node, within = divmod(top + row, block)
         if row == 0 or within == 0:
             for index in range(len(means)):
-                for k, field in enumerate(
-                    (means[index, node], means[index, node + 1], sharpness[index, node], sharpness[index, node + 1])
-                ):
-                    spread = lines[index, k]
+                mean, inverse = means[index], inverse_spreads[index]
+                for k, field in enumerate((mean[node], mean[node + 1], inverse[node], inverse[node + 1])):
+                    between = lines[index, k]
                     for col in range(cols):
                         j = node_of[col]
-                        spread[col] = field[j] + (field[j + 1] - field[j]) * across[col]
-        down, line, result = (within + 0.5) / block, centres[row], strongest[row]
+                        between[col] = field[j] + (field[j + 1] - field[j]) * across[col]
+        down = (within + 0.5) / block
+        line, result = centres[row], strongest[row]
         for index in range(len(means)):
-            mean_above, mean_below, sharp_above, sharp_below = (
-                lines[index, 0],
-                lines[index, 1],
-                lines[index, 2],
-                lines[index, 3],
-            )
+            mean_above, mean_below = lines[index, 0], lines[index, 1]
+            inverse_above, inverse_below = lines[index, 2], lines[index, 3]
             for col in range(cols):
                 relief = line[col] - (mean_above[col] + down * (mean_below[col] - mean_above[col]))
-                deviation = np.float32(abs(relief * (sharp_above[col] + down * (sharp_below[col] - sharp_above[col]))))
+                inverse_spread = inverse_above[col] + down * (inverse_below[col] - inverse_above[col])
+                deviation = np.float32(abs(relief * inverse_spread))
                 result[col] = result[col] if deviation < result[col] else deviation
     return strongest

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.band_label import BandLabel
+from fieldwalker.core.sites.breaks import jenks_ends
 from fieldwalker.core.sites.classify import classify_factor, rasterize_factor
-from fieldwalker.core.sites.classing import jenks_ends
 
 from helpers import NORTH, WEST, files_in, read_raster, write_raster, write_vector
 
@@ -40,6 +40,8 @@ def test_jenks_is_the_best_of_all_partitions(values, count):
         ([0, 1, 10, 12, 100, 200], {"method": "log-jenks"}, [1, 1, 2, 2, 3, 3], None),
         ([-1, 359, 22.4, 22.6, 180, 300], {"method": "compass"}, [1, 2, 2, 3, 6, 9], None),
         ([0, 2.5, 3, 99, -9999], {"breaks": "2.5; 10"}, [1, 1, 2, 3, 255], ["up to 2.5", "over 2.5 to 10", "over 10"]),
+        ([0, 2.5, 3, 99], {"breaks": [2.5, 10]}, [1, 1, 2, 3], None),
+        ([0, 2.5, 3], {"breaks": 0}, [1, 2, 2], None),
         ([7, 311, 7, 2], {}, [2, 3, 2, 1], ["Class 2", "Class 7", "Class 311"]),
         ([5.5, 5.5], {"method": "jenks"}, [1, 1], ["all"]),
     ],

@@ -8,20 +8,23 @@ from sklearn.metrics import roc_auc_score
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.simulation.noise import fractal_noise
-from fieldwalker.core.sites import census, stack
+from fieldwalker.core.sites import sampling
 from fieldwalker.core.sites.association import assess_association
 from fieldwalker.core.sites.classify import rasterize_factor
-from fieldwalker.core.sites.significance import kolmogorov_smirnov, kuiper, permuted_chi_square
-from fieldwalker.core.sites.skill import Standing
-from fieldwalker.core.sites.study import gather
+from fieldwalker.core.sites.models import METHODS
+from fieldwalker.core.sites.prediction import PredictionSettings, SitePrediction
+from fieldwalker.core.sites.stack import open_stack
+from fieldwalker.core.sites.statistics import SiteRanks, kolmogorov_smirnov, kuiper, permuted_chi_square
+from fieldwalker.core.sites.study import Study
 from fieldwalker.core.sites.susceptibility import map_susceptibility
 from fieldwalker.core.sites.terrain_factors import site_factors
-from fieldwalker.core.sites.validation import folds_by_block, folds_by_site
+from fieldwalker.core.sites.validation import SiteFolds
+from fieldwalker.core.survey.labels import read_labels
 
 from helpers import NORTH, WEST, read_raster, read_vector, text_of, write_raster, write_vector
 
-METHODS = ["entropy", "ratio", "logistic"]
 GRID = Affine(10, 0, WEST, 0, -10, NORTH)
 
 
@@ -71,9 +74,9 @@ def test_the_worked_table(tmp_path):
 def test_auc_and_gain_with_ties():
     rng = np.random.default_rng(0)
     ground, sites = rng.integers(0, 5, 1000), rng.integers(2, 5, 60)
-    standing = Standing.of(ground, sites, np.arange(60), np.ones(60))
-    assert standing.auc == pytest.approx(roc_auc_score(np.arange(1060) < 60, np.concatenate([sites, ground])))
-    assert standing.gain == pytest.approx(1 - np.mean(ground == 4) / np.mean(sites == 4))
+    ranks = SiteRanks.of(ground, sites, np.arange(60), np.ones(60))
+    assert ranks.auc == pytest.approx(roc_auc_score(np.arange(1060) < 60, np.concatenate([sites, ground])))
+    assert ranks.gain == pytest.approx(1 - np.mean(ground == 4) / np.mean(sites == 4))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -104,9 +107,28 @@ def test_random_sites_have_no_skill(method, land, tmp_path):
     assert "the map shows no skill" in (tmp_path / "r.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_study_needs_no_open_file_and_its_model_alone_makes_the_map(method, land, tmp_path):
+    factors, sites, values, _ = land
+    with open_stack(factors) as stack:
+        study = Study.of(stack, read_features(sites), footprint=1, class_count=10, seed=1)
+    settings = PredictionSettings(METHODS[method]("default"), class_rule="jenks", folds=5, block_size=None, seed=1)
+    prediction = SitePrediction.of(study, settings)
+    result = map_susceptibility(factors[0], sites, tmp_path / "o.tif", method=method)
+    assert prediction.auc.value == result.auc
+    np.testing.assert_array_equal(prediction.model.predict(values), read_raster(tmp_path / "o.tif"))
+
+
+def test_two_factors_alone_are_found_to_be_correlated(land, tmp_path, caplog):
+    _, sites, values, _ = land
+    twins = write_raster(tmp_path / "twins.tif", np.stack([values[0], -(values[0] ** 3)]), GRID)
+    map_susceptibility(twins, sites, tmp_path / "o.tif")
+    assert caplog.text.count("strongly correlated (Spearman's rho -1.00)") == 1
+
+
 def test_a_margin_a_sample_and_threads_leave_the_weights_alone(land, tmp_path, monkeypatch):
     factors, sites, values, _ = land
-    monkeypatch.setattr(census, "SAMPLE_SIZE", 9000)
+    monkeypatch.setattr(sampling, "SAMPLE_SIZE", 9000)
     padded = np.pad(values, ((0, 0), (401, 3), (450, 0)), constant_values=np.nan)
     margin = write_raster(tmp_path / "factors.tif", padded, Affine(10, 0, WEST - 4500, 0, -10, NORTH + 4010))
     results = []
@@ -166,11 +188,11 @@ def test_footprints_outlines_and_shared_cells(land, tmp_path, caplog):
     layer = write_vector(
         tmp_path / "s.gpkg", [*points, *later_period, *points, *outlines, shapely.Point(WEST - 3, NORTH - 9)]
     )
-    with stack.open_stack(land[0]) as rasters:
-        study = gather(rasters, layer, None, "paper", 10, 1)
+    with open_stack(land[0]) as rasters:
+        study = Study.of(rasters, read_labels(layer), footprint=4, class_count=10, seed=1)
     assert np.bincount(study.site_of).tolist() == [16] * 38 + [15, 1]
-    assert study.shares(True).sum() == pytest.approx(19 * 23 + 16) and "1 of 41 labels lie off" in caplog.text
-    for folds in (folds_by_site(study, 5, 1), folds_by_block(study, 305, 5, 1)):
+    assert study.weights(by_cell=True).sum() == pytest.approx(19 * 23 + 16) and "1 of 41 labels lie off" in caplog.text
+    for folds in (SiteFolds.random(study, 5, 1), SiteFolds.by_block(study, 305, 5, 1)):
         np.testing.assert_array_equal(folds.of_site[:19], folds.of_site[19:38])
         assert len(set(folds.of_site)) == 5
 
@@ -196,6 +218,8 @@ def test_the_tests_against_scipy_and_against_chance():
     rng = np.random.default_rng(0)
     ground, sites = np.linspace(0, 1, 100_000), rng.beta(1.3, 1, 67)
     assert kolmogorov_smirnov(sites, ground) == pytest.approx(tuple(stats.kstest(sites, "uniform")), abs=2e-4)
+    tied = sites.round(1), ground.round(1)
+    assert kolmogorov_smirnov(*tied)[0] == pytest.approx(stats.ks_2samp(*tied, method="asymp").statistic)
     assert kuiper(sites, ground) == pytest.approx(kuiper((sites + 0.4) % 1, ground), abs=1e-3)
     assert np.mean([kuiper(rng.random(40), ground[::100])[1] < 0.05 for _ in range(1500)]) == pytest.approx(
         0.05, abs=0.015

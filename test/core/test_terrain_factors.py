@@ -17,12 +17,12 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.simulation.noise import fractal_noise
-from fieldwalker.core.sites import surroundings
 from fieldwalker.core.sites.slope_position import slope_position
 from fieldwalker.core.sites.streams import extract_streams
 from fieldwalker.core.sites.terrain_factors import site_factors
 from fieldwalker.core.sites.walking_time import walking_time
-from fieldwalker.core.terrain.flow import OUTLET, accumulation, flow_directions
+from fieldwalker.core.terrain import circles
+from fieldwalker.core.terrain.single_flow import OUTLET, accumulation, flow_directions
 from fieldwalker.core.terrain.walking import walking_hours
 
 from awkward import BAD, VARIANTS
@@ -72,7 +72,7 @@ def test_walking_time_is_scipys_shortest_path(seed, steepness, towards):
         graph.T if towards else graph, indices=np.flatnonzero(targets & np.isfinite(heights)), min_only=True
     )
     walkable = expected < 1e30
-    ours = walking_hours(heights, 10, targets, towards, friction=friction).ravel()
+    ours = walking_hours(heights, 10, targets, towards=towards, friction=friction).ravel()
     np.testing.assert_allclose(ours[walkable], expected[walkable], rtol=1e-4)
     assert np.isnan(ours[np.isinf(expected)]).all()
 
@@ -146,7 +146,7 @@ def test_slope_position_is_a_plain_circular_mean_with_weisss_limits(tmp_path, mo
     )
     assert set(classes.flat) == {1, 2, 3, 4, 5, 6}
 
-    monkeypatch.setattr(surroundings, "_WIDEST_EXACT", 28)
+    monkeypatch.setattr(circles, "_WIDEST_EXACT", 28)
     slope_position(dem, tmp_path / "c.tif", tmp_path / "coarse.tif")
     assert np.abs(read_raster(tmp_path / "coarse.tif") - expected)[inner].max() < 0.03 * expected.std()
 
@@ -228,7 +228,12 @@ def test_unusable_rasters_are_refused_and_flat_or_tiny_ones_work(run, tmp_path):
         with pytest.raises(FieldwalkerError, match=message):
             RUNS[run](make(tmp_path), tmp_path)
     for shape in ((2, 3), (40, 40)):
-        assert RUNS[run](write_raster(tmp_path / "flat.tif", np.ones(shape, "f4")), tmp_path)
+        result = RUNS[run](write_raster(tmp_path / "flat.tif", np.ones(shape, "f4")), tmp_path)
+        if run == "streams":
+            assert result.threshold_km2 > 0
+        else:
+            written = read_raster(tmp_path / "o.tif")
+            assert written.shape[-2:] == shape and np.isfinite(written).all()
 
 
 @pytest.mark.parametrize("run", ["streams", "walking", "factors"])

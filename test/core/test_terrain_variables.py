@@ -3,16 +3,16 @@ import pytest
 import rasterio
 from affine import Affine
 
-from fieldwalker.algorithms.terrain.terrain_variables import LAYERS
 from fieldwalker.benchmarks.saga import HAS_SAGA, LAYER_COMMANDS, convert_for_saga, run_saga
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.morphometry import wetness
-from fieldwalker.core.morphometry.exposure import level_gradients
 from fieldwalker.core.morphometry.layers import MEANINGS
 from fieldwalker.core.morphometry.terrain_variables import terrain_variables
+from fieldwalker.core.parameters import rules_of
+from fieldwalker.core.terrain import wetness
+from fieldwalker.core.terrain.exposure import pyramid_gradients
 
 from awkward import BAD, VARIANTS, mosaic
 from helpers import NORTH, WEST, mound_field, read_raster, write_raster
@@ -57,7 +57,7 @@ def test_each_layer_agrees_with_saga(name, both):
 
 def test_openness_agrees_with_saga_once_its_bug_is_imitated(both):
     """North keeps only the coarsest level, and the other directions start from 0."""
-    rises = np.array(level_gradients(Patch.of(both[0]["dem"], 5.0)))
+    rises = np.array(pyramid_gradients(Patch.of(both[0]["dem"], 5.0)))
     least = np.concatenate([rises[-1, :1], np.minimum(rises[:, 1:].min(axis=0), 0)])
     inner = np.s_[40:-40, 40:-40]
     assert np.allclose((np.pi / 2 + np.arctan(least).mean(axis=0))[inner], both[1]["nego"][inner], atol=1e-5)
@@ -115,7 +115,8 @@ def test_layers_do_not_depend_on_tiles_or_on_each_other(seed, tmp_path):
     heights[rng.random(heights.shape) < 0.01] = np.nan
     whole, chosen = layers(tmp_path, heights), list(rng.permutation(list(MEANINGS))[:20])
     part = layers(tmp_path, heights, variables=chosen, tile_size=int(rng.integers(16, 90)))
-    assert list(whole) == LAYERS.split()[1:] == list(MEANINGS) and list(part) == chosen
+    offered = rules_of(terrain_variables)["variables"].choices
+    assert list(whole) == list(offered[1:]) == list(MEANINGS) and list(part) == chosen
     for name in chosen:
         assert np.allclose(part[name], whole[name], rtol=1e-5, atol=1e-6, equal_nan=True), name
 

@@ -1,12 +1,14 @@
-"""Open water, which a DEM shows at one exact height. No site can lie there, so it would flatter every figure."""
+"""Open water, which a DEM shows at one exact height."""
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.arrays import Array, Booleans, Heights, kernel
 
-_FEWEST_CELLS, _VALUES_AROUND = 20, 10
+_FEWEST_CELLS = 20
+_VALUES_AROUND = 10
 # How many times as common as the values around it a level must be. Whole metres crowd a plain's heights too.
-_TIMES_FOR_A_LAKE, _TIMES_FOR_THE_SEA = 10, 3
+_TIMES_FOR_A_LAKE = 10
+_TIMES_FOR_THE_SEA = 3
 
 
 def water_levels(sample: Array) -> Array:
@@ -26,10 +28,12 @@ def water_levels(sample: Array) -> Array:
 
 
 @kernel
-def open_water(heights: Array, levels: Array) -> Array:
+def open_water(heights: Heights, levels: Array) -> Booleans:
     """The cells in a level square of three by three at one of the sorted `levels`. A contour line is too thin."""
     is_water = np.zeros(heights.shape, dtype=np.bool_)
-    for row in range(1, heights.shape[0] - 1 if len(levels) else 0):
+    if not len(levels):
+        return is_water
+    for row in range(1, heights.shape[0] - 1):
         for col in range(1, heights.shape[1] - 1):
             height, is_level = heights[row, col], True
             for near in range(9):

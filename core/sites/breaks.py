@@ -1,4 +1,4 @@
-"""Ways of putting a factor's values into classes."""
+"""Class breaks, and the ways of choosing them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ import numpy as np
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 
-METHODS = ("quantile", "equal", "jenks", "log-jenks", "compass", "breaks", "categorical")
-FLAT_ASPECT = -1.0
+BREAK_METHODS = ("quantile", "equal", "jenks", "log-jenks", "compass", "breaks", "categorical")
 MOST_CLASSES = 254
 
 _COMPASS = (
@@ -28,7 +27,7 @@ _JENKS_STEPS = 400
 
 
 @dataclass(frozen=True)
-class Classing:
+class Breaks:
     """A value belongs to the first class whose upper limit it does not pass; the last class has none."""
 
     limits: Array
@@ -44,46 +43,50 @@ class Classing:
         """
         if self.is_compass:
             values = np.where(values < 0, values, (values + 22.5) % 360)
-        if len(self.limits) > 16:
+        if len(self.limits) > 64:
             return np.searchsorted(self.limits, values).astype(np.uint8)
-        # For a few limits, plain comparisons are several times faster than a search.
+        # On a tile, this is 5 times as fast as np.searchsorted for 9 limits, and twice as fast for 39.
         classes = np.zeros(values.shape, dtype=np.uint8)
         for limit in self.limits:
             classes += values > limit
         return classes
 
+    def counts(self, values: Array, weights: Array | None = None) -> Array:
+        """How many of the values, or how much of their weight, each class holds."""
+        return np.bincount(self(values), weights, minlength=len(self.labels))
 
-def compass() -> Classing:
+
+def compass() -> Breaks:
     """Flat, which is any negative value, and eight sectors."""
-    return Classing(
-        np.array([-1e-6, *range(45, 360, 45)], dtype=np.float32), _COMPASS, is_ordered=False, is_compass=True
-    )
+    limits = np.array([-1e-6, *range(45, 360, 45)], dtype=np.float32)
+    return Breaks(limits, _COMPASS, is_ordered=False, is_compass=True)
 
 
-def categories(values: Array, names: Mapping[int, str]) -> Classing:
+def categories(values: Array, names: Mapping[int, str], *, is_ordered: bool) -> Breaks:
     """A class for each of the ascending `values`."""
     labels = [names.get(int(value), tr("Class {:.9g}").format(value)) for value in values]
-    return Classing(((values[1:] + values[:-1]) / 2).astype(np.float32), labels, is_ordered=False)
+    return Breaks(((values[1:] + values[:-1]) / 2).astype(np.float32), labels, is_ordered)
 
 
-def between(limits: Array) -> Classing:
+def between(limits: Array) -> Breaks:
     """The classes that ascending limits make.
 
     >>> between(np.array([1, 2.5])).labels
     ['up to 1', 'over 1 to 2.5', 'over 2.5']
     """
     limits = np.unique(limits.astype(np.float32))
+    if not len(limits):
+        return Breaks(limits, [tr("all")])
+    # The fewest digits that tell the limits apart.
     digits = next((count for count in range(4, 9) if len({f"{limit:.{count}g}" for limit in limits}) == len(limits)), 9)
     texts = [np.format_float_positional(limit, digits, fractional=False, trim="-") for limit in limits]
     middle = [tr("over {} to {}").format(low, high) for low, high in pairwise(texts)]
-    return Classing(
-        limits, [tr("up to {}").format(texts[0]), *middle, tr("over {}").format(texts[-1])] if texts else ["all"]
-    )
+    return Breaks(limits, [tr("up to {}").format(texts[0]), *middle, tr("over {}").format(texts[-1])])
 
 
-def classing_of(
+def breaks_of(
     values: Array, method: str, count: int, span: tuple[float, float] | None = None, shift: float = 1.0
-) -> Classing:
+) -> Breaks:
     """At most `count` classes from a sample of values. `span` is the true least and greatest, if they are known.
 
     For `log-jenks`, values are rescaled as ln(value - least + `shift`).

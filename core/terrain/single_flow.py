@@ -1,4 +1,4 @@
-"""Where water runs: one direction per cell, found by a least-cost search up from the outlets (Metz et al. 2011).
+"""Single flow directions (D8), found by a least-cost search up from the outlets (Metz et al. 2011).
 
 Depressions are neither filled nor left as sinks: water crosses their lowest cells and leaves by the lowest pass.
 """
@@ -8,9 +8,10 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from fieldwalker.core.arrays import Array, kernel
-from fieldwalker.core.terrain.peaks import neighbour_steps
+from fieldwalker.core.arrays import Array, Booleans, Heights, kernel
+from fieldwalker.core.terrain.neighbours import neighbour_steps
 
+# These follow the eight directions.
 OUTLET, VOID, _UNSEEN = 8, 9, 10
 # Added to a direction while its cell waits in the queue.
 _WAITING = 16
@@ -19,7 +20,7 @@ _BIT_OF_REMAINDER = np.zeros(67, dtype=np.int64)
 _BIT_OF_REMAINDER[[2**bit % 67 for bit in range(64)]] = range(64)
 
 
-def flow_directions(heights: Array, largest_hole: int) -> Array:
+def flow_directions(heights: Heights, largest_hole: int) -> Array:
     """Each cell's receiver, 0 to 7 clockwise from north, or OUTLET or VOID. `heights` has a rim of NaN.
 
     Water leaves at edges and voids, but crosses holes of up to `largest_hole` cells.
@@ -36,7 +37,8 @@ def flow_directions(heights: Array, largest_hole: int) -> Array:
         is_hole[[0, voids[0, 0]]] = False
         heights = np.where(is_hole[voids], np.float32(low), heights)
         del voids
-    return _search(heights.ravel(), heights.shape[1], low, (_LEVELS - 1) / max(high - low, 1e-3)).reshape(heights.shape)
+    levels_per_metre = (_LEVELS - 1) / max(high - low, 1e-3)
+    return _search(heights.ravel(), heights.shape[1], low, levels_per_metre).reshape(heights.shape)
 
 
 @kernel
@@ -46,8 +48,8 @@ def _lowest_bit(word: int) -> int:
 
 
 @kernel
-def _search(heights: Array, cols: int, low: float, levels_per_metre: float) -> Array:
-    # The queue is a first-in list for each level of height, with three tiers of bits that mark the levels in use.
+def _search(heights: Heights, cols: int, low: float, levels_per_metre: float) -> Array:
+    # A bucket queue: a linked list for each level of height, and three tiers of bits that mark the levels in use.
     first, last = np.full(_LEVELS, -1, dtype=np.int32), np.empty(_LEVELS, dtype=np.int32)
     following = np.empty(len(heights), dtype=np.int32)
     fine, coarse, top = np.zeros(64**2, dtype=np.int64), np.zeros(64, dtype=np.int64), np.zeros(1, dtype=np.int64)
@@ -64,7 +66,8 @@ def _search(heights: Array, cols: int, low: float, levels_per_metre: float) -> A
             following[last[level]] = cell
         last[level] = cell
 
-    steps, ways = neighbour_steps(cols), np.empty(len(heights), dtype=np.uint8)
+    steps = neighbour_steps(cols)
+    ways = np.empty(len(heights), dtype=np.uint8)
     for cell in range(len(heights)):
         ways[cell] = VOID if np.isnan(heights[cell]) else _UNSEEN
     for cell in range(len(heights)):
@@ -102,7 +105,7 @@ def _search(heights: Array, cols: int, low: float, levels_per_metre: float) -> A
 
 
 @kernel
-def _donor_counts(ways: Array, steps: Array, counted: Array) -> Array:
+def _donor_counts(ways: Array, steps: Array, counted: Booleans) -> Array:
     donors = np.zeros(len(ways), dtype=np.uint8)
     for cell in range(len(ways)):
         if ways[cell] < OUTLET and counted[cell]:
@@ -116,7 +119,8 @@ def accumulation(directions: Array) -> Array:
     ways, steps = directions.ravel(), neighbour_steps(directions.shape[1])
     is_ground = ways != VOID
     cells: Array = is_ground.astype(np.int32)
-    waiting, done = _donor_counts(ways, steps, is_ground), 255
+    waiting = _donor_counts(ways, steps, is_ground)
+    done = 255
     for start in range(len(ways)):
         cell = start
         while waiting[cell] == 0 and ways[cell] < OUTLET:
@@ -129,11 +133,12 @@ def accumulation(directions: Array) -> Array:
 
 
 @kernel
-def stream_links(directions: Array, is_stream: Array) -> tuple[Array, Array]:
+def stream_links(directions: Array, is_stream: Booleans) -> tuple[Array, Array]:
     """The flat indices along each link, from a head or junction down to the next, and where each link starts."""
     ways, steps, streams = directions.ravel(), neighbour_steps(directions.shape[1]), is_stream.ravel()
     donors = _donor_counts(ways, steps, streams)
-    cells, starts = np.empty(2 * streams.sum(), dtype=np.int64), np.zeros(streams.sum() + 1, dtype=np.int64)
+    cells = np.empty(2 * streams.sum(), dtype=np.int64)
+    starts = np.zeros(streams.sum() + 1, dtype=np.int64)
     links = end = 0
     for start in range(len(ways)):
         if streams[start] and donors[start] != 1 and ways[start] < OUTLET:

@@ -1,0 +1,160 @@
+"""What one pass over the factors tells: a random sample of the area, and how each factor is to be classed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array, Booleans, kernel
+from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.band_label import BandLabel
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.sites.breaks import MOST_CLASSES, Breaks, breaks_of, categories, compass
+from fieldwalker.core.sites.stack import FactorStack, category_values, valid_values
+
+SAMPLE_SIZE = 100_000
+_LARGEST_EXACT = 2**24
+_NO_CELLS = np.empty((2, 0), dtype=np.int64)
+
+
+class AreaSample(NamedTuple):
+    """A sample, in random order, of the `cell_count` cells that are valid in every factor.
+
+    `values` has a row per factor, and `cells` the rows and columns. Of all valid cells, `spans` are each factor's least
+    and greatest value, and `distinct` its values if they are few whole numbers. `site_values` are at the sites' cells.
+    """
+
+    cell_count: int
+    values: Array
+    cells: Array
+    spans: list[tuple[float, float]]
+    distinct: list[Array | None]
+    site_values: Array
+
+
+class _Reservoir(NamedTuple):
+    """Cells with a random key each. Those with the lowest keys are the sample, in whatever order they come."""
+
+    keys: Array
+    cells: Array
+    values: Array
+
+    def merged(self, other: "_Reservoir") -> "_Reservoir":
+        both = _Reservoir(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
+        kept = np.argsort(both.keys, kind="stable")[:SAMPLE_SIZE]
+        return _Reservoir(*(each.take(kept, axis=-1) for each in both))
+
+
+def sample_area(stack: FactorStack, seed: int, site_cells: Array = _NO_CELLS) -> AreaSample:
+    """Read everything once. The sample depends on the cells' places on the map, not on tiles or margins."""
+    count = len(stack.bands)
+    # The first cell's row and column, counted from the origin of the map.
+    top, left = np.floor(np.negative(stack.grid.map_to_cells(np.zeros(2))) + 0.25).astype(np.int64)
+    site_values = np.full((count, site_cells.shape[1]), np.nan, dtype=np.float32)
+    reservoir = _Reservoir(np.empty(0, dtype=np.uint64), _NO_CELLS, site_values[:, :0])
+
+    def work(window: Window, values: Array, valid: Booleans) -> tuple[_Reservoir, Array, list[Array | None]]:
+        corner = np.array([[window.top], [window.left]])
+        inside = window.holds(*site_cells)
+        rows, cols = site_cells[:, inside] - corner
+        site_values[:, inside] = np.where(valid[rows, cols], values[:, rows, cols], np.nan)
+        keys = _hashes(window.top + top, window.left + left, window.rows, window.cols, seed)
+        so_far = reservoir.keys
+        rows, cols = np.nonzero(valid & (keys < so_far[-1]) if len(so_far) == SAMPLE_SIZE else valid)
+        drawn = _Reservoir(keys[rows, cols], np.stack([rows, cols]) + corner, values[:, rows, cols])
+        counted = valid_values(values, valid)
+        return drawn, counted, [category_values(each) for each in counted]
+
+    cell_count = 0
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
+    distinct: list[Array | None] = [np.empty(0)] * count
+    for drawn, counted, seen in stack.map(work):
+        reservoir = reservoir.merged(drawn)
+        cell_count += counted.shape[1]
+        low = np.minimum(low, counted.min(axis=1, initial=np.inf))
+        high = np.maximum(high, counted.max(axis=1, initial=-np.inf))
+        distinct = [
+            None if old is None or new is None else category_values(np.concatenate([old, new]))
+            for old, new in zip(distinct, seen, strict=True)
+        ]
+    if not cell_count:
+        raise FieldwalkerError(
+            tr("No cell has a value in every factor and lies in the mask. Check that they overlap, and their CRS.")
+        )
+    spans = list(zip(low.tolist(), high.tolist(), strict=True))
+    return AreaSample(cell_count, reservoir.values, reservoir.cells, spans, distinct, site_values)
+
+
+@kernel
+def _hashes(top: int, left: int, rows: int, cols: int, seed: int) -> Array:
+    """SplitMix64 of each cell's place."""
+    hashes = np.empty((rows, cols), dtype=np.uint64)
+    for row in range(rows):
+        for col in range(cols):
+            x = (
+                np.uint64(((top + row) << 32) + left + col) + np.uint64(seed) * np.uint64(0xD1B54A32D192ED03)
+            ) * np.uint64(0x9E3779B97F4A7C15)
+            x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            hashes[row, col] = x ^ (x >> np.uint64(31))
+    return hashes
+
+
+@dataclass(frozen=True)
+class Factor:
+    """How a factor is classed. A continuous one's breaks are learned from a sample; the others' are `fixed`."""
+
+    name: str
+    is_named_after_file: bool
+    method: str
+    class_count: int
+    span: tuple[float, float]
+    fixed: Breaks | None
+
+    def breaks(self, sample: Array, *, is_whole_area: bool, shift: float = 1.0) -> Breaks:
+        """Its breaks, from a sample of the whole area or of a part. Nothing is learned from outside that part."""
+        span = self.span if is_whole_area else None
+        return self.fixed or breaks_of(sample, self.method, self.class_count, span, shift)
+
+
+def factors_of(stack: FactorStack, sample: AreaSample, class_count: int) -> list[Factor]:
+    """Settle how each band is classed, and log it."""
+    factors = []
+    for index, (band, label) in enumerate(zip(stack.bands, stack.labels, strict=True)):
+        repeats = [each.name for each in stack.labels[:index]].count(label.name)
+        factor = Factor(
+            name=f"{label.name} ({repeats + 1})" if repeats else label.name,
+            is_named_after_file=not band.dataset.descriptions[band.index - 1],
+            method=label.classing or "quantile",
+            class_count=class_count,
+            span=sample.spans[index],
+            fixed=_fixed_breaks(label, sample.distinct[index]),
+        )
+        if factor.fixed:
+            log.info(tr("Factor {}, {}: {} fixed classes.").format(index + 1, factor.name, len(factor.fixed.labels)))
+        else:
+            log.info(tr("Factor {}, {}: continuous, classed by {}.").format(index + 1, factor.name, factor.method))
+        factors.append(factor)
+    return factors
+
+
+def _fixed_breaks(label: BandLabel, distinct: Array | None) -> Breaks | None:
+    if label.classing == "compass":
+        return compass()
+    if label.classing not in ("categorical", "ordered"):
+        return None
+    if distinct is None:
+        raise FieldwalkerError(
+            tr("{} is not categorical: it holds fractions, or more than {} values. Class it by another method.").format(
+                label.name, MOST_CLASSES
+            )
+        )
+    if np.abs(distinct).max() >= _LARGEST_EXACT:
+        raise FieldwalkerError(
+            tr("{} has class numbers over 16 million, which cannot be told apart. Number them from 1.").format(
+                label.name
+            )
+        )
+    return categories(distinct.astype(np.float64), label.classes, is_ordered=label.classing == "ordered")
