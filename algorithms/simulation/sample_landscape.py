@@ -30,7 +30,7 @@ class SampleLandscape(Algorithm):
             Metres("SIZE", tr("Width"), help=tr("The landscape is a square of up to 3,000 cells a side.")),
             Integer("COUNT", tr("Number of mounds"), help=tr("They are 10 to 30 m across.")),
             Seed(advanced=False),
-            Metres("CELL_SIZE", tr("Cell size"), help=tr("From 0.25 to 5."), advanced=True),
+            Metres("CELL_SIZE", tr("Cell size"), help=tr("Smaller cells take longer."), advanced=True),
             RasterOutput("OUTPUT", tr("Sample DEM"), style=StyleFile("terrain"), help=tr("Heights in metres.")),
             VectorOutput(
                 "LABELS",

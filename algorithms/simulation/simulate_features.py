@@ -30,7 +30,7 @@ class SimulateFeatures(Algorithm):
         )
 
     def parameters(self) -> list[Parameter]:
-        usual = tr("Unset, the kind decides.")
+        usual = tr("If empty, the usual size for the kind of object is used.")
         return [
             Dem(),
             Choice(
@@ -42,21 +42,23 @@ class SimulateFeatures(Algorithm):
                 ),
             ),
             Integer("COUNT", tr("Number of objects"), help=tr("A few hundred are enough to train on.")),
-            Metres("MIN_DIAMETER", tr("Least diameter"), help=usual),
-            Metres("MAX_DIAMETER", tr("Greatest diameter"), help=usual),
-            Metres("MIN_HEIGHT", tr("Least height or depth"), help=usual),
-            Metres("MAX_HEIGHT", tr("Greatest height or depth"), help=usual),
+            Metres("MIN_DIAMETER", tr("Minimum diameter"), help=usual),
+            Metres("MAX_DIAMETER", tr("Maximum diameter"), help=usual),
+            Metres("MIN_HEIGHT", tr("Minimum height or depth"), help=usual),
+            Metres("MAX_HEIGHT", tr("Maximum height or depth"), help=usual),
             Integer(
                 "LOOK_ALIKES", tr("Number of look-alikes"), help=tr("They get no label, and so teach what to ignore.")
             ),
             Choice("LOOK_ALIKE_KIND", tr("Kind of look-alike"), help=tr("mixed takes all in turn.")),
             Area(
-                "MASK", tr("Ground to plant on"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")
+                "MASK",
+                tr("Area"),
+                help=tr("Where objects may stand: polygons, or the cells of a raster that are neither 0 nor nodata."),
             ),
             Choice(
                 "PRESET",
                 tr("Style"),
-                help=tr("By default objects are weathered. The paper's two kilns have hard steps."),
+                help=tr("Objects are weathered, except with 'paper': the two kilns of Peck et al. have hard steps."),
                 advanced=True,
             ),
             Number(

@@ -1,11 +1,13 @@
 """Every kind of object that can be planted. A new kind is a function from a Plot to a Form, and a line here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
-from fieldwalker.core.simulation import look_alikes, monuments, paper_kilns
+from fieldwalker.core.arrays import Array, Heights
+from fieldwalker.core.simulation import look_alikes, monuments
 from fieldwalker.core.simulation.plot import Form, Plot
 
 
@@ -22,16 +24,58 @@ class Kind(NamedTuple):
     footprint: float = 1.3
     stepped: Callable[[Plot], Form] | None = None
 
-    def draw_size(self, rng: np.random.Generator) -> tuple[float, float]:
-        """A radius and a height within its ranges. Wider objects tend to be higher."""
+    def widened(self, narrowest: float, widest: float) -> "Kind":
+        """The kind with the ends of its range of diameters multiplied by these factors."""
+        return self._replace(diameters=(narrowest * self.diameters[0], widest * self.diameters[1]))
+
+
+class Specimen(NamedTuple):
+    """One object. Its seed settles all its details, so it is the same in whichever tile it is built."""
+
+    kind: Kind
+    radius: float
+    height: float
+    seed: int
+
+    @classmethod
+    def draw(cls, kind: Kind, rng: np.random.Generator) -> "Specimen":
+        """A random one within its kind's ranges. Wider objects tend to be higher."""
         wide, high = rng.random(2)
-        (narrowest, widest), (lowest, highest) = self.diameters, self.heights
-        return narrowest * (widest / narrowest) ** wide / 2, lowest * (highest / lowest) ** (0.4 * wide + 0.6 * high)
+        (narrowest, widest), (lowest, highest) = kind.diameters, kind.heights
+        diameter = narrowest * (widest / narrowest) ** wide
+        height = lowest * (highest / lowest) ** (0.4 * wide + 0.6 * high)
+        return cls(kind, diameter / 2, height, seed=int(rng.integers(2**62)))
+
+    @property
+    def footprint(self) -> float:
+        """The radius of the ground that it needs for itself."""
+        return self.kind.footprint * self.radius
+
+    @property
+    def reach(self) -> float:
+        """The distance beyond which it changes nothing."""
+        return self.footprint + 0.7 * self.radius
+
+    def build(self, x: Array, y: Array, heights: Heights) -> Form:
+        """Its form on cells that lie `x` and `y` metres from its centre. The outline is convex."""
+        distance = np.sqrt(x * x + y * y)
+        middle = heights[(distance <= max(self.radius / 2, distance.min())) & np.isfinite(heights)]
+        level = middle.mean() if len(middle) else np.nan
+        ground = np.nan_to_num(heights - level)
+        form = self.kind.build(Plot(x, y, ground, self.radius, self.height, np.random.default_rng(self.seed)))
+        fade = np.clip((self.reach - distance) / (0.5 * self.radius), 0, 1)
+        hull = shapely.get_coordinates(shapely.convex_hull(shapely.linestrings(form.outline)))
+        return Form((form.relief * fade).astype(np.float32), hull)
+
+
+def draw_specimens(kinds: Sequence[Kind], count: int, rng: np.random.Generator) -> list[Specimen]:
+    """So many random objects, of each of the kinds in turn."""
+    return [Specimen.draw(kinds[index % len(kinds)], rng) for index in range(count)]
 
 
 KINDS = {
-    "method1": Kind(monuments.ring_with_pit, "kiln", (16, 21), (0.4, 1.2), 2.2, paper_kilns.stepped_ring_with_pit),
-    "method2": Kind(monuments.plain_ring, "kiln", (14, 24), (0.2, 0.6), 1.4, paper_kilns.stepped_plain_ring),
+    "method1": Kind(monuments.ring_with_pit, "kiln", (16, 21), (0.4, 1.2), 2.2, monuments.stepped_ring_with_pit),
+    "method2": Kind(monuments.plain_ring, "kiln", (14, 24), (0.2, 0.6), 1.4, monuments.stepped_plain_ring),
     "tar_kiln": Kind(monuments.south_eastern_kiln, "tar kiln", (14, 24), (0.4, 1.7), 1.4),
     "mound": Kind(monuments.burial_mound, "mound", (10, 30), (0.2, 3)),
     "damaged_mound": Kind(monuments.damaged_mound, "mound", (10, 30), (0.35, 3)),

@@ -1,6 +1,6 @@
 """A sample landscape with known mounds, to learn and to test on."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import shapely
@@ -10,26 +10,38 @@ from pyproj import CRS
 from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.overwriting import protect_inputs
 from fieldwalker.common.ranges import check_range
-from fieldwalker.common.staging import AnyPath, staged
+from fieldwalker.common.staging import AnyPath
+from fieldwalker.core.arrays import Heights
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Grid
-from fieldwalker.core.geo.layer_target import staged_layer
+from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.parameters import Range, Seed, checked
 from fieldwalker.core.results import Result
-from fieldwalker.core.simulation.ground import countryside
-from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES
-from fieldwalker.core.simulation.planting import Specimen, plant, scatter
+from fieldwalker.core.simulation.builder import SceneBuilder
+from fieldwalker.core.simulation.ground import add_hills, add_streams
+from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES, draw_specimens
+from fieldwalker.core.simulation.land_use import add_fields, add_track, irregular_parcels
+from fieldwalker.core.simulation.laser_scanning import add_scanner_noise
+from fieldwalker.core.simulation.plot import bell
 
 # Open Atlantic, so that nobody takes the sample for a real place.
 _CRS, _WEST, _SOUTH = 32627, 500_000, 5_300_000
-_MOST_CELLS = 3000
-MOUND_LOOK_ALIKES = [LOOK_ALIKES[name] for name in ("rock_outcrop", "spoil_heap", "hummock")]
+_NARROWEST, _MOST_CELLS, _COARSEST_CELL = 200, 3000, 5
+_LOOK_ALIKES = [LOOK_ALIKES[name] for name in ("rock_outcrop", "spoil_heap", "hummock")]
 _LOOK_ALIKES_PER_KM2 = 50
+
+
+class Landscape(NamedTuple):
+    """Generated heights, and the outlines of the mounds in them."""
+
+    heights: Heights
+    grid: Grid
+    mounds: Features
+    look_alike_count: int
 
 
 @checked
@@ -37,39 +49,94 @@ def sample_landscape(
     output: AnyPath,
     labels: AnyPath | None = None,
     *,
-    size: float = 1500.0,
-    cell_size: Annotated[float, Range(0.25, 5)] = 1.0,
+    size: Annotated[float, Range(_NARROWEST, _MOST_CELLS * _COARSEST_CELL)] = 1500.0,
+    cell_size: Annotated[float, Range(0.25, _COARSEST_CELL)] = 1.0,
     count: Annotated[int, Range(0, 10_000)] = 40,
     seed: Seed = 1,
 ) -> Result:
-    """Write a square DEM, `size` metres wide, with `count` burial mounds among look-alikes, and their outlines."""
-    check_range("SIZE", size, 200, _MOST_CELLS * cell_size)
-    protect_inputs([], [output, labels])
-    rng = np.random.default_rng(seed)
-    side = round(size / cell_size)
-    heights, clear = countryside(side, cell_size, rng)
+    """Generate a DEM of hills, streams, fields and tracks, with burial mounds among look-alikes.
+
+    Args:
+        output: The GeoTIFF to write.
+        labels: A layer for the mounds' outlines, with `class` and `diameter`. None writes none.
+        size: The width of the square in metres. It may span up to 3,000 cells.
+        cell_size: The width of a cell in metres.
+        count: The number of mounds.
+        seed: The same seed gives the same landscape.
+
+    Returns:
+        The figure `mound_count`.
+
+    Example:
+        fw.sample_landscape("sample.tif", "sample_mounds.gpkg", size=600, count=12)
+    """
+    check_range("SIZE", size, _NARROWEST, _MOST_CELLS * cell_size)
+    with Outputs() as outputs:
+        draft, target = outputs.file(output), outputs.layer(labels)
+        heights, grid, mounds, look_alike_count = make_landscape(size, cell_size, count, seed)
+        write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")], content=HEIGHTS)
+        if target:
+            target.write([mounds], "Polygon")
+    log.info(tr("Planted {} mounds and {} look-alikes in {:.3g} km².").format(count, look_alike_count, size**2 / 1e6))
+    return Result(mound_count=count)
+
+
+def make_landscape(size: float, cell: float, count: int, seed: int) -> Landscape:
+    """A square of `size` metres with `count` mounds, and as many look-alikes as fit."""
+    builder = SceneBuilder(round(size / cell), cell, np.random.default_rng(seed))
+    _add_countryside(builder)
+    add_scanner_noise(builder, 0.015)
     progress(0.7)
 
-    look_alikes = round(_LOOK_ALIKES_PER_KM2 * (size / 1000) ** 2)
-    kinds = [KINDS["mound"]] * count + [MOUND_LOOK_ALIKES[index % 3] for index in range(look_alikes)]
-    specimens = [Specimen.draw(kind, rng) for kind in kinds]
-    placed = scatter(clear, cell_size, specimens, rng)
-    if len(placed) < count:
-        raise FieldwalkerError(tr("Only {} of {} mounds fit. Lower COUNT or raise SIZE.").format(len(placed), count))
-    outlines = [plant(heights, cell_size, specimen, *spot) for specimen, spot in zip(specimens, placed, strict=False)]
+    specimens = draw_specimens([KINDS["mound"]], count, builder.rng)
+    specimens += draw_specimens(_LOOK_ALIKES, round(_LOOK_ALIKES_PER_KM2 * (size / 1000) ** 2), builder.rng)
+    footprints = [specimen.footprint for specimen in specimens]
+    spots = builder.random_spots(100 * len(specimens) + 2000, margin=max(footprints))
+    rows, cols = spots.astype(int).T
+    spots = builder.spaced(spots[builder.is_clear[rows, cols]], footprints)
+    if len(spots) < count:
+        raise FieldwalkerError(tr("Only {} of {} mounds fit. Lower COUNT or raise SIZE.").format(len(spots), count))
+    for specimen, (row, col) in zip(specimens, spots, strict=False):
+        builder.plant(specimen, row, col)
 
-    grid = Grid(CRS.from_epsg(_CRS), Affine(cell_size, 0, _WEST, 0, -cell_size, _SOUTH + side * cell_size), side, side)
-    shapes = np.array(
-        [shapely.Polygon(grid.cells_to_map(*outline.T[::-1])) for outline in outlines[:count]], dtype=object
+    transform = Affine(cell, 0, _WEST, 0, -cell, _SOUTH + builder.side * cell)
+    grid, planted = Grid(CRS.from_epsg(_CRS), transform, *builder.shape), builder.planted[:count]
+    rings = [grid.cells_to_map(rows=each.outline[:, 1], cols=each.outline[:, 0]) for each in planted]
+    columns = {
+        "class": np.full(count, "mound", dtype=object),
+        "diameter": np.round([2 * each.specimen.radius for each in planted], 1),
+    }
+    mounds = Features(np.array([shapely.Polygon(ring) for ring in rings], dtype=object), columns, grid.crs)
+    return Landscape(builder.heights, grid, mounds, len(spots) - count)
+
+
+def _add_countryside(builder: SceneBuilder) -> None:
+    """Stream valleys between uplands, with rough grazing, fields and tracks."""
+    valleys = add_hills(builder, wavelengths=(1500, 90), height=14, decay=0.36, fold=0.1)
+    add_hills(builder, wavelengths=(2400, 1200), height=5, altitude=builder.rng.uniform(80, 600))
+    add_hills(builder, wavelengths=(400, 25), height=2 * np.tanh(valleys.shape))
+    to_stream = add_streams(builder, valleys.noise)
+
+    grazing = np.clip(3 * (builder.smooth_noise(700) - 0.5), 0, 1)
+    add_hills(builder, wavelengths=(24, 3), height=0.035 + 0.13 * grazing, decay=0.6)
+    add_fields(
+        builder,
+        irregular_parcels(builder, width=170),
+        cover=(1 - grazing) * (1 - bell(to_stream, 20)),
+        bank_heights=(-0.1, 0.3),
+        bank_width=max(2, builder.cell),
+        ridge_heights=(-0.03, 0.05),
+        ridge_spacings=(6, 12),
+        headland=8,
     )
-    diameters = np.round([2 * specimen.radius for specimen in specimens[:count]], 1)
-    mounds = Features(shapes, {"class": np.full(count, "mound", dtype=object), "diameter": diameters}, grid.crs)
-    with staged(output) as draft:
-        write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")], content=HEIGHTS)
-        if labels is not None:
-            with staged_layer(labels) as target:
-                target.write([mounds], "Polygon")
-    log.info(
-        tr("Planted {} mounds and {} look-alikes in {:.3g} km².").format(count, len(placed) - count, (size / 1000) ** 2)
+    add_track(
+        builder,
+        builder.fractal_noise(1800, 400, 0.3),
+        cover=1 - bell(to_stream, 4),
+        rise=0.3,
+        verge=2.5,
+        ditch_depth=0.35,
+        ditch_distance=4.5,
+        ditch_width=1.2,
+        clearance=15,
     )
-    return Result(mound_count=count)

@@ -99,7 +99,7 @@ def roundabout(plot: Plot) -> Form:
 
 
 def house_platform(plot: Plot) -> Form:
-    """A level rectangle where a building was taken out of the survey, raised or cut into the ground."""
+    """A level rectangle where a building was taken out of the DEM, raised or cut into the ground."""
     along, across = plot.axes()
     length, slope = plot.radius * plot.between(0.5, 0.9), plot.between(1, 0.8 * plot.radius + 1)
     beyond = np.hypot(np.maximum(abs(along) - length, 0), np.maximum(abs(across) - length * plot.between(0.5, 1), 0))
@@ -119,14 +119,13 @@ def bank_end(plot: Plot) -> Form:
 
 
 def facets(plot: Plot) -> Form:
-    """A pyramid of triangles around one stray point, where the survey saw little ground."""
+    """A pyramid of triangles around one stray point, where the laser saw little ground."""
     count = plot.rng.integers(3, 5)
     angles = plot.between(0, 2 * np.pi) + (np.arange(count) + plot.rng.uniform(-0.3, 0.3, count)) * 2 * np.pi / count
     faces = [1 - plot.axes(angle)[0] / (plot.radius * plot.between(0.4, 1)) for angle in angles]
     body = np.min(faces, axis=0).clip(0)
-    return plot.unlabelled(
-        body * plot.height * (1 if plot.sometimes(0.75) else -1) - np.minimum(4 * body, 1) * _grain(plot)
-    )
+    sign = 1 if plot.sometimes(0.75) else -1
+    return plot.unlabelled(body * plot.height * sign - np.minimum(4 * body, 1) * _grain(plot))
 
 
 def golf_green(plot: Plot) -> Form:
@@ -135,10 +134,8 @@ def golf_green(plot: Plot) -> Form:
     relief = plateau(distance - 0.95, 0.6) * (plot.height * plot.between(0.2, 1) - 0.8 * plot.ground)
     for _ in range(plot.rng.integers(2, 8)):
         part = plot.oval(plot.between(1, 2), 0.12, plot.between(0.25, 0.6), plot.aside(plot.between(0.9, 1.35)))
-        is_trap = plot.sometimes(0.35)
-        relief += (
-            plot.height * plot.between(0.4, 1) * (-dome(part.distance, 0.8) if is_trap else dome(part.distance, 2))
-        )
+        trap_or_mound = -dome(part.distance, 0.8) if plot.sometimes(0.35) else dome(part.distance, 2)
+        relief += plot.height * plot.between(0.4, 1) * trap_or_mound
     return plot.unlabelled(relief)
 
 

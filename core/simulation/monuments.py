@@ -1,9 +1,13 @@
-"""Weathered earthworks. Each is added to the ground, so it follows the slope."""
+"""Earthworks, most of them weathered. Each is added to the ground, so it follows the slope."""
 
 import numpy as np
+import shapely
+import shapely.affinity
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.simulation.plot import Form, Plot, Shape, dome, plateau
+
+_VERTICES, _VERTEX_NOISE = 32, 0.25
 
 
 def burial_mound(plot: Plot) -> Form:
@@ -45,7 +49,9 @@ def damaged_mound(plot: Plot) -> Form:
         body = np.maximum(body, plot.between(0.15, 0.45) * bank)
     if plot.sometimes(0.25):
         # Builders chose knolls and spurs, which make a mound look larger from afar.
-        body += plot.between(0.2, 0.7) * dome(plot.oval(plot.between(1.2, 2.5), 0.15, 1.6, plot.aside(0.4)).distance, 2)
+        rise = plot.between(0.2, 0.7)
+        knoll = plot.oval(plot.between(1.2, 2.5), 0.15, size=1.6, at=plot.aside(0.4))
+        body += rise * dome(knoll.distance, 2)
     stones = plot.between(0, 0.27) ** 2 * plot.lumps(plot.between(6, 14)) * dome(distance / 1.1, 0.5)
     return Form(plot.height * (body * _worn(plot, plot.between(0, 0.12)) + stones), outline)
 
@@ -109,6 +115,38 @@ def south_eastern_kiln(plot: Plot) -> Form:
     return Form(relief - dish, shape.outline)
 
 
+def stepped_ring_with_pit(plot: Plot) -> Form:
+    """Peck et al.'s Method 1 with its hard steps and its square pit to the west, but with a sunken floor."""
+    outer = _noisy_circle(plot)
+    floor = np.hypot(plot.x, plot.y) < plot.radius - plot.between(2.5, 4)
+    relief = np.where(floor, -0.75, _inside(plot, outer)) * plot.height
+
+    azimuth, side = int(plot.rng.integers(225, 315)), plot.radius / 2
+    east, south = plot.aside(1 + plot.between(2, 3) / plot.radius, np.radians(90 - azimuth))
+    pit = shapely.affinity.rotate(shapely.box(east - side, south, east, south + side), 270 - azimuth).buffer(0.5)
+    if (cells := _inside(plot, pit)).any():
+        relief[cells] = (plot.ground + relief)[cells].max() - 1 - plot.ground[cells]
+    return Form(relief, shapely.get_coordinates(shapely.union(outer.buffer(1), pit.buffer(2.2))))
+
+
+def stepped_plain_ring(plot: Plot) -> Form:
+    """Peck et al.'s Method 2 with its hard steps."""
+    outer, inner = _noisy_circle(plot), _noisy_circle(plot, min(plot.between(2, 4), plot.radius / 2))
+    relief = plot.height * _inside(plot, outer) - plot.between(1.1, 1.9) * _inside(plot, inner)
+    return Form(relief, shapely.get_coordinates(outer))
+
+
+def _noisy_circle(plot: Plot, inset: float = 0.0) -> shapely.Polygon:
+    angles = np.arange(_VERTICES) * 2 * np.pi / _VERTICES
+    circle = (plot.radius - inset) * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    parts = shapely.get_parts(shapely.Polygon(circle + plot.rng.normal(0, _VERTEX_NOISE, circle.shape)).buffer(0))
+    return parts[shapely.area(parts).argmax()]
+
+
+def _inside(plot: Plot, polygon: shapely.Polygon) -> Array:
+    return np.asarray(shapely.contains_xy(polygon, plot.x, plot.y))
+
+
 def _berm_and_floor(plot: Plot, shape: Shape, width: float, depth: float, berm: float | None = None) -> Array:
     width, slump = min(width, plot.radius / 2), plot.between(1.5, 3.5)
     beyond = (shape.distance - 1) * plot.radius
@@ -123,9 +161,11 @@ def _ring(plot: Plot, shape: Shape, inset: float, width: float) -> Array:
 
 
 def _entrance(plot: Plot) -> Array:
+    """A factor that sometimes cuts a gap into a ring."""
     along, across = plot.axes()
     return np.asarray(1 - plot.sometimes(0.35) * dome(across / plot.between(1.5, 3.5), 1) * (along > 0))
 
 
 def _worn(plot: Plot, amount: float) -> Array:
+    """A factor of about 1 that makes a shape uneven."""
     return np.asarray(np.maximum(1 + amount * plot.lumps(3), 0))

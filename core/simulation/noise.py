@@ -1,9 +1,10 @@
-"""Smooth random fields."""
+"""Random values that vary smoothly over a grid, and smoothing."""
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.resampling import spline_weights, weighted_means
+from fieldwalker.core.terrain.smoothing import gaussian
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], wavelength: float) -> Array:
@@ -24,3 +25,10 @@ def fractal_noise(
         field += np.float32(strength) * smooth_noise(rng, shape, longest)
         longest, strength = longest / 2, strength * decay
     return field
+
+
+def smoothed(values: Array, sigma: float) -> Array:
+    """A Gaussian mean over `sigma` cells that does not sag at the border."""
+    pad = int(3 * sigma) + 1
+    padded = np.pad(values.astype(np.float32, copy=False), pad, mode="reflect", reflect_type="odd")
+    return gaussian(padded, sigma)[pad:-pad, pad:-pad]

@@ -55,7 +55,8 @@ class Plot:
         turned = _ANGLES - self.between(0, np.pi)
         strengths, phases = self.rng.normal(0, wobble, (6, 1)), self.rng.uniform(0, 2 * np.pi, (6, 1))
         waves = (strengths / _HARMONICS * np.cos(_HARMONICS * _ANGLES + phases)).sum(axis=0)
-        reach = size * self.radius * np.exp(waves) / np.hypot(np.cos(turned), np.sin(turned) * stretch) * stretch**0.5
+        flattening = np.hypot(np.cos(turned), np.sin(turned) * stretch)
+        reach = size * self.radius * np.exp(waves) / flattening * stretch**0.5
         x, y = self.x - at[0], self.y - at[1]
         distance = np.sqrt(x * x + y * y) / np.interp(np.arctan2(y, x), _ANGLES, reach)
         return Shape(distance, np.stack([reach * np.cos(_ANGLES), reach * np.sin(_ANGLES)], axis=1)[:-1] + at)
@@ -77,6 +78,11 @@ class Plot:
 def dome(distance: Array, sharpness: float) -> Array:
     """1 at distance 0, and 0 beyond ±1. The greater the sharpness, the softer the foot."""
     return np.asarray(np.maximum(1 - distance * distance, 0) ** sharpness)
+
+
+def bell(distance: Array, width: float) -> Array:
+    """A Gaussian curve: 1 at distance 0, and about a third at ±`width`."""
+    return np.asarray(np.exp(-np.minimum((distance / width) ** 2, 50)))
 
 
 def plateau(beyond: Array, width: float | Array) -> Array:

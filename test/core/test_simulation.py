@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from fieldwalker.algorithms.simulation import simulate_features as declaration
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.vectors import read_features
+from fieldwalker.core.simulation import scene_objects
+from fieldwalker.core.simulation.builder import SceneBuilder
 from fieldwalker.core.simulation.inversion import invert_dem
 from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES
+from fieldwalker.core.simulation.land_use import add_fields, add_track, irregular_parcels, rectangular_parcels
 from fieldwalker.core.simulation.placement import keep_apart
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
 from fieldwalker.core.simulation.simulate import simulate_features
@@ -39,8 +43,10 @@ FLAT = np.full((400, 400), 50.0)
 
 
 def test_the_dialog_offers_every_kind():
-    assert declaration.KINDS.split() == list(KINDS)
-    assert declaration.LOOK_ALIKES.split() == ["mixed", *LOOK_ALIKES]
+    signatures = json.loads((Path(__file__).parents[2] / "resources" / "signatures.json").read_text("utf-8"))
+    arguments = signatures["simulation.simulate.simulate_features"]
+    assert arguments["kind"]["choices"] == list(KINDS)
+    assert arguments["look_alike_kind"]["choices"] == ["mixed", *LOOK_ALIKES]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +172,7 @@ def test_bad_dems_are_refused(function, message, tmp_path):
     [
         ({"kind": "mound", "preset": "paper"}, "does not simulate"),
         ({"min_diameter": 30, "max_diameter": 20}, "MAX_DIAMETER is 20"),
+        ({"min_height": 0}, "MIN_HEIGHT is 0"),
         ({"cell": 30}, "too coarse"),
         ({"look_alikes": 5000}, "look-alikes fit"),
     ],
@@ -207,3 +214,35 @@ def test_scenes_repeat_and_their_labels_stand_out():
             )
     assert all(rises.values())
     assert np.nanquantile(rises["mound"], 0.1) > 0.1 and np.nanquantile(rises["pit"], 0.9) < -0.03
+
+
+@pytest.mark.parametrize("cell", [0.5, 2])
+def test_a_track_has_its_profile_in_metres_and_keeps_objects_away(cell):
+    builder = SceneBuilder(int(100 / cell), cell, np.random.default_rng(0))
+    rows = np.indices(builder.shape)[0]
+    profile = {"half_width": 4, "verge": 1, "ditch_distance": 10, "ditch_width": 1, "clearance": 15}
+    add_track(builder, 7.0 * (rows - 50 / cell), rise=0.5, ditch_depth=0.3, **profile)
+    places = [int((50 + metres) / cell) for metres in (0, -4, 10, -10, 20)]
+    assert builder.heights[places, 0] == pytest.approx([0.5, 0.5, -0.3, -0.3, 0], abs=1e-3)
+    assert builder.is_clear[places, 0].tolist() == [False, False, False, False, True]
+
+
+@pytest.mark.parametrize("layout", [lambda b: irregular_parcels(b, 80), lambda b: rectangular_parcels(b, 90, 60, 5)])
+def test_banks_stand_where_parcels_meet_and_only_under_the_cover(layout):
+    builder = SceneBuilder(300, 1.0, np.random.default_rng(0))
+    parcels, cover = layout(builder), np.indices(builder.shape)[0] < 200
+    ridges = {"ridge_heights": (0, 0), "ridge_spacings": (5, 5), "headland": 5}
+    add_fields(builder, parcels, cover, bank_heights=(0.2, 0.2), bank_width=3, **ridges)
+    is_boundary = cover & (np.diff(parcels.number, append=parcels.number[:, -1:]) != 0)
+    assert is_boundary.sum() > 200 and np.quantile(builder.heights[is_boundary], 0.1) > 0.3
+    assert np.median(builder.heights[cover]) < 0.01 and not builder.heights[~cover].any()
+
+
+def test_a_group_of_monuments_takes_the_places_of_its_layout(monkeypatch):
+    row = np.array([[0, metres] for metres in range(-50, 51, 20)])
+    monkeypatch.setattr(scene_objects, "_GROUPS", [scene_objects.Group("pit", 1, lambda rng: row)])
+    builder = SceneBuilder(SIDE, 1.0, np.random.default_rng(1))
+    scene_objects.add_objects(builder)
+    first = builder.planted[:4]
+    assert {each.specimen.kind.label for each in first} == {"pit"}
+    assert np.ptp([each.outline[:, 1].mean() for each in first]) < 3
