@@ -29,14 +29,14 @@ def main(folder: Path) -> None:
     )
 
     with open_all_bands(raster_source(composite)) as bands:
-        samples = sample_polygons(bands, data / "lulc.gpkg", FIELD, SUITABLE, seed=1)
+        samples = sample_polygons(bands, data / "lulc.gpkg", FIELD, [SUITABLE], seed=1)
         values = np.stack([band.read(band.grid.window) for band in bands])
     values = np.pad(values, ((0, 0), *((0, SIDE - side) for side in values.shape[1:])), "reflect")
     values *= np.random.default_rng(1).uniform(0.98, 1.02, values.shape).astype(np.float32)
     grid, large = replace(bands[0].grid, rows=SIDE, cols=SIDE), folder / "large.tif"
     write_geotiff(large, grid, [(grid.window, values)], [BandLabel(name) for name in BANDS])
     peer = RandomForestClassifier(128, max_samples=0.5, n_jobs=thread_count(), random_state=1)
-    peer.fit(samples.table, samples.is_suitable[samples.polygon])
+    peer.fit(samples.table, samples.truth)
     table = np.ascontiguousarray(values.reshape(len(BANDS), -1).T)
     ours = seconds(lambda: run("landmask", INPUT=large, MODEL=model, OUTPUT=folder / "mask.tif"))
     theirs = seconds(lambda: peer.predict(table))

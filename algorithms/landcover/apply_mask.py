@@ -27,6 +27,6 @@ class ApplyMask(Algorithm):
         return [
             Raster("INPUT", tr("Raster"), argument="raster", help=tr("All its bands are masked.")),
             Area("MASK", tr("Mask"), help=tr("Polygons, or a raster that is neither 0 nor nodata where values stay.")),
-            Choice("MASKED_AS", tr("Masked cells become"), help=tr("The paper makes them 0.")),
+            Choice("MASKED_AS", tr("Masked cells become"), help=tr("Berganzo-Besga et al. make them 0.")),
             RasterOutput("OUTPUT", tr("Masked raster"), help=tr("On the input's grid.")),
         ]

@@ -39,9 +39,16 @@ class LandMask(Algorithm):
                 tr("Values where mounds are possible"),
                 help=tr("With semicolons or commas between them. All other values are unsuitable."),
             ),
-            Number("THRESHOLD", tr("Least share of votes"), help=tr("Lower hides fewer mounds."), advanced=True),
+            Number(
+                "THRESHOLD", tr("Minimum share of votes"), help=tr("A lower value hides fewer mounds."), advanced=True
+            ),
             ModelFile("MODEL", tr("Saved forest"), help=tr("Instead of training polygons."), advanced=True),
-            Integer("TREES", tr("Trees"), help=tr("More are slower and slightly steadier."), advanced=True),
+            Integer(
+                "TREES",
+                tr("Trees"),
+                help=tr("More trees are slower, and give slightly steadier results."),
+                advanced=True,
+            ),
             ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
             Seed(),
             RasterOutput(

@@ -38,7 +38,7 @@ class SentinelComposite(Algorithm):
                 tr("Cloud masks"),
                 help=tr(
                     "Rasters of 0 and 1, or with SCL or QA60 in their names, matched to scenes by date. "
-                    "Unset, such files beside the scenes are used. SAFE products bring their own."
+                    "If empty, such files beside the scenes are used. SAFE products bring their own."
                 ),
             ),
             Choice(
@@ -46,11 +46,11 @@ class SentinelComposite(Algorithm):
                 tr("Statistic"),
                 help=tr("The median resists clouds that a mask missed."),
             ),
-            Extent(tr("Such as that of your DEM. Unset, all that the scenes cover.")),
+            Extent(tr("Such as that of your DEM. If empty, all that the scenes cover is used.")),
             Number(
                 "MAX_CLOUD",
-                tr("Most cloud in a product (%)"),
-                help=tr("Cloudier SAFE products are skipped. The paper used 20."),
+                tr("Maximum cloud in a product (%)"),
+                help=tr("Cloudier SAFE products are skipped. Berganzo-Besga et al. used 20."),
                 advanced=True,
             ),
             Number(
@@ -58,7 +58,7 @@ class SentinelComposite(Algorithm):
                 tr("Offset of GeoTIFFs that state none"),
                 help=tr(
                     "-1000 for values as ESA has delivered them since January 2022, or else 0. It is used only "
-                    "for scenes whose values allow it. Unset, each scene's values and date decide."
+                    "for scenes whose values allow it. If empty, each scene's values and date decide."
                 ),
                 advanced=True,
             ),

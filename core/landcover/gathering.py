@@ -7,25 +7,28 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
+from fieldwalker.core.landcover.geotiff_scenes import MASK_NAME, band_count, cloud_mask_file, read_geotiff_scene
 from fieldwalker.core.landcover.offsets import with_offset
-from fieldwalker.core.landcover.plain_scenes import MASK_NAME, band_count, cloud_mask_file, read_plain_scene
 from fieldwalker.core.landcover.safe import METADATA, read_safe
-from fieldwalker.core.landcover.scene import BANDS, Scene, date_in
+from fieldwalker.core.landcover.scene import BANDS, SentinelScene, date_in
 
 _RASTERS = (".tif", ".tiff", ".vrt")
 
 
-def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: float | None) -> list[Scene]:
-    """Masks are matched by the date in their names, or else by order. Without any, those beside a scene are used."""
+def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: float | None) -> list[SentinelScene]:
+    """Read the scenes' headers, and give each scene its cloud masks and its offset.
+
+    Masks are matched by the date in their names, or else by order. Without any, those beside a scene are used.
+    """
     given = list(dict.fromkeys(each.resolve() for path in paths for each in _expanded(path)))
-    strays = [path for path in given if _is_mask(path)]
-    sources = [path for path in given if path not in strays]
+    loose_masks = [path for path in given if _is_mask(path)]
+    sources = [path for path in given if path not in loose_masks]
     if not sources:
         raise FieldwalkerError(tr("SCENES holds no Sentinel-2 scene. Give SAFE folders, their zips or GeoTIFFs."))
-    masks_of = _paired(sources, list(mask_paths)) if mask_paths else [_beside(path, strays) for path in sources]
+    masks_of = _paired(sources, list(mask_paths)) if mask_paths else [_beside(path, loose_masks) for path in sources]
     scenes = []
     for path, masks in zip(sources, masks_of, strict=True):
-        scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_plain_scene(path)
+        scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_geotiff_scene(path)
         scene = replace(
             scene, masks=[*scene.masks, *map(cloud_mask_file, masks)], files=[*scene.files, *map(str, masks)]
         )
@@ -42,7 +45,7 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
 
 
 def _expanded(path: Path) -> Iterator[Path]:
-    """A product stands for itself, a file in its top folder for it, and any other folder for the scenes in it."""
+    """The scenes and masks that a path names. A product's metadata file names the product."""
     if not path.exists():
         raise FieldwalkerError(tr("The scene {} does not exist. Check its path.").format(path))
     if METADATA.search(path.name) or path.name == "manifest.safe":
@@ -66,13 +69,11 @@ def _is_mask(path: Path) -> bool:
 
 
 def _beside(scene: Path, given: list[Path]) -> list[Path]:
-    date = date_in(scene.name)
+    """The masks, given or in a scene's folder, that share its date or else start with its name."""
     near = dict.fromkeys([*given, *sorted(scene.parent.iterdir())])
-    return [
-        path
-        for path in near
-        if (date_in(path.name) == date if date else path.stem.startswith(f"{scene.stem}_")) and _is_mask(path)
-    ]
+    if date := date_in(scene.name):
+        return [path for path in near if date_in(path.name) == date and _is_mask(path)]
+    return [path for path in near if path.stem.startswith(f"{scene.stem}_") and _is_mask(path)]
 
 
 def _paired(scenes: list[Path], masks: list[Path]) -> list[list[Path]]:
@@ -84,7 +85,7 @@ def _paired(scenes: list[Path], masks: list[Path]) -> list[list[Path]]:
         if unused and bare:
             raise FieldwalkerError(
                 tr(
-                    "No scene has the date of the cloud mask {}, and {} has no mask. Mend the dates in their names."
+                    "No scene has the date of the cloud mask {}, and {} has no mask. Correct the dates in their names."
                 ).format(unused[0], bare[0])
             )
         return paired

@@ -10,7 +10,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.grid import Window
-from fieldwalker.core.landcover.scene import BANDS, USUAL_DIVISOR, Scene, date_in
+from fieldwalker.core.landcover.scene import BANDS, USUAL_DIVISOR, SentinelScene, date_in
 
 _OFFSET, _FIRST_DATE, _FIRST_BASELINE = -1000.0, "20220125", 400
 # In stored values. Noise and atmospheric correction take reflectance only so far below 0.
@@ -20,8 +20,8 @@ _LEAF_CONTRAST, _LEAF_RED = 1500, 1000
 _PATCHES_ACROSS, _PATCH, _SEARCH_TILE = 4, 64, 1024
 
 
-def with_offset(scene: Scene, given: float | None) -> Scene:
-    """The scene with its own offset. `given` counts wherever the values allow it. Refuse where nothing settles it."""
+def with_offset(scene: SentinelScene, given: float | None) -> SentinelScene:
+    """The scene with its offset: the `given` one if its values allow that. Refuse if nothing settles it."""
     if not scene.is_offset_unknown:
         return scene
     values = _clear_sample(scene) * USUAL_DIVISOR
@@ -32,7 +32,7 @@ def with_offset(scene: Scene, given: float | None) -> Scene:
     return replace(scene, bands=[band._replace(offset=offset / USUAL_DIVISOR * band.divisor) for band in scene.bands])
 
 
-def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
+def _offset_of(scene: SentinelScene, values: Array, given: float | None) -> float:
     offset = _OFFSET if given is None else given
     if np.quantile(values, 0.005, axis=1).min() + offset < -_MOST_NEGATIVE:
         return 0
@@ -42,7 +42,9 @@ def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
         # Water vapour hides the ground from this band, so it shows the offset alone.
         return offset if scene.cirrus + offset > -_MOST_NEGATIVE else 0
     date, baseline = date_in(scene.name), re.search(r"_N(0\d{3})(?!\d)", scene.name)
-    is_recent = int(baseline[1]) >= _FIRST_BASELINE if baseline else date >= _FIRST_DATE if date else None
+    is_recent = date >= _FIRST_DATE if date else None
+    if baseline:
+        is_recent = int(baseline[1]) >= _FIRST_BASELINE
     red, infrared = values[BANDS.index("B4")], values[BANDS.index("B8")]
     leaves = red[infrared - red > _LEAF_CONTRAST]
     has_bright_leaves = len(leaves) > 0.01 * len(red) and np.quantile(leaves, 0.01) > _LEAF_RED
@@ -58,7 +60,7 @@ def _offset_of(scene: Scene, values: Array, given: float | None) -> float:
     )
 
 
-def _clear_sample(scene: Scene) -> Array:
+def _clear_sample(scene: SentinelScene) -> Array:
     """A row of reflectances per band, from the clear cells of patches all over the scene. Empty if no cell is clear."""
     grid = scene.grid
     tops, lefts = (
@@ -73,6 +75,6 @@ def _clear_sample(scene: Scene) -> Array:
     return next((each for each in everywhere if each.size), values)
 
 
-def _clear_cells(scene: Scene, window: Window) -> Array:
+def _clear_cells(scene: SentinelScene, window: Window) -> Array:
     values = scene.read(scene.grid, window).reshape(len(BANDS), -1)
     return values[:, np.isfinite(values[0])]

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
+from sklearn.metrics import balanced_accuracy_score
 
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans
+from fieldwalker.core.landcover.land_forest import HeldOutVotes, LandForest
 from fieldwalker.core.landcover.samples import Samples
 from fieldwalker.core.reports.page import Figure, Report, Table
 
@@ -14,25 +16,21 @@ _CITATION = tr(
 )
 
 
-def accuracies(samples: Samples | None, accepted: Array | None) -> dict[str, float | None]:
+def accuracies(held_out: HeldOutVotes | None, threshold: float) -> dict[str, float | None]:
     """The share of held-out cells that are right: of all, and as the mean over the two kinds of ground."""
-    if samples is None or accepted is None:
+    if held_out is None:
         return {"accuracy": None, "balanced_accuracy": None}
-    truth = samples.is_suitable[samples.polygon]
-    balanced = (accepted[truth].mean() + 1 - accepted[~truth].mean()) / 2
-    return {"accuracy": float(np.mean(accepted == truth)), "balanced_accuracy": float(balanced)}
+    truth, accepted = held_out.samples.truth, held_out.votes >= threshold
+    return {
+        "accuracy": float(np.mean(accepted == truth)),
+        "balanced_accuracy": float(balanced_accuracy_score(truth, accepted)),
+    }
 
 
 def mask_report(
-    share: float,
-    overview: Array,
-    samples: Samples | None,
-    accepted: Array | None,
-    bands: list[str],
-    importance: Array | None,
-    settings: Mapping[str, object],
+    forest: LandForest, threshold: float, share: float, overview: Array, settings: Mapping[str, object]
 ) -> Report:
-    """`accepted` says which sampled cells a forest called suitable without having seen their polygon."""
+    """The report on a mask of which `share` is suitable. `overview` is a small copy of the mask."""
     from fieldwalker.core.reports import charts  # Matplotlib takes longer to load than a small mask.
 
     finding = tr("Mounds are possible on {:.0%} of the ground.").format(share)
@@ -42,42 +40,32 @@ def mask_report(
             "after the search, and those are kept as rejects."
         )
     ]
-    figures = [
-        Figure(
-            tr("The mask"),
-            charts.class_map(overview, [tr("Unsuitable"), tr("Suitable")], "BrBG"),
-            tr("White has no data."),
-        )
-    ]
-    tables = []
-    if importance is not None:
-        order = np.argsort(-importance)[:20]
-        bars = charts.bars([bands[index] for index in order], importance[order], tr("Share of the fall in impurity"))
+    picture = charts.class_map(overview, [tr("Unsuitable"), tr("Suitable")], "BrBG")
+    figures, tables = [Figure(tr("The mask"), picture, tr("White has no data."))], []
+    if forest.importance is not None:
+        order = np.argsort(-forest.importance)[:20]
+        names = [forest.bands[index] for index in order]
+        bars = charts.bars(names, forest.importance[order], tr("Share of the fall in impurity"))
         figures.append(Figure(tr("What the forest looks at"), bars, tr("Similar bands share their importance.")))
-    if samples is not None and accepted is not None:
-        truth, values = samples.is_suitable[samples.polygon], samples.values[samples.polygon]
-        finding += tr(
-            " In unseen polygons the forest was right on {:.1%} of the cells: it kept {:.1%} of the "
+    if forest.held_out:
+        samples = forest.held_out.samples
+        is_right = (forest.held_out.votes >= threshold) == samples.truth
+        finding += " " + tr(
+            "In unseen polygons the forest was right on {:.1%} of the cells: it kept {:.1%} of the "
             "suitable ones and ruled out {:.1%} of the others."
-        ).format(np.mean(accepted == truth), accepted[truth].mean(), 1 - accepted[~truth].mean())
-        rows = [
-            (
-                value,
-                tr("yes") if truth[own][0] else tr("no"),
-                len(set(samples.polygon[own])),
-                f"{own.sum():,}",
-                f"{np.mean((accepted == truth)[own]):.1%}",
-            )
-            for value in sorted(set(values))[:100]
-            for own in [values == value]
-        ]
-        caption = tr("Whole polygons are held out in five folds. Draw more polygons of the values that do worst.")
-        tables.append(
-            Table(
-                tr("Held-out accuracy by value"),
-                (tr("Value"), tr("Suitable"), tr("Polygons"), tr("Cells"), tr("Right")),
-                rows,
-                caption,
-            )
-        )
+        ).format(is_right.mean(), is_right[samples.truth].mean(), is_right[~samples.truth].mean())
+        tables.append(_accuracy_by_value(samples, is_right))
+    settings = {**settings, "TREES": len(forest.forest.roots), "THRESHOLD": threshold}
     return Report(tr("Land mask"), finding, remarks, figures, tables, settings, _CITATION)
+
+
+def _accuracy_by_value(samples: Samples, is_right: Booleans) -> Table:
+    values, rows = samples.values[samples.polygon], []
+    for value in sorted(set(values))[:100]:
+        own = values == value
+        is_suitable = tr("yes") if samples.truth[own][0] else tr("no")
+        polygons = len(set(samples.polygon[own]))
+        rows.append((value, is_suitable, polygons, f"{own.sum():,}", f"{is_right[own].mean():.1%}"))
+    header = (tr("Value"), tr("Suitable"), tr("Polygons"), tr("Cells"), tr("Right"))
+    caption = tr("Whole polygons are held out in five folds. Draw more polygons of the values that do worst.")
+    return Table(tr("Held-out accuracy by value"), header, rows, caption)

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +12,21 @@ from defusedxml import ElementTree
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Geometries
 from fieldwalker.core.geo.band import open_band
 from fieldwalker.core.geo.sources import RasterSource
-from fieldwalker.core.landcover.scene import ALL_BANDS, BANDS, SPECIAL_VALUES, CloudMask, Reflectance, Scene
+from fieldwalker.core.landcover.scene import ALL_BANDS, BANDS, SPECIAL_VALUES, CloudMask, Reflectance, SentinelScene
 
 METADATA = re.compile(r"(?:^|/)MTD_MSIL(1C|2A)\.xml$")
 
 
-def read_safe(path: Path) -> Scene:
+def read_safe(path: Path) -> SentinelScene:
     """Find a product's bands, its offsets and its clouds: SCL at Level 2A, and else the layers that QA60 is made of."""
     try:
-        with ExitStack() as stack:
-            if path.is_dir():
-                members = [each.relative_to(path).as_posix() for each in path.rglob("*")]
-                return _scene(path, str(path), members, lambda member: (path / member).read_bytes())
-            archive = stack.enter_context(zipfile.ZipFile(path))
+        if path.is_dir():
+            members = [each.relative_to(path).as_posix() for each in path.rglob("*")]
+            return _scene(path, str(path), members, lambda member: (path / member).read_bytes())
+        with zipfile.ZipFile(path) as archive:
             return _scene(path, f"/vsizip/{{{path.absolute()}}}", archive.namelist(), archive.read)
     except (OSError, zipfile.BadZipFile, ElementTree.ParseError, ValueError, KeyError, StopIteration) as error:
         raise FieldwalkerError(
@@ -36,7 +34,7 @@ def read_safe(path: Path) -> Scene:
         ) from error
 
 
-def _scene(path: Path, root: str, members: list[str], read: Callable[[str], bytes]) -> Scene:
+def _scene(path: Path, root: str, members: list[str], read: Callable[[str], bytes]) -> SentinelScene:
     members = sorted(member for member in members if "__MACOSX" not in member and "/._" not in member)
 
     def find(pattern: str) -> str | None:
@@ -79,14 +77,16 @@ def _scene(path: Path, root: str, members: list[str], read: Callable[[str], byte
         shapes = _cloud_shapes(ElementTree.fromstring(read(member)))
     cover = float(next((each.text for each in _elements(metadata, "Cloud_Coverage_Assessment")), 0))
     with open_band(bands[0].source) as first:
-        return Scene(path.name, first.grid, bands, masks, shapes, cover, level, [str(path)])
+        return SentinelScene(
+            path.name, first.grid, bands, masks, shapes, cloud_cover=cover, level=level, files=[str(path)]
+        )
 
 
 def _elements(tree: Any, *names: str) -> list[Any]:
     return [each for each in tree.iter() if each.tag.rpartition("}")[2] in names]
 
 
-def _cloud_shapes(mask: Any) -> Array:
+def _cloud_shapes(mask: Any) -> Geometries:
     polygons = []
     for polygon in _elements(mask, "Polygon"):
         shell, *holes = (

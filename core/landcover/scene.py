@@ -9,7 +9,7 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans, Geometries
 from fieldwalker.core.geo.band import open_band
 from fieldwalker.core.geo.crs import convert_shapes
 from fieldwalker.core.geo.grid import Grid, Window
@@ -43,7 +43,7 @@ class CloudMask(NamedTuple):
     source: RasterSource
     kind: str
 
-    def read(self, grid: Grid, window: Window) -> Array:
+    def read(self, grid: Grid, window: Window) -> Booleans:
         """Which cells are not clear."""
         values = np.nan_to_num(_read(self.source, grid, window)).astype(np.int64)
         if self.kind == "scl":
@@ -61,17 +61,17 @@ class CloudMask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
-    """`bands` are as in BANDS, and `cloud_shapes` in the CRS of `grid`. `cloud_cover` is in percent.
+class SentinelScene:
+    """Where to read a scene's BANDS and clouds. `cloud_shapes` are in the CRS of `grid`; `cloud_cover` is in percent.
 
-    Where `is_offset_unknown`, `cirrus` is the least usual stored value of B10, if the scene has that band.
+    Where `is_offset_unknown`, `cirrus` is the 2nd percentile of the stored values of B10, if the scene has that band.
     """
 
     name: str
     grid: Grid
     bands: list[Reflectance]
     masks: list[CloudMask]
-    cloud_shapes: Array | None = None
+    cloud_shapes: Geometries | None = None
     cloud_cover: float = 0.0
     level: str = ""
     files: list[str] = field(default_factory=list)

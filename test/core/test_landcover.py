@@ -9,6 +9,7 @@ from affine import Affine
 from pyproj import Transformer
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.core.geo.band import Band
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.composite import sentinel_composite
 from fieldwalker.core.landcover.land_mask import land_mask
@@ -62,6 +63,16 @@ def test_an_extent_in_degrees(dates, tmp_path):
     to_degrees = Transformer.from_crs(UTM, 4326, always_xy=True).transform
     extent = [*to_degrees(WEST + 300, NORTH - 500), *to_degrees(WEST + 500, NORTH - 200), "EPSG:4326"]
     assert composite(tmp_path, dates, extent=extent)[1].shape == (30, 20)
+
+
+def test_the_gap_between_two_scenes_is_nodata_and_no_extent_on_its_own(tmp_path):
+    scenes = [
+        safe_product(tmp_path, f"2023060{day}", 0.1, corner=(WEST + x, NORTH)) for day, x in ((1, 0), (2, 24_000))
+    ]
+    _, count = composite(tmp_path, scenes)
+    assert (count[:, [0, -1]] == 1).all() and np.isnan(count[:, 1024:2048]).all()
+    with pytest.raises(FieldwalkerError, match="No cell is clear"):
+        composite(tmp_path, scenes, extent=[WEST + 5000, NORTH - 500, WEST + 6000, NORTH])
 
 
 def test_neighbours_in_another_zone_are_placed_and_one_date_counts_once(tmp_path):
@@ -136,7 +147,7 @@ def test_levels_are_never_mixed_and_a_misdated_cloud_mask_is_not_passed_over(tmp
     with pytest.raises(FieldwalkerError, match="Give scenes of one level"):
         composite(tmp_path, [corrected, safe_product(tmp_path, "20230611", 0.3)])
     scene, mask = plain(tmp_path / "s_20200102.tif", 500), plain(tmp_path / "cloud_20200201.tif", 0, 1)
-    with pytest.raises(FieldwalkerError, match="Mend the dates"):
+    with pytest.raises(FieldwalkerError, match="Correct the dates"):
         composite(tmp_path, [scene], cloud_masks=[mask])
 
 
@@ -174,7 +185,14 @@ def covered(folder, is_informative=True):
 
 
 @pytest.mark.parametrize(
-    ("field", "suitable"), [("cover", "forest, mixed; Grass"), ("code", "1,2"), ("code", "1.0; 2")]
+    ("field", "suitable"),
+    [
+        ("cover", "forest, mixed; Grass"),
+        ("cover", ["forest, mixed", "Grass"]),
+        ("code", "1,2"),
+        ("code", "1.0; 2"),
+        ("code", [1, 2.0]),
+    ],
 )
 def test_a_mask_its_probability_and_its_model(field, suitable, tmp_path):
     image, polygons = covered(tmp_path)
@@ -231,6 +249,19 @@ def test_a_mask_on_another_grid_multiplies_all_bands(masked_as, value, tmp_path)
     elsewhere = write_vector(tmp_path / "far.gpkg", [shapely.box(0, 0, 9, 9)])
     with pytest.raises(FieldwalkerError, match="MASK covers no cell"):
         apply_mask(tmp_path / "a.tif", elsewhere, tmp_path / "out.tif")
+
+
+def test_masking_reads_each_band_once_and_keeps_large_numbers_exact(tmp_path, monkeypatch):
+    values, reads, read = 2**24 + np.arange(2 * 8 * 8, dtype="i4").reshape(2, 8, 8), [], Band.read
+
+    def counted(band, *arguments, **details):
+        reads.append(band.index)
+        return read(band, *arguments, **details)
+
+    monkeypatch.setattr(Band, "read", counted)
+    everywhere = write_vector(tmp_path / "all.gpkg", [shapely.box(WEST, NORTH - 8, WEST + 8, NORTH)])
+    apply_mask(write_raster(tmp_path / "a.tif", values), everywhere, tmp_path / "out.tif")
+    assert reads == [1, 2] and np.array_equal(read_raster(tmp_path / "out.tif"), values)
 
 
 def countryside(path, offset, bands=BANDS):

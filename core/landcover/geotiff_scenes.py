@@ -21,7 +21,7 @@ from fieldwalker.core.landcover.scene import (
     USUAL_DIVISOR,
     CloudMask,
     Reflectance,
-    Scene,
+    SentinelScene,
 )
 
 MASK_NAME = re.compile(r"cloud|(?<![a-z])(scl|qa60|clm)(?![a-z])", re.IGNORECASE)
@@ -30,7 +30,7 @@ _LACKING = {13: (), 12: ("B10",), 11: ("B10", "B8A"), 10: ("B1", "B9", "B10")}
 
 
 def cloud_mask_file(path: Path) -> CloudMask:
-    """A mask, whose kind its file or band name tells."""
+    """The cloud mask in a file. The name of the file or of its band tells its kind."""
     source = RasterSource(str(path), use_declared_nodata=False, name=path.name)
     with open_band(source) as band:
         return CloudMask(source, _mask_kind(f"{path.stem} {band.dataset.descriptions[0]}") or "flag")
@@ -47,8 +47,8 @@ def band_count(path: Path) -> int:
         return int(band.dataset.count)
 
 
-def read_plain_scene(path: Path) -> Scene:
-    """If the file states no offset, the scene has none yet."""
+def read_geotiff_scene(path: Path) -> SentinelScene:
+    """Find a GeoTIFF's bands and its own cloud masks. An offset that it does not state is left unknown."""
     with open_band(RasterSource(str(path))) as first:
         if first.grid.crs is None:
             raise FieldwalkerError(tr("{} has no CRS, so it cannot be placed. Save it with one.").format(path.name))
@@ -60,7 +60,7 @@ def read_plain_scene(path: Path) -> Scene:
             for number, text in enumerate(described, start=1)
             if (kind := _mask_kind(text))
         ]
-        scene = Scene(
+        scene = SentinelScene(
             path.name, first.grid, list(bands), masks, files=first.files, is_offset_unknown=not any(is_settled)
         )
         if scene.is_offset_unknown and "B10" in numbers and len(cirrus := _stored_sample(first, numbers["B10"])):
