@@ -40,9 +40,9 @@ class Encoding(NamedTuple):
 
 
 class TileHeader(NamedTuple):
-    """`system` is the same for two spellings of a CRS. `fill` is the stored value of the cells to see through.
+    """One file of a mosaic. `system` is the same for two spellings of a CRS, and `fill` is its stored nodata.
 
-    `content` is as Fieldwalker states it, and heights for any other tile. `corner` are the traits of one patch.
+    `content` is as Fieldwalker states it, and heights for any other tile. `sample` has the traits of one patch.
     """
 
     path: str
@@ -52,7 +52,7 @@ class TileHeader(NamedTuple):
     fill: float | None
     has_mask: bool
     content: str
-    corner: Traits | None
+    sample: Traits | None
     has_zero_fill: bool = False
 
     @property
@@ -62,7 +62,7 @@ class TileHeader(NamedTuple):
 
 
 def read_headers(paths: Sequence[str], sampled: Container[str]) -> list[TileHeader | str]:
-    """For each tile its header, or why it cannot be used. Only the `sampled` ones get a `corner`."""
+    """For each tile its header, or why it cannot be used. Only the `sampled` ones get a `sample`."""
     headers: list[TileHeader | str] = []
     # GDAL would list the whole folder for each tile.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
@@ -85,26 +85,28 @@ def _header_of(band: Band, path: str, is_sampled: bool) -> TileHeader:
         raise FieldwalkerError(tr("It has no coordinates, or is rotated."))
     fill, last = dataset.nodata, Window(grid.rows - 1, grid.cols - 1, 1, 1)
     # The last cell shows a broken download, and the fill of a collar that the file does not declare.
-    if _is_last_cell_telling(dataset) and np.isnan(band.read(last)).all() and fill is None:
+    if _needs_last_cell(dataset) and np.isnan(band.read(last)).all() and fill is None:
         fill = float(dataset.read(1, window=((last.top, last.bottom), (last.left, last.right)))[0, 0])
     if fill is None and dataset.dtypes[0].startswith("float"):
         fill = math.nan
     unit, _ = stated_unit(band) or (None, "")
     encoding = Encoding(dataset.scales[0], dataset.offsets[0], unit, dataset.dtypes[0] == "uint8")
     has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-    system, content = _system_of(grid.crs.srs) if grid.crs else "", stated_content(dataset) or HEIGHTS
-    corner = _as_heights(band).sample([grid.window], 1) if is_sampled else None
-    return TileHeader(path, grid, system, encoding, fill, has_mask, content, corner)
+    system = _system_of(grid.crs.srs) if grid.crs else ""
+    content = stated_content(dataset) or HEIGHTS
+    sample = _as_heights(band).sample([grid.window], 1) if is_sampled else None
+    return TileHeader(path, grid, system, encoding, fill, has_mask, content, sample)
 
 
 def _as_heights(band: Band) -> HeightBand:
     crs, width = band.grid.crs, abs(band.grid.transform.e)
     cell = width * (_METRES_PER_DEGREE if crs and crs.is_geographic else metres_per_unit(crs))
-    return HeightBand(band, (stated_unit(band) or [metres_per_unit(crs)])[0], cell)
+    unit, _ = stated_unit(band) or (metres_per_unit(crs), "")
+    return HeightBand(band, unit, cell)
 
 
 def traits_of(tile: TileHeader) -> Traits | None:
-    """From patches all over the tile."""
+    """The traits of patches all over the tile."""
     with open_band(RasterSource(tile.path)) as band:
         return _as_heights(band).sample([band.grid.window], _PATCHES)
 
@@ -117,8 +119,8 @@ def has_zero_collar(tile: TileHeader) -> bool:
         return any(np.any((band.read(row) == 0) & np.isnan(heights.read(row))) for row in rows)
 
 
-def _is_last_cell_telling(dataset: DatasetReader) -> bool:
-    """Not if the file is plainly whole. Reaching that cell would take most of the time."""
+def _needs_last_cell(dataset: DatasetReader) -> bool:
+    """Whether the last cell must be read: not if the file is plainly whole, or must be parsed up to that cell."""
     path = dataset.name
     if path.startswith("/vsizip/") or dataset.driver == "XYZ":
         return False
