@@ -48,7 +48,7 @@ def _add_losses(
     vote: Array,
     losses: Array,
 ) -> None:
-    """Only the variables on a row's own path can change its vote."""
+    """Add one tree's losses. Only the variables on a row's own path can change its vote, so only those are tried."""
     last_met = np.full(table.shape[1], -1)
     for index, row in enumerate(rows):
         leaf = node = root
@@ -81,18 +81,21 @@ def _shallowest(forest: Forest, depths: Array, variables: int) -> Array:
     """For each tree and variable, the least depth at which it splits; infinite where it does not."""
     nodes = np.flatnonzero((depths >= 0) & (forest.variable >= 0))
     least = np.full((len(forest.roots), variables), np.inf)
-    np.minimum.at(least, (np.searchsorted(forest.roots, nodes, "right") - 1, forest.variable[nodes]), depths[nodes])
+    trees = np.searchsorted(forest.roots, nodes, "right") - 1
+    np.minimum.at(least, (trees, forest.variable[nodes]), depths[nodes])
     return least
 
 
 def _mean_depth(least: Array) -> Array:
-    """Absence scores one below a tree's deepest first split, in as many trees as the most used variable adds."""
+    """Each variable's mean depth, over as many trees as use the most used variable.
+
+    Where a variable is in fewer trees, the missing ones count as one level below a tree's deepest first split.
+    """
     is_used = np.isfinite(least)
     absent_depth = np.mean(np.where(is_used, least, -1).max(axis=1) + 1)
     uses = is_used.sum(axis=0)
-    return np.asarray(
-        (np.where(is_used, least, 0).sum(axis=0) + (uses.max() - uses) * absent_depth) / max(uses.max(), 1)
-    )
+    total = np.where(is_used, least, 0).sum(axis=0) + (uses.max() - uses) * absent_depth
+    return np.asarray(total / max(uses.max(), 1))
 
 
 def minimal_depth(forest: Forest, variables: int) -> Array:
@@ -111,9 +114,8 @@ def interactions(forest: Forest, firsts: Array, variables: int) -> list[tuple[in
         for start, end in pairwise([*forest.roots, len(depths)]):
             if len(own := start + np.flatnonzero(forest.variable[start:end] == first)):
                 tops.append(own[depths[own].argmin()])
-        least = _shallowest(
-            forest, _depths_below(forest, np.concatenate([forest.lower[tops], forest.upper[tops]])), variables
-        )
+        children = np.concatenate([forest.lower[tops], forest.upper[tops]])
+        least = _shallowest(forest, _depths_below(forest, children), variables)
         for second, below in enumerate(least.T):
             if second != first and len(met := below[np.isfinite(below)]):
                 found.append((first, second, len(met), float(met.mean())))

@@ -33,7 +33,7 @@ class GrownForest(NamedTuple):
 
     @property
     def rows(self) -> int:
-        """How many it learned from."""
+        """The number of rows that it learned from."""
         return len(self.table)
 
 
@@ -62,11 +62,12 @@ def _training_rows(table: Array, positive: Array, recipe: ForestRecipe, rng: np.
         return conditioned_hypercube(table, recipe.hypercube_rows, rng.permutation(positives)[:count], rng)
     if len(negatives) <= _MOST_NEGATIVES:
         return np.arange(len(table))
-    # Most of a large survey is plainly no mound. A small forest picks out the rest that is worth learning from.
+    # Most of a large survey is plainly no mound. A small forest picks out the hard negatives among the rest.
     usual, rest = np.split(rng.permutation(negatives), [_MOST_NEGATIVES // 2])
     first = np.concatenate([positives, usual])
-    scout = _grow(table[first], positive[first], replace(recipe, trees=40), rng).forest
-    return np.concatenate([first, rest[np.argsort(-scout.predict(table[rest]), kind="stable")[: _MOST_NEGATIVES // 2]]])
+    small = _grow(table[first], positive[first], replace(recipe, trees=40), rng).forest
+    hardest = rest[np.argsort(-small.predict(table[rest]), kind="stable")]
+    return np.concatenate([first, hardest[: _MOST_NEGATIVES // 2]])
 
 
 def _grow(table: Array, positive: Array, recipe: ForestRecipe, rng: np.random.Generator) -> GrownForest:
@@ -99,7 +100,8 @@ def _grow(table: Array, positive: Array, recipe: ForestRecipe, rng: np.random.Ge
         progress(len(trees) / recipe.trees)
     asked = np.asarray(unseen.any(axis=0))
     wrong = asked & ((margin > 0) != positive)
-    error, positive_error = (float(wrong[among].sum() / max(1, asked[among].sum())) for among in (asked, positive))
+    error = float(wrong.sum() / max(1, asked.sum()))
+    positive_error = float(wrong[positive].sum() / max(1, asked[positive].sum()))
     importance = np.mean([tree.feature_importances_ for tree in trees], axis=0)
     return GrownForest(_as_arrays(trees), importance, error, positive_error, table, positive, unseen)
 
@@ -115,10 +117,12 @@ def _as_arrays(trees: list[DecisionTreeClassifier]) -> Forest:
     def joined(name: str) -> Array:
         return np.concatenate([getattr(tree.tree_, name) for tree in trees])
 
-    lower, upper = (
-        (joined(f"children_{side}") + np.repeat(roots, sizes)).astype(np.int32) for side in ("left", "right")
-    )
-    variable = joined("feature").clip(-1).astype(np.int32)
+    starts = np.repeat(roots, sizes)
     return Forest(
-        roots.astype(np.int32), variable, joined("threshold"), lower, upper, np.concatenate(list(map(_votes, trees)))
+        roots=roots.astype(np.int32),
+        variable=joined("feature").clip(-1).astype(np.int32),
+        cut=joined("threshold"),
+        lower=(joined("children_left") + starts).astype(np.int32),
+        upper=(joined("children_right") + starts).astype(np.int32),
+        vote=np.concatenate([_votes(tree) for tree in trees]),
     )

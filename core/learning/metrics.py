@@ -32,29 +32,32 @@ class Curve(NamedTuple):
 
     @property
     def best_threshold(self) -> float:
-        """Midway between the last score accepted at the best F1 and the first one left out."""
-        # A score of 0 is no find, even where nothing else does better.
+        """The score midway between the last score accepted at the best F1 and the first one left out."""
+        # A score of 0 is no detection, even where nothing else does better.
         scored = self.thresholds > 0
         if not scored.any():
             return 0.5
-        best = np.argmax((self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12))[scored])
+        f1 = 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12)
+        best = np.argmax(f1[scored])
         return float(np.append(self.thresholds, 0)[best : best + 2].mean())
 
 
 def curve(scores: Array, hits: Array, labels: float, weights: Array | None = None) -> Curve:
-    """The precision-recall curve. Finds with the same score are accepted together.
+    """The precision-recall curve. Detections with the same score are accepted together.
 
     >>> curve(np.array([0.9, 0.8, 0.7]), np.array([True, False, True]), labels=4).average_precision == (1 + 2 / 3) / 4
     True
     """
     weights = np.ones(len(scores)) if weights is None else weights
     thresholds, step = np.unique(-scores, return_inverse=True)
-    accepted, found = (np.cumsum(np.bincount(step, each, len(thresholds))) for each in (weights, weights * hits))
+    accepted = np.cumsum(np.bincount(step, weights, len(thresholds)))
+    found = np.cumsum(np.bincount(step, weights * hits, len(thresholds)))
     return Curve(-thresholds, found / np.maximum(accepted, 1), found / max(labels, 1))
 
 
 def share(count: int, total: int) -> Estimate:
     """A proportion with its exact (Clopper-Pearson) interval; 0 of nothing is 0."""
+    # scipy.stats.binomtest takes 300 times as long, and importing it would add a third to a small job's start.
     low = special.betaincinv(count, total - count + 1, TAILS[0]) if count else 0.0
     high = special.betaincinv(count + 1, total - count, TAILS[1]) if count < total else 1.0
     return Estimate(count / max(total, 1), float(low), float(high))

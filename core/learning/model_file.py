@@ -20,7 +20,7 @@ _MOST_BYTES = 2**30
 def write_model(
     path: Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array], is_packed: bool = True
 ) -> None:
-    """Write a model. The same model gives the same bytes. A network's weights gain nothing from being packed."""
+    """Write a model. The same model gives the same bytes. Without `is_packed`, arrays are not compressed."""
     with zipfile.ZipFile(path, "w") as archive:
         put_header(archive, _HEADER, {"format": FORMAT_VERSION, "kind": kind, **header})
         for name, array in arrays.items():

@@ -20,10 +20,12 @@ from fieldwalker.core.learning.growing import grow_forest
 from fieldwalker.core.learning.metrics import curve
 
 SELECTIONS = ("none", "boruta", "elimination")
-_INNER_FOLDS, _TRIAL_TREES, _TREE_COUNTS, _NODE_SIZES = 3, 100, (100, 200, 400, 800), (1, 3, 10)
+_INNER_FOLDS, _TRIAL_TREES = 3, 100
+_TREE_COUNTS, _NODE_SIZES = (100, 200, 400, 800), (1, 3, 10)
 # A simpler forest is taken if its AP is within this of the best.
 _AS_GOOD = 0.005
-_BORUTA_ROUNDS, _BORUTA_LEVEL, _FEWEST_SHADOWS, _BORUTA_NEGATIVES = 100, 0.01, 5, 1000
+_BORUTA_ROUNDS, _BORUTA_LEVEL = 100, 0.01
+_BORUTA_NEGATIVES, _FEWEST_SHADOWS = 1000, 5
 
 
 class Rows(NamedTuple):
@@ -47,39 +49,43 @@ class Rows(NamedTuple):
         return (fold_of == fold for fold in np.unique(fold_of) if len(set(self.positive[fold_of != fold])) == 2)
 
     def average_precision(self, scores: Array) -> float:
-        """Of held-out scores."""
+        """The average precision of a score for each row."""
         return curve(scores, self.positive, self.positive.sum()).average_precision
 
 
 def choose(rows: Rows, recipe: ForestRecipe, selection: str, tune: bool, seed: int) -> tuple[Array, ForestRecipe]:
-    """The columns to learn from, and how."""
+    """The columns to learn from, and the recipe to grow the forest by."""
     columns = np.arange(rows.table.shape[1])
     with stage(0, 0.5 if tune else 1):
         if selection != "none":
             columns = (boruta if selection == "boruta" else eliminate)(rows, recipe, seed)
-    with stage(0.5 if tune else 1, 1):
-        return columns, tuned(rows._replace(table=rows.table.take(columns, axis=1)), recipe, seed) if tune else recipe
+    if tune:
+        with stage(0.5, 1):
+            recipe = tuned(rows._replace(table=rows.table.take(columns, axis=1)), recipe, seed)
+    return columns, recipe
 
 
-def _trial(rows: Rows, among: Array, columns: Array | slice, recipe: ForestRecipe, seed: int) -> tuple[Forest, Array]:
+def _trial_forest(
+    rows: Rows, among: Array, columns: Array | slice, recipe: ForestRecipe, seed: int
+) -> tuple[Forest, Array]:
     with listening(lambda _: None):
         grown = grow_forest(np.ascontiguousarray(rows.table[among][:, columns]), rows.positive[among], recipe, seed)
     return grown.forest, grown.importance
 
 
-def _quick(recipe: ForestRecipe, variables: int) -> ForestRecipe:
+def _trial_recipe(recipe: ForestRecipe, variables: int) -> ForestRecipe:
     per_split = max(recipe.variables_per_split, math.isqrt(variables))
     return replace(recipe, trees=_TRIAL_TREES, variables_per_split=per_split, hypercube_rows=None)
 
 
 def _simplest(rows: Rows, scores: Array) -> int:
-    """The first of some rows of scores that is as good as any."""
+    """Of several forests' scores, from the simplest forest on, the index of the first that is as good as any."""
     precisions = np.array([rows.average_precision(each) for each in scores])
     return int(np.argmax(precisions >= precisions.max() - _AS_GOOD))
 
 
 def tuned(rows: Rows, recipe: ForestRecipe, seed: int) -> ForestRecipe:
-    """Variables per split and node size by a grid, then the fewest trees that do as well, all by held-out AP."""
+    """Choose variables per split and node size on a grid, then the fewest trees that do as well, by held-out AP."""
     variables, everything = rows.table.shape[1], slice(None)
     usual = math.sqrt(variables)
     choices = dict.fromkeys(
@@ -89,12 +95,13 @@ def tuned(rows: Rows, recipe: ForestRecipe, seed: int) -> ForestRecipe:
     scores = np.zeros((len(grid), len(rows.table)))
     for index, each in enumerate(grid):
         for held in rows.folds():
-            forest, _ = _trial(rows, ~held, everything, replace(each, trees=_TRIAL_TREES), seed)
+            forest, _ = _trial_forest(rows, ~held, everything, replace(each, trees=_TRIAL_TREES), seed)
             scores[index, held] = forest.predict(rows.table[held])
         progress(0.6 * (index + 1) / len(grid))
-    best, scores = grid[_simplest(rows, scores)], np.zeros((len(_TREE_COUNTS), len(rows.table)))
+    best = grid[_simplest(rows, scores)]
+    scores = np.zeros((len(_TREE_COUNTS), len(rows.table)))
     for held in rows.folds():
-        forest, _ = _trial(rows, ~held, everything, replace(best, trees=_TREE_COUNTS[-1]), seed)
+        forest, _ = _trial_forest(rows, ~held, everything, replace(best, trees=_TREE_COUNTS[-1]), seed)
         for index, count in enumerate(_TREE_COUNTS):
             scores[index, held] = forest._replace(roots=forest.roots[:count]).predict(rows.table[held])
     return replace(best, trees=_TREE_COUNTS[_simplest(rows, scores)])
@@ -110,7 +117,7 @@ def eliminate(rows: Rows, recipe: ForestRecipe, seed: int) -> Array:
         columns = np.arange(counts[0])
         for count in counts:
             columns = columns[:count]
-            forest, importance = _trial(rows, among, columns, _quick(recipe, count), seed)
+            forest, importance = _trial_forest(rows, among, columns, _trial_recipe(recipe, count), seed)
             yield columns, forest
             columns = columns[np.argsort(-importance, kind="stable")]
 
@@ -126,15 +133,19 @@ def eliminate(rows: Rows, recipe: ForestRecipe, seed: int) -> Array:
 def boruta(rows: Rows, recipe: ForestRecipe, seed: int) -> Array:
     """The variables that are not shown to matter less than shuffled copies (Kursa and Rudnicki 2010)."""
     rng, variables = np.random.default_rng(seed), rows.table.shape[1]
-    hits, is_rejected, is_confirmed = np.zeros(variables), np.zeros(variables, bool), np.zeros(variables, bool)
+    hits = np.zeros(variables)
+    is_rejected, is_confirmed = np.zeros(variables, bool), np.zeros(variables, bool)
     for rounds in range(1, _BORUTA_ROUNDS + 1):
         alive, negatives = np.flatnonzero(~is_rejected), rng.permutation(np.flatnonzero(~rows.positive))
         drawn = np.concatenate([np.flatnonzero(rows.positive), negatives[:_BORUTA_NEGATIVES]])
         table = rows.table[drawn][:, alive]
-        shadows = rng.permuted(table[:, np.resize(np.arange(len(alive)), max(len(alive), _FEWEST_SHADOWS))], axis=0)
+        copied = np.resize(np.arange(len(alive)), max(len(alive), _FEWEST_SHADOWS))
+        shadows = rng.permuted(table[:, copied], axis=0)
         both = np.ascontiguousarray(np.hstack([table, shadows]))
         with stage(rounds / _BORUTA_ROUNDS, rounds / _BORUTA_ROUNDS):
-            grown = grow_forest(both, rows.positive[drawn], _quick(recipe, both.shape[1]), int(rng.integers(2**31)))
+            grown = grow_forest(
+                both, rows.positive[drawn], _trial_recipe(recipe, both.shape[1]), int(rng.integers(2**31))
+            )
         losses = permutation_losses(grown, seed + rounds)
         scaled = losses.mean(axis=0) / (losses.std(axis=0) + 1e-12)
         hits[alive] += scaled[: len(alive)] > scaled[len(alive) :].max()

@@ -83,9 +83,13 @@ def test_boruta_and_elimination_find_the_two_variables_that_matter():
     assert {2, 5} <= set(kept := tuning.eliminate(rows(), RECIPE, seed=1)) and len(kept) == 3
 
 
-def test_tuning_tries_more_variables_where_few_matter():
-    recipe = tuning.tuned(rows(60, 300), ForestRecipe(100, 1, 0.632), seed=1)
-    assert recipe.variables_per_split > 3 and recipe.trees in (100, 200, 400, 800)
+def test_tuning_tries_more_variables_where_few_matter_and_grows_more_trees_where_all_do():
+    start, few_matter = ForestRecipe(200, 1, 0.632), rows(60, 300)
+    recipe = tuning.tuned(few_matter, start, seed=1)
+    assert recipe.variables_per_split > 3 and recipe.trees == 100
+    table, _, groups = rows(30, 300)
+    recipe = tuning.tuned(tuning.Rows(table, table.sum(axis=1) > 15, groups), start, seed=1)
+    assert recipe.variables_per_split <= 3 and recipe.trees >= 400
 
 
 def test_selection_and_tuning_never_see_the_held_out_regions(survey, tmp_path, monkeypatch):

@@ -19,8 +19,8 @@ def rare_class(seed, rows=1000, positives=48):
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=1), st.integers(0, 5))
-def test_average_precision_is_scikit_learns_scaled_by_the_labels_never_found(finds, never_found):
-    scores, hits = np.array([*finds, (3, True)]).T
+def test_average_precision_is_scikit_learns_scaled_by_the_labels_never_found(detections, never_found):
+    scores, hits = np.array([*detections, (3, True)]).T
     expected = average_precision_score(hits, scores) * hits.sum() / (hits.sum() + never_found)
     assert curve(scores, hits, hits.sum() + never_found).average_precision == pytest.approx(expected)
 
