@@ -23,15 +23,15 @@ from fieldwalker.core.simulation.simulate import simulate_features
 FOLDER = Path(__file__).absolute().parents[1] / "docs" / "pictures"
 
 
-def _finds(scratch: Path) -> None:
+def _detections(scratch: Path) -> None:
     """The gallery of a report on one object of each class."""
-    dem = scratch / "finds.tif"
+    dem = scratch / "sample.tif"
     sample_landscape(dem, size=400, count=1, seed=4)
     for seed, kind in enumerate(("pit", "ring_ditch", "hearth"), start=1):
         simulate_features(dem, scratch / f"{kind}.tif", kind=kind, count=1, min_diameter=11, min_height=0.3, seed=seed)
         dem = scratch / f"{kind}.tif"
-    detect_features(dem, scratch / "finds.gpkg", scratch / "finds.html")
-    page = (scratch / "finds.html").read_text(encoding="utf-8")
+    detect_features(dem, scratch / "detections.gpkg", scratch / "report.html")
+    page = (scratch / "report.html").read_text(encoding="utf-8")
     (FOLDER / "finds.jpg").write_bytes(base64.b64decode(page.split("base64,")[1].split('"')[0]))
 
 
@@ -41,7 +41,7 @@ def main() -> None:
         sample_landscape(Path(scratch, "dem.tif"), size=900, count=45)
         with open_dem(Path(scratch, "dem.tif")) as dem:
             patch = Patch.of(dem.read(dem.grid.window), dem.cell)
-        _finds(Path(scratch))
+        _detections(Path(scratch))
     for draw in (hillshade, slope, slrm, msrm, sky_view_factor, openness, local_dominance, mstp, vat):
         picture = draw(patch)
         shades = stretch(picture.values, *picture.on_screen)[..., 500:, 200:600]

@@ -61,7 +61,7 @@ class SceneBuilder:
         return np.asarray(np.abs(values) / np.maximum(np.hypot(*np.gradient(values, self.cell)), 1e-9))
 
     def random_spots(self, count: int, margin: float = 0) -> Array:
-        """Fractional rows and columns, at least `margin` metres from the border. None if that leaves no room."""
+        """Fractional rows and columns, at least `margin` metres from the border. There are none if it is too wide."""
         cells = margin / self.cell
         spots = self.rng.random((count, 2)) * max(self.side - 2 * cells, 0) + cells
         return np.asarray(spots[(spots < self.side).all(axis=1)])
