@@ -4,16 +4,13 @@ IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
 
 export DEM LABELS
 
-.PHONY: demo env test lint bench zip likeness detector pictures docs translations
+.PHONY: demo env test lint bench zip detector pictures docs translations
 
 demo: env
 	@$(RUN) python scripts/demo.py
 
-env: .conda/.built
-
-.conda/.built: environment.yml scripts/create-env
-	scripts/create-env
-	touch $@
+env:
+	@scripts/create-env
 
 test: env
 	$(IN_PACKAGE) pytest -c fieldwalker/pyproject.toml $(addprefix fieldwalker/,$(or $(TESTS),test common core algorithms ui)) $(ARGS)
@@ -24,15 +21,12 @@ lint: env
 	$(RUN) bandit -q -r __init__.py plugin.py algorithms common core engine ui
 	$(IN_PACKAGE) env -u PYTHONPATH mypy --config-file fieldwalker/pyproject.toml -p fieldwalker
 
-.conda/.peers: .conda/.built
+.conda/.peers: | env
 	$(RUN) python -m pip install --quiet elapid
 	touch $@
 
 bench: .conda/.peers
 	$(RUN) python -m fieldwalker.benchmarks $(ONLY)
-
-likeness: env
-	$(RUN) python -m fieldwalker.scripts.train_likeness
 
 detector: env
 	$(RUN) python -m fieldwalker.scripts.train_detector $(ARGS)

@@ -7,18 +7,17 @@ from importlib import metadata
 from pathlib import Path
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.packages import package_names
 from fieldwalker.core import core_function
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.parallel import thread_count
 from fieldwalker.core.results import Result
 
-_PACKAGES = "numpy scipy numba scikit-learn rasterio pyogrio shapely pyproj matplotlib onnxruntime torch torchvision"
-
 
 def describe_engine() -> Result:
     """Versions, threads and the device for training. It names no path."""
     facts = {"Python": platform.python_version(), "Threads": str(thread_count()), "Device": "cpu"}
-    for name in _PACKAGES.split():
+    for name in (*package_names(), *package_names("train"), *package_names("cluster")):
         with suppress(metadata.PackageNotFoundError):
             facts[name] = metadata.version(name)
     if "torch" in facts:
@@ -31,16 +30,15 @@ def describe_engine() -> Result:
 def compile_kernels() -> Result:
     """Run the main jobs on a small landscape, which proves the packages and spares the user the first wait."""
     with tempfile.TemporaryDirectory() as name:
-        dem, labels, finds, raster = (Path(name, each) for each in ("dem.tif", "labels.gpkg", "finds.gpkg", "a.tif"))
+        folder = Path(name)
+        dem, layer, raster = folder / "dem.tif", folder / "detections.gpkg", folder / "result.tif"
         jobs = [
-            ("simulation.landscape.sample_landscape", (dem, labels), {"size": 300, "count": 4}),
-            ("detection.prediction.detect_features", (dem, finds, Path(name, "a.html")), {}),
-            ("mounds.candidates.find_candidates", (dem, finds), {}),
+            ("simulation.landscape.sample_landscape", (dem, folder / "labels.gpkg"), {"size": 300, "count": 4}),
+            ("detection.prediction.detect_features", (dem, layer, folder / "report.html"), {}),
+            ("mounds.candidates.find_candidates", (dem, layer), {}),
             ("sites.terrain_factors.site_factors", (dem, raster), {}),
-            *(
-                ("relief.render.render", (f"relief.{each}", dem, raster), {})
-                for each in ("vat.vat", "local_relief.msrm")
-            ),
+            ("relief.render.render", ("relief.vat.vat", dem, raster), {}),
+            ("relief.render.render", ("relief.local_relief.msrm", dem, raster), {}),
         ]
         log.info(tr("Trying the engine and compiling its loops."))
         log.disabled = True

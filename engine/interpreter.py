@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +12,15 @@ from qgis.core import QgsSettings
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
+from ..common.packages import missing_packages
 from .commands import proxy_variables
 from .requirements import is_outdated, private_environment
 
-_PYTHON_VARIABLE, _THREADS_VARIABLE = "FIELDWALKER_PYTHON", "FIELDWALKER_THREADS"
-SETTING_KEY, THREADS_KEY = f"Processing/Configuration/{_PYTHON_VARIABLE}", "Fieldwalker/threads"
+_PYTHON_VARIABLE = "FIELDWALKER_PYTHON"
+_THREADS_VARIABLE = "FIELDWALKER_THREADS"
+SETTING_KEY = f"Processing/Configuration/{_PYTHON_VARIABLE}"
+THREADS_KEY = "Fieldwalker/threads"
 
-_MODULES = (
-    *("numpy", "scipy", "sklearn", "numba", "rasterio", "pyogrio", "onnxruntime"),
-    *("shapely", "pyproj", "matplotlib", "jinja2", "defusedxml", "platformdirs", "psutil"),
-)
 # These would point another Python at QGIS's libraries and data.
 _FOREIGN = ("GDAL_", "PROJ_", "PYTHON", "GEOTIFF_", "DYLD_")
 
@@ -62,7 +60,7 @@ def find_interpreter() -> Interpreter:
                 tr("This version of Fieldwalker needs other packages than those installed.") + f" {how_to_set_up()}"
             )
         return Interpreter(private, False)
-    own, missing = own_python(), [module for module in _MODULES if find_spec(module) is None]
+    own, missing = own_python(), missing_packages()
     if own is None or missing or sys.version_info < (3, 11):
         lacks = ", ".join(missing) or "Python 3.11"
         raise FieldwalkerError(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from qgis.core import QgsApplication
 
-_PYPROJECT = Path(__file__).absolute().parents[1] / "pyproject.toml"
+from ..common.packages import requirements_of
+
 _RECORD = "fieldwalker.json"
 
 
@@ -25,15 +24,15 @@ def private_environment() -> Path:
 
 
 def requirements(extras: Iterable[str]) -> list[str]:
-    """As pyproject.toml lists them. Python 3.9 cannot read TOML, but these lists are Python too.
+    """The core's requirements, followed by those of some extras.
 
-    >>> "affine" in requirements([]), "cloudpickle" in requirements(["cluster"])
-    (True, True)
+    >>> "affine" in requirements([]), "cloudpickle" in requirements([]), "cloudpickle" in requirements(["cluster"])
+    (True, False, True)
     """
-    text = _PYPROJECT.read_text(encoding="utf-8")
-    keys = ["dependencies", *(f"optional-dependencies.{extra}" for extra in sorted(extras))]
-    lists = (re.findall(rf"^{key} = (\[.*?^\])", text, re.MULTILINE | re.DOTALL)[0] for key in keys)
-    return [name for each in lists for name in ast.literal_eval(each)]
+    wanted = requirements_of()
+    for extra in sorted(extras):
+        wanted += requirements_of(extra)
+    return wanted
 
 
 def record(environment: Path, extras: set[str]) -> None:
@@ -56,4 +55,5 @@ def installed_extras() -> set[str]:
 
 def is_outdated() -> bool:
     """Whether the private environment was built for a release with other packages."""
-    return bool(_recorded()) and _recorded().get("requirements") != requirements(installed_extras())
+    recorded = _recorded()
+    return bool(recorded) and recorded.get("requirements") != requirements(installed_extras())

@@ -18,6 +18,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QLocale, Qt
 
 from fieldwalker.benchmarks.harness import engine_processes, run
+from fieldwalker.common import packages
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.engine import interpreter, pool
 from fieldwalker.engine.process import Engine, Job
@@ -147,7 +148,7 @@ def test_without_packages_the_error_says_how_to_set_up(small, tmp_path, monkeypa
         with pytest.raises(QgsProcessingException, match=r"To set up, run 'Set up Fieldwalker'"):
             works(small)
     monkeypatch.delenv("FIELDWALKER_PYTHON")
-    monkeypatch.setattr(interpreter, "_MODULES", ("numpy", "not_installed"))
+    monkeypatch.setattr(packages, "requirements_of", lambda _: ["scikit-learn>=1", "not_installed>=2"])
     with pytest.raises(QgsProcessingException, match=r"lacks not_installed\. To set up"):
         works(small)
 

@@ -15,6 +15,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QApplication, QPushButton
 
 from fieldwalker.benchmarks.harness import run
+from fieldwalker.common import packages
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.engine import commands, installer, interpreter, pool, requirements
 from fieldwalker.ui.options import OptionsPage
@@ -27,11 +28,9 @@ pytestmark = pytest.mark.usefixtures("project")
 
 @pytest.fixture(autouse=True)
 def profile(tmp_path, monkeypatch):
-    """A profile of its own, whose engine needs one tiny package and is tried by importing it."""
+    """A QGIS profile of its own."""
     folder = tmp_path / "Profil č. 1"
     monkeypatch.setattr(requirements, "QgsApplication", SimpleNamespace(qgisSettingsDirPath=lambda: str(folder)))
-    (tmp_path / "pyproject.toml").write_text('dependencies = [\n"fieldwalker-probe",\n]\n')
-    monkeypatch.setattr(requirements, "_PYPROJECT", tmp_path / "pyproject.toml")
     yield folder / "fieldwalker"
     for key in (interpreter.SETTING_KEY, interpreter.THREADS_KEY):
         QgsSettings().remove(key)
@@ -40,6 +39,8 @@ def profile(tmp_path, monkeypatch):
 
 @pytest.fixture
 def wheels(tmp_path, monkeypatch):
+    """A folder of wheels for an engine that needs one tiny package, and is tried by importing it."""
+    require("fieldwalker-probe", tmp_path, monkeypatch)
     (tmp_path / "wheels").mkdir()
     with zipfile.ZipFile(tmp_path / "wheels" / "fieldwalker_probe-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("fieldwalker_probe.py", "")
@@ -54,11 +55,17 @@ def wheels(tmp_path, monkeypatch):
     return tmp_path / "wheels"
 
 
+def require(package, folder, monkeypatch):
+    """Make this the one package that the plugin needs."""
+    (folder / "pyproject.toml").write_text(f'dependencies = [\n"{package}",\n]\n')
+    monkeypatch.setattr(packages, "_PYPROJECT", folder / "pyproject.toml")
+
+
 def has_probe(python):
     return subprocess.run([python, "-c", "import fieldwalker_probe"], capture_output=True).returncode == 0
 
 
-def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(profile, wheels, tmp_path):
+def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(profile, wheels, tmp_path, monkeypatch):
     python = run("setup", WHEELS=wheels)["OUTPUT"]
     assert has_probe(python) and not has_probe(sys.executable)
     assert interpreter.find_interpreter() == (python, False) and python.startswith(str(profile))
@@ -73,7 +80,7 @@ def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(pr
     assert all(not child.is_running() or child.status() == "zombie" for child in children if "venv" in str(child))
     assert has_probe(python) and os.listdir(profile) == ["environment"]
 
-    (tmp_path / "pyproject.toml").write_text('dependencies = [\n"fieldwalker-probe>=2",\n]\n')
+    require("fieldwalker-probe>=2", tmp_path, monkeypatch)
     with pytest.raises(QgsProcessingException, match="needs other packages"):
         run("samplelandscape", OUTPUT="TEMPORARY_OUTPUT")
     bar = QgsMessageBar()
@@ -81,12 +88,12 @@ def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(pr
     assert bar.currentItem().findChild(QPushButton).text() == "Update"
 
 
-def test_without_packages_there_is_one_button_and_it_starts_set_up(monkeypatch):
+def test_without_packages_there_is_one_button_and_it_starts_set_up(tmp_path, monkeypatch):
     bar, calls = QgsMessageBar(), []
     set_up = SetUp(bar)
     set_up.offer_if_needed()
     assert bar.currentItem() is None
-    monkeypatch.setattr(interpreter, "_MODULES", ("not_installed",))
+    require("not_installed", tmp_path, monkeypatch)
     monkeypatch.setattr(
         "fieldwalker.algorithms.setup.setup.install", lambda *given: calls.append(given[:2]) or "python"
     )
