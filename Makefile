@@ -1,10 +1,12 @@
 RUN := scripts/in-env
-# pytest and mypy must meet the checkout under its package name.
+# mypy must meet the checkout under its package name.
 IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
+# Most tests cannot use a second thread, so each core gets a process. ARGS=-n0 runs them all in one.
+PYTEST := FIELDWALKER_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses=logical --maxprocesses=4
 
 export DEM LABELS
 
-.PHONY: demo env test lint bench zip detector pictures docs translations
+.PHONY: demo env test test-training lint bench zip detector pictures docs translations
 
 demo: env
 	@$(RUN) python scripts/demo.py
@@ -12,8 +14,12 @@ demo: env
 env:
 	@scripts/create-env
 
+# The tests of a file share fixtures, so they stay in one process.
 test: env
-	$(IN_PACKAGE) pytest -c fieldwalker/pyproject.toml $(addprefix fieldwalker/,$(or $(TESTS),test common core algorithms ui)) $(ARGS)
+	$(PYTEST) --dist=loadfile -m "not training" $(TESTS) $(ARGS)
+
+test-training: env
+	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)
 
 lint: env
 	$(RUN) ruff check .

@@ -5,11 +5,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import DATA, running_qgis
+from fieldwalker.test.data_folder import DATA
+from fieldwalker.test.harness import running_qgis
 
 BENCHMARKS = (
-    *("detector_accuracy", "poor_dems", "fine_tuning", "yolo_speed", "region", "galicia", "land_mask"),
-    *("kiln_accuracy", "mask_rcnn_speed", "simulation_speed"),
+    "detector_accuracy",
+    "poor_dems",
+    "fine_tuning",
+    "yolo_speed",
+    "region",
+    "galicia",
+    "land_mask",
+    "kiln_accuracy",
+    "mask_rcnn_speed",
+    "simulation_speed",
     "mound_accuracy",
     "mound_variables",
     "terrain_speed",

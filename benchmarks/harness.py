@@ -1,65 +1,26 @@
-"""What all benchmarks need: QGIS with the plugin, real terrain of any size, a clock and a table."""
+"""What all benchmarks need besides the tests' harness: real terrain of any size, a clock and a table."""
 
-import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
-import psutil
 from affine import Affine
-from qgis.core import QgsApplication
 
-from fieldwalker import classFactory
 from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.grid import Grid, Window
-
-DATA = Path(os.environ.get("FIELDWALKER_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+from fieldwalker.test.data_folder import DATA as DATA
+from fieldwalker.test.harness import engine_processes
 
 
 def own_copy(name: str, folder: Path) -> Path:
     """A copy of a folder of DATA. QGIS stores statistics in and beside the rasters that it opens."""
     return Path(shutil.copytree(DATA / name, folder / name, copy_function=shutil.copyfile))
-
-
-@contextmanager
-def running_qgis() -> Iterator[None]:
-    """A QGIS without windows, with the plugin loaded."""
-    application = QgsApplication([], False)
-    application.initQgis()
-    plugin = classFactory(None)
-    plugin.initProcessing()
-    try:
-        yield
-    finally:
-        plugin.unload()
-
-
-def run(algorithm: str, **values: Any) -> dict[str, Any]:
-    """`processing.run`, as from the console."""
-    import processing
-
-    return dict(processing.run(f"fieldwalker:{algorithm}", plain(values)))
-
-
-def plain(values: dict[str, Any]) -> dict[str, Any]:
-    """QGIS takes paths as text only."""
-    return {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
-
-
-def system_environment() -> dict[str, str]:
-    """The variables for a peer from the system's packages, which has its own GDAL and Python."""
-    variables = {key: value for key, value in os.environ.items() if not key.startswith(("GDAL_", "PROJ_D", "PYTHON"))}
-    return variables | {
-        "PATH": os.pathsep.join(part for part in variables["PATH"].split(os.pathsep) if ".conda" not in part)
-    }
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -70,12 +31,6 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return median(times)
-
-
-def engine_processes() -> list[int]:
-    """The ids of this process's engines."""
-    processes = (each.info for each in psutil.process_iter(["pid", "ppid", "cmdline"]))
-    return [each["pid"] for each in processes if each["ppid"] == os.getpid() and "worker.py" in str(each["cmdline"])]
 
 
 def engine_peak_megabytes() -> int:

@@ -13,10 +13,11 @@ from unittest import mock
 from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QEventLoop
 
-from fieldwalker.benchmarks.harness import mirrored_terrain, plain, print_table, run, seconds
-from fieldwalker.benchmarks.usual_calls import usual_calls
+from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import run_job, stop_engines
 from fieldwalker.engine.worker import call_core
+from fieldwalker.test.harness import plain, run
+from fieldwalker.test.usual_calls import usual_calls
 
 # Those that see sites, labels or detections, and those that make their inputs.
 _WITH_CROWDS = (

@@ -15,7 +15,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QCoreApplication
 
-from fieldwalker.benchmarks.harness import plain
+from harness import plain
 
 
 def wait_until(condition, seconds=120):

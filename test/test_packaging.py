@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from fieldwalker.common.packages import missing_packages, requirements_of
 from fieldwalker.core.version import VERSION
 from fieldwalker.scripts.build_zip import build_zip
 
@@ -60,6 +61,16 @@ def test_the_qgis_side_needs_only_python_3_9_and_qgis(folder):
     assert not any(name.lstrip(".").startswith("core") for name in names)
 
 
+def test_no_test_imports_a_benchmark():
+    assert [name for name in imports("test") if name.startswith("fieldwalker.benchmarks")] == []
+
+
+def test_the_lists_of_packages_are_read_as_toml_reads_them_and_all_are_found():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for extra, listed in {None: project["dependencies"], **project["optional-dependencies"]}.items():
+        assert requirements_of(extra) == listed and missing_packages(extra) == []
+
+
 def test_the_versions_agree():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert f"\nversion={version}\n" in (ROOT / "metadata.txt").read_text() and version == VERSION
@@ -74,7 +85,7 @@ def unpacked(tmp_path_factory):
 
 
 def without_checkout(**variables):
-    paths = [path for path in os.environ["PYTHONPATH"].split(os.pathsep) if path != str(ROOT.parent)]
+    paths = [path for path in os.environ["PYTHONPATH"].split(os.pathsep) if path != os.environ["QGIS_PLUGINPATH"]]
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | {key: str(value) for key, value in variables.items()}
 
 
@@ -88,13 +99,56 @@ def test_the_zip_runs_in_qgis_process_under_any_folder_name(unpacked, tmp_path):
     assert len(read_vector(json.loads(done.stdout)["results"]["LABELS"])[0]) == 3
 
 
-def test_pip_installs_a_core_that_runs_the_documented_example_without_qgis(unpacked, tmp_path):
-    source = shutil.copytree(unpacked, tmp_path / "source")
+@pytest.fixture(scope="module")
+def checkout(unpacked, tmp_path_factory):
+    """A copy of the source with its tests, in a folder whose name is not the package's."""
+    folder = shutil.copytree(unpacked, tmp_path_factory.mktemp("source") / "my check-out")
+    shutil.copytree(ROOT / "test", folder / "test", ignore=shutil.ignore_patterns("__pycache__"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def site(checkout, tmp_path_factory):
+    """A folder into which pip has installed the library."""
+    folder = tmp_path_factory.mktemp("site")
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index"]
-    subprocess.run([*pip, "--target", tmp_path / "site", source], check=True, capture_output=True)
+    subprocess.run([*pip, "--target", folder, checkout], check=True, capture_output=True)
+    return folder
+
+
+def test_the_wheel_has_every_file_of_the_library_and_no_other_folder(unpacked, site):
+    def files_under(package):
+        paths = (path for folder in ("common", "core") for path in (package / folder).rglob("*"))
+        return {path.relative_to(package) for path in paths if "__pycache__" not in path.parts}
+
+    installed = site / "fieldwalker"
+    assert files_under(installed) == files_under(unpacked)
+    folders = {path.name for path in installed.iterdir() if path.is_dir()}
+    assert folders - {"__pycache__"} == {"common", "core", "i18n", "resources"}
+
+
+def test_the_tests_of_the_core_need_only_the_library_and_require_all_notices_a_skip(checkout, site):
+    """All of them are collected and a few are run, in a Python that cannot import QGIS, GDAL, RVT or Dask."""
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['qgis', 'osgeo', 'osgeo_utils', 'rvt', 'distributed']))\n"
+        "import pytest; sys.exit(pytest.main())"
+    )
+    environment = os.environ | {"PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+    def run_pytest(*arguments):
+        command = [sys.executable, "-c", script, "-k", "docstrings and common", *arguments]
+        return subprocess.run(command, env=environment, cwd=checkout, capture_output=True, text=True)
+
+    done = run_pytest("test/core")
+    assert done.returncode == 0 and f"testing {site}" in done.stdout, done.stdout + done.stderr
+    done = run_pytest("--require-all", "test/core/test_core_docstrings.py", "test/core/test_cluster.py")
+    assert done.returncode == 1 and "forbids these skips: could not import 'distributed'" in done.stdout
+
+
+def test_pip_installs_a_core_that_runs_the_documented_example_without_qgis(site, tmp_path):
     example = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.S)[1]
     check = "import sys; assert 'qgis' not in sys.modules; assert figures['ap'] > 0.8 and found['detection_count'] > 12"
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    environment = os.environ | {"PYTHONPATH": str(site)}
     subprocess.run([sys.executable, "-c", example + check], env=environment, cwd=tmp_path, check=True)
 
 

@@ -17,13 +17,13 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QLocale, Qt
 
-from fieldwalker.benchmarks.harness import engine_processes, run
 from fieldwalker.common import packages
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.engine import interpreter, pool
 from fieldwalker.engine.process import Engine, Job
 
 from awkward import mosaic
+from harness import engine_processes, run
 from helpers import ANY_JSON, files_in, mound_field, write_raster
 from tasks import Task, wait_until
 
@@ -42,11 +42,11 @@ def small(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def endless(tmp_path_factory):
-    """A DEM that takes minutes."""
+    """A DEM that takes a minute or more. Tests wait for its first percent, so it is no larger."""
     folder = tmp_path_factory.mktemp("endless")
     write_raster(folder / "tile.tif", np.random.default_rng(0).random((2000, 2000), dtype="f4"))
-    steps = range(0, 30_000, 2000)
-    path = mosaic(folder, [("tile.tif", top, left, 2000, 2000) for top in steps for left in steps], side=30_000)
+    steps = range(0, 12_000, 2000)
+    path = mosaic(folder, [("tile.tif", top, left, 2000, 2000) for top in steps for left in steps], side=12_000)
     return str(path)
 
 
@@ -108,7 +108,7 @@ def test_an_idle_engine_ends(small, monkeypatch):
 
 def test_the_engine_ends_and_tidies_up_when_qgis_crashes(endless, tmp_path):
     script = (
-        "import sys; from fieldwalker.benchmarks.harness import run, running_qgis\n"
+        "import sys; from fieldwalker.test.harness import run, running_qgis\n"
         "with running_qgis(): run('moundcandidates', INPUT=sys.argv[1], OUTPUT=sys.argv[2])"
     )
     with subprocess.Popen([sys.executable, "-c", script, endless, tmp_path / "out.gpkg"]) as qgis:

@@ -27,9 +27,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 from rasterio.warp import transform_bounds
 
-from fieldwalker.benchmarks.harness import plain, run
-
 from awkward import VARIANTS
+from harness import plain, run
 from helpers import (
     MOUNDS,
     NORTH,
@@ -284,22 +283,21 @@ class Impatient(QgsProcessingFeedback):
 
 
 def test_a_cancel_at_any_moment_leaves_a_whole_table(survey, tmp_path):
-    path = write_vector(tmp_path / "project.gpkg", [shapely.Point(WEST, NORTH)], layer="trenches")
-    values = {
-        "CANDIDATES": survey.candidates,
-        "MODEL": survey.model,
-        "OUTPUT": f"ogr:dbname='{path}' table=\"mounds\" (geom)",
-    }
-    few, many = (run("classifymounds", **values, THRESHOLD=each)["MOUND_COUNT"] for each in (0.9, 0))
-    moments = product(("likely mounds among", "The table mounds", "never"), (0, 10, many // 2))
-    for moment, checks in moments:
-        run("classifymounds", **values, THRESHOLD=0.9)
+    def values(path, threshold):
+        output = f"ogr:dbname='{path}' table=\"mounds\" (geom)"
+        return plain({"CANDIDATES": survey.candidates, "MODEL": survey.model, "THRESHOLD": threshold, "OUTPUT": output})
 
+    before = write_vector(tmp_path / "project.gpkg", [shapely.Point(WEST, NORTH)], layer="trenches")
+    many, few = (run("classifymounds", **values(before, threshold))["MOUND_COUNT"] for threshold in (0, 0.9))
+    moments = [*product(("likely mounds among", "The table mounds"), (0, 10, many // 2)), ("never", 0)]
+    counts = set()
+    for index, (moment, checks) in enumerate(moments):
+        path = shutil.copy(before, tmp_path / f"{index}.gpkg")
         with suppress(QgsProcessingException):
-            processing.run(
-                "fieldwalker:classifymounds", plain(values | {"THRESHOLD": 0}), feedback=Impatient(moment, checks)
-            )
-        assert len(read_vector(path, "mounds")[0]) in (few, many) and len(read_vector(path, "trenches")[0]) == 1
+            processing.run("fieldwalker:classifymounds", values(path, 0), feedback=Impatient(moment, checks))
+        assert len(read_vector(path, "trenches")[0]) == 1
+        counts.add(len(read_vector(path, "mounds")[0]))
+    assert many in counts and counts <= {few, many}
 
 
 def test_a_temporary_layer_and_a_selection_know_their_searched_ground(tmp_path):

@@ -5,13 +5,25 @@ from pathlib import Path
 
 import matplotlib.cm
 import numpy as np
+import pytest
 
 from fieldwalker.core.arrays import Array
 
 # rvt.blend_func imports this, and Matplotlib 3.11 no longer has it.
 vars(matplotlib.cm).setdefault("get_cmap", matplotlib.colormaps.get_cmap)
 
-from rvt import blend_func, default, vis  # noqa: E402
+
+class _NotInstalled:
+    """Stands in for RVT's modules, and skips the tests that call them."""
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *_, **__: pytest.skip("needs rvt-py")
+
+
+try:
+    from rvt import blend_func, default, vis
+except ImportError:
+    blend_func = default = vis = _NotInstalled()
 
 
 def vat(

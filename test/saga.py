@@ -1,13 +1,12 @@
 """SAGA GIS as the paper runs it: the oracle of the tests and the peer of the benchmarks."""
 
+import os
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import rasterio.shutil
-
-from fieldwalker.benchmarks.harness import system_environment
 
 HAS_SAGA = shutil.which("saga_cmd") is not None
 
@@ -51,6 +50,13 @@ LAYER_COMMANDS = {
     "cbl": "ta_hydrology 10 -DEM dem.sgrd -BALANCE cbl.sgrd -METHOD 1",
     "twi": "ta_hydrology 15 -DEM dem.sgrd -TWI twi.sgrd",
 }
+
+
+def system_environment() -> dict[str, str]:
+    """The variables for a program from the system's packages, which has its own GDAL and Python."""
+    variables = {key: value for key, value in os.environ.items() if not key.startswith(("GDAL_", "PROJ_D", "PYTHON"))}
+    folders = [folder for folder in variables["PATH"].split(os.pathsep) if ".conda" not in folder]
+    return variables | {"PATH": os.pathsep.join(folders)}
 
 
 def convert_for_saga(dem: Path, folder: Path) -> None:
