@@ -1,4 +1,4 @@
-"""Running installers out of sight, through QGIS's proxy, so that a cancel ends them and their children."""
+"""Running installers without a window, through QGIS's proxy, so that a cancel ends them and their children."""
 
 from __future__ import annotations
 
@@ -58,13 +58,23 @@ def proxy_variables() -> dict[str, str]:
     login = f"{quote(proxy.user(), '')}:{quote(proxy.password(), '')}@" if proxy.user() else ""
     scheme = "socks5h" if proxy.type() == QNetworkProxy.ProxyType.Socks5Proxy else "http"
     address = f"{scheme}://{login}{proxy.hostName()}:{proxy.port()}"
-    spared = ",".join(urlsplit(each).hostname or each for each in manager.noProxyList() if each)
-    variables = {"http_proxy": address, "https_proxy": address, **({"no_proxy": spared} if spared else {})}
+    variables = {"http_proxy": address, "https_proxy": address}
+    if direct_hosts := [urlsplit(each).hostname or each for each in manager.noProxyList() if each]:
+        variables["no_proxy"] = ",".join(direct_hosts)
     return {**variables, **{name.upper(): value for name, value in variables.items()}}
 
 
+def _without_logins(text: str) -> str:
+    """The text without the names and passwords in its URLs.
+
+    >>> _without_logins("Proxy http://ana:secret@localhost:8080 refused")
+    'Proxy http://localhost:8080 refused'
+    """
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+
+
 def run_command(command: Sequence[str], variables: Mapping[str, str], feedback: QgsProcessingFeedback) -> str:
-    """Run a program to its end, show its output in the log, and return the last of it."""
+    """Run a program to its end, show its output in the log, and return its last lines."""
     try:
         process = subprocess.Popen(  # nosec B603 # Python, pip or uv, with no shell
             command,
@@ -92,8 +102,9 @@ def run_command(command: Sequence[str], variables: Mapping[str, str], feedback: 
             with suppress(queue.Empty):
                 if not (line := lines.get(timeout=0.05)):
                     break
-                last.append(re.sub(r"(?<=://)[^/@\s]+@", "", line.decode(errors="replace").rstrip()))
-                feedback.pushConsoleInfo(last[-1])
+                text = _without_logins(line.decode(errors="replace").rstrip())
+                last.append(text)
+                feedback.pushConsoleInfo(text)
         if process.wait():
             raise FieldwalkerError("\n".join(last))
     finally:

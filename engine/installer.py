@@ -19,8 +19,10 @@ from .pool import stop_idle_engines
 from .process import Engine, Job
 from .requirements import home, private_environment, record, requirements
 
-# The oldest that the core runs on, the newest that all its packages are known to have wheels for, and the one to fetch.
-_OLDEST, _NEWEST, _FETCHED = (3, 11), (3, 13), "3.12"
+# The core runs on the oldest of these Pythons, and all its packages are known to have wheels for the newest.
+_OLDEST, _NEWEST = (3, 11), (3, 13)
+# The Python that uv fetches if QGIS's own is not among them.
+_FETCHED = "3.12"
 
 
 def adopt(python: str, feedback: QgsProcessingFeedback) -> str:
@@ -33,8 +35,10 @@ def adopt(python: str, feedback: QgsProcessingFeedback) -> str:
 
 def install(extras: set[str], wheels: str | None, feedback: QgsProcessingFeedback) -> str:
     """Build the private environment, from a folder of `wheels` or else from the network, and return its Python."""
-    target, draft = private_environment(), home() / "environment.new"
-    lock, steps = QLockFile(str(home() / "set-up.lock")), QgsProcessingMultiStepFeedback(4, feedback)
+    target = private_environment()
+    draft = home() / "environment.new"
+    steps = QgsProcessingMultiStepFeedback(4, feedback)
+    lock = QLockFile(str(home() / "set-up.lock"))
     lock.setStaleLockTime(0)
     try:
         home().mkdir(parents=True, exist_ok=True)
@@ -44,7 +48,7 @@ def install(extras: set[str], wheels: str | None, feedback: QgsProcessingFeedbac
             shutil.rmtree(draft, ignore_errors=True)
             _build(draft, extras, wheels, steps)
             steps.setCurrentStep(3)
-            _try_out(Interpreter(str(python_in(draft)), False), steps)
+            _try_out(Interpreter(str(python_in(draft)), is_qgis_own=False), steps)
             record(draft, extras)
             _swap(draft, target)
         finally:
@@ -63,26 +67,28 @@ def install(extras: set[str], wheels: str | None, feedback: QgsProcessingFeedbac
 def _build(draft: Path, extras: set[str], wheels: str | None, steps: QgsProcessingMultiStepFeedback) -> None:
     source = ["--no-index", "--find-links", wheels] if wheels else []
     own = own_python()
-    is_own_fit = own is not None and _OLDEST <= sys.version_info[:2] <= _NEWEST
+    can_use_own = own is not None and _OLDEST <= sys.version_info[:2] <= _NEWEST
     variables = {
-        **Interpreter("", False).environment(),
+        **Interpreter("", is_qgis_own=False).environment(),
         "UV_CACHE_DIR": str(home() / "cache"),
         "UV_PYTHON_INSTALL_DIR": str(home() / "pythons"),
         # The system's certificates, among which is that of an employer's proxy.
         "UV_NATIVE_TLS": "1",
         "UV_NO_PROGRESS": "1",
-        **({"UV_OFFLINE": "1"} if wheels else {}),
     }
+    if wheels:
+        variables["UV_OFFLINE"] = "1"
     wanted = ["--only-binary", ":all:", *source, *requirements(extras)]
     try:
         steps.pushInfo(tr("Making an environment in {}.").format(home()))
-        if wheels and is_own_fit:
-            run_command([str(own), "-m", "venv", str(draft)], Interpreter(str(own), True).environment(), steps)
+        if wheels and can_use_own:
+            own_variables = Interpreter(str(own), is_qgis_own=True).environment()
+            run_command([str(own), "-m", "venv", str(draft)], own_variables, steps)
             installer = [str(python_in(draft)), "-m", "pip", "install"]
         else:
             uv = _uv(own, source, steps)
             steps.setCurrentStep(1)
-            _make_environment(uv, str(own) if is_own_fit else None, draft, variables, steps)
+            _make_environment(uv, str(own) if can_use_own else None, draft, variables, steps)
             installer = [uv, "pip", "install", "--compile-bytecode", "--python", str(python_in(draft))]
             # On macOS there is one build. Elsewhere uv picks the CPU's or the driver's CUDA build.
             if "train" in extras and not wheels and sys.platform != "darwin":
@@ -101,20 +107,14 @@ def _build(draft: Path, extras: set[str], wheels: str | None, steps: QgsProcessi
 
 
 def _uv(own: str | None, source: list[str], feedback: QgsProcessingFeedback) -> str:
-    """The user's uv, or a copy that QGIS's pip puts in the profile."""
+    """The path of the user's uv, or of a copy that QGIS's pip puts in the profile."""
     folder = home() / "uv"
-
-    def found() -> str | None:
-        return shutil.which(
-            "uv", path=os.pathsep.join([str(folder / "bin"), str(folder / "Scripts"), *os.get_exec_path()])
-        )
-
-    if not found() and own:
-        variables = {**Interpreter(own, True).environment(), "PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
-        run_command(
-            [own, "-m", "pip", "install", "--upgrade", "--target", str(folder), *source, "uv"], variables, feedback
-        )
-    if not (path := found()):
+    search_path = os.pathsep.join([str(folder / "bin"), str(folder / "Scripts"), *os.get_exec_path()])
+    if own and not shutil.which("uv", path=search_path):
+        variables = {**Interpreter(own, is_qgis_own=True).environment(), "PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
+        command = [own, "-m", "pip", "install", "--upgrade", "--target", str(folder), *source, "uv"]
+        run_command(command, variables, feedback)
+    if not (path := shutil.which("uv", path=search_path)):
         raise FieldwalkerError(tr("QGIS's Python cannot fetch the installer uv. Install uv, and set up again."))
     return path
 
@@ -122,7 +122,7 @@ def _uv(own: str | None, source: list[str], feedback: QgsProcessingFeedback) -> 
 def _make_environment(
     uv: str, python: str | None, draft: Path, variables: dict[str, str], feedback: QgsProcessingFeedback
 ) -> None:
-    """On QGIS's Python if that works away from QGIS, and else on one that uv finds or fetches."""
+    """Make an empty environment, on QGIS's Python if that works outside QGIS, and else on one that uv provides."""
     make = [uv, "venv", "--no-project", "--relocatable", str(draft), "--python"]
     if python:
         with suppress(FieldwalkerError):

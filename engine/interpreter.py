@@ -21,8 +21,8 @@ _THREADS_VARIABLE = "FIELDWALKER_THREADS"
 SETTING_KEY = f"Processing/Configuration/{_PYTHON_VARIABLE}"
 THREADS_KEY = "Fieldwalker/threads"
 
-# These would point another Python at QGIS's libraries and data.
-_FOREIGN = ("GDAL_", "PROJ_", "PYTHON", "GEOTIFF_", "DYLD_")
+# Variables that begin so would point another Python at QGIS's libraries and data.
+_QGIS_PREFIXES = ("GDAL_", "PROJ_", "PYTHON", "GEOTIFF_", "DYLD_")
 
 
 def how_to_set_up() -> str:
@@ -41,13 +41,14 @@ class Interpreter(NamedTuple):
     is_qgis_own: bool
 
     def environment(self) -> dict[str, str]:
-        """QGIS's variables and proxy, and the user's number of threads."""
+        """The variables to run it with: QGIS's own, its proxy, and the user's number of threads."""
         variables = {**os.environ, **proxy_variables()}
         if threads := QgsSettings().value(THREADS_KEY, 0, int):
             variables.setdefault(_THREADS_VARIABLE, str(threads))
         if self.is_qgis_own:
             return variables
-        return {key: value for key, value in variables.items() if key == "PROJ_NETWORK" or not key.startswith(_FOREIGN)}
+        kept = [name for name in variables if name == "PROJ_NETWORK" or not name.startswith(_QGIS_PREFIXES)]
+        return {name: variables[name] for name in kept}
 
 
 def find_interpreter() -> Interpreter:
@@ -59,35 +60,41 @@ def find_interpreter() -> Interpreter:
             raise OutdatedError(
                 tr("This version of Fieldwalker needs other packages than those installed.") + f" {how_to_set_up()}"
             )
-        return Interpreter(private, False)
+        return Interpreter(private, is_qgis_own=False)
     own, missing = own_python(), missing_packages()
     if own is None or missing or sys.version_info < (3, 11):
         lacks = ", ".join(missing) or "Python 3.11"
         raise FieldwalkerError(
             tr("Fieldwalker's engine is not set up, and QGIS lacks {}.").format(lacks) + f" {how_to_set_up()}"
         )
-    return Interpreter(own, True)
+    return Interpreter(own, is_qgis_own=True)
 
 
 def chosen_interpreter(chosen: str) -> Interpreter:
     """A Python by its path, its name or its environment's folder."""
-    path, own = python_in(Path(chosen)) if os.path.isdir(chosen) else shutil.which(chosen), own_python()
+    path = python_in(Path(chosen)) if os.path.isdir(chosen) else shutil.which(chosen)
     if path is None:
         raise FieldwalkerError(
             tr("The Python chosen for Fieldwalker, {}, cannot be run.").format(chosen) + f" {how_to_set_up()}"
         )
+    own = own_python()
     # Links are not followed: a virtual environment's python is a link to another one.
-    return Interpreter(path, own is not None and Path(path).parent == Path(own).parent)
+    return Interpreter(path, is_qgis_own=own is not None and Path(path).parent == Path(own).parent)
 
 
 def own_python() -> str | None:
     """QGIS's interpreter. sys.executable may be QGIS itself, and in the macOS bundle Python lies beside that."""
-    folder = Path(sys.executable).parent
-    beside = (folder / name for name in ("python", "bin/python3") if sys.platform == "darwin")
-    return python_in(Path(sys.exec_prefix)) or next((str(path) for path in beside if path.is_file()), None)
+    python = python_in(Path(sys.exec_prefix))
+    if python is None and sys.platform == "darwin":
+        return _first_file(Path(sys.executable).parent, ("python", "bin/python3"))
+    return python
 
 
 def python_in(prefix: Path) -> str | None:
     """The interpreter of an installation or of a virtual environment, on any system."""
     names = ("python.exe", "Scripts/python.exe", "bin/python{}.{}".format(*sys.version_info), "bin/python3")
-    return next((str(prefix / name) for name in names if (prefix / name).is_file()), None)
+    return _first_file(prefix, names)
+
+
+def _first_file(folder: Path, names: tuple[str, ...]) -> str | None:
+    return next((str(folder / name) for name in names if (folder / name).is_file()), None)

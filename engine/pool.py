@@ -59,7 +59,8 @@ def _give_back(engine: Engine) -> None:
     with _lock:
         _busy.discard(engine)
         if engine.is_alive:
-            timer = _idle[engine] = threading.Timer(IDLE_SECONDS, _retire, [engine])
+            timer = threading.Timer(IDLE_SECONDS, _retire, [engine])
+            _idle[engine] = timer
             timer.daemon = True
             timer.start()
 

@@ -48,7 +48,7 @@ class Engine:
         self.interpreter = interpreter
         self._tag = uuid.uuid4().hex[:8]
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._last_words: deque[bytes] = deque(maxlen=15)
+        self._last_output: deque[bytes] = deque(maxlen=15)
         try:
             self._process = subprocess.Popen(  # nosec B603 # The user's own Python and our own script, with no shell
                 [interpreter.path, str(Path(__file__).absolute().with_name("worker.py"))],
@@ -75,15 +75,15 @@ class Engine:
 
     def _read_stderr(self) -> None:
         with cast(IO[bytes], self._process.stderr) as stream:
-            self._last_words.extend(stream)
+            self._last_output.extend(stream)
 
     @property
     def is_alive(self) -> bool:
-        """Whether it can take another job."""
+        """Whether the process is running, and so can take another job."""
         return self._process.poll() is None
 
     def stop(self) -> None:
-        """End it at once, wherever it is."""
+        """End the process at once, even in the middle of a job."""
         end_tree(self._process)
         with suppress(OSError):
             self._input.close()
@@ -101,13 +101,19 @@ class Engine:
             remove_drafts(self._tag, job.outputs)
             raise
         if "result" in last:
-            return {**last["result"], TABLES: tables} if tables else dict(last["result"])
+            result = dict(last["result"])
+            if tables:
+                result[TABLES] = tables
+            return result
         if "traceback" in last:
             feedback.pushDebugInfo(last["traceback"])
             self.stop()
-        raise FieldwalkerError(f"{last['error']} {how_to_set_up()}" if last.get("needs_set_up") else last["error"])
+        if last.get("needs_set_up"):
+            raise FieldwalkerError(f"{last['error']} {how_to_set_up()}")
+        raise FieldwalkerError(last["error"])
 
     def _relay(self, feedback: QgsProcessingFeedback, tables: dict[str, str]) -> dict[str, Any]:
+        """Pass messages on to `feedback`, note the written tables in `tables`, and return the job's last message."""
         while True:
             stop_if_cancelled(feedback)
             try:
@@ -115,14 +121,15 @@ class Engine:
             except queue.Empty:
                 continue
             if line is None:
-                raise self._death()
+                raise self._unexpected_end()
             message = _parse(line)
             if "result" in message or "error" in message:
                 return message
             if "progress" in message:
                 feedback.setProgress(100 * message["progress"])
             elif len(message.get("table", ())) == 2:
-                tables[str(message["table"][0])] = str(message["table"][1])
+                output, table = message["table"]
+                tables[str(output)] = str(table)
             elif "warning" in message:
                 feedback.pushWarning(message["warning"])
             elif "status" in message:
@@ -130,19 +137,20 @@ class Engine:
             elif "info" in message:
                 feedback.pushInfo(message["info"])
             else:
-                self._last_words.append(line)
+                self._last_output.append(line)
 
-    def _death(self) -> FieldwalkerError:
+    def _unexpected_end(self) -> FieldwalkerError:
         self.stop()
         self._stderr_reader.join(1)
-        words = b"".join(self._last_words).decode(errors="replace").strip()
-        return FieldwalkerError(
+        lines = [
             tr(
                 "Fieldwalker's engine ({}) ended unexpectedly with code {}. If memory ran out, close other "
                 "programs or use a smaller area, and run again."
             ).format(self.interpreter.path, self._process.returncode)
-            + (tr("\nIts last words:\n{}").format(words) if words else "")
-        )
+        ]
+        if output := b"".join(self._last_output).decode(errors="replace").strip():
+            lines += [tr("The engine's last messages:"), output]
+        return FieldwalkerError("\n".join(lines))
 
 
 def _parse(line: bytes) -> dict[str, Any]:

@@ -18,16 +18,18 @@ from .set_up import SetUp
 
 
 class Desktop:
-    """Adds them to the main window, and takes them away again."""
+    """The plugin's parts of QGIS's main window."""
 
     def __init__(self, iface: Any) -> None:
-        self._iface, self.set_up = iface, SetUp(iface.messageBar())
+        self._iface = iface
+        self.set_up = SetUp(iface.messageBar())
         self.panel: Any = None
-        self._options, self.menu = OptionsFactory(self.set_up), QMenu("Fieldwalker", iface.mainWindow())
+        self._options = OptionsFactory(self.set_up)
         iface.registerOptionsWidgetFactory(self._options)
+        self.menu = QMenu("Fieldwalker", iface.mainWindow())
         self.menu.setIcon(plugin_icon())
         self.menu.addAction(tr("Detect features…"), lambda: _open_dialog("detectfeatures"))
-        self.menu.addAction(tr("Review finds"), self.show_panel)
+        self.menu.addAction(tr("Review detections"), self.show_panel)
         chains = self.menu.addMenu(tr("Open a chain in the modeler"))
         for path in CHAINS:
             chains.addAction(load_chain(path).displayName(), partial(open_in_modeler, path))
@@ -43,12 +45,12 @@ class Desktop:
             self.panel = ReviewPanel(self._iface.mapCanvas())
             self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
         if hasattr(self._iface.activeLayer(), "getFeatures"):
-            self.panel.finds.setLayer(self._iface.activeLayer())
+            self.panel.detections.setLayer(self._iface.activeLayer())
         self.panel.setUserVisible(True)
         self.panel.close_up.setFocus()
 
     def remove(self) -> None:
-        """Undo all of it."""
+        """Take the menu, the options page and the dock out of the main window."""
         self.set_up.cancel()
         self._iface.unregisterOptionsWidgetFactory(self._options)
         self._iface.pluginMenu().removeAction(self.menu.menuAction())

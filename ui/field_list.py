@@ -1,70 +1,95 @@
-"""Accepted finds as waypoints, for a GPS or a phone."""
+"""Accepted detections as waypoints, for a GPS or a phone."""
 
 from __future__ import annotations
 
-from html import escape
+import html
 from pathlib import Path
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsProject
+from qgis.core import (
+    QgsCoordinateTransform,
+    QgsFeature,
+    QgsGeometry,
+    QgsPointXY,
+    QgsProject,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
 from ..common.overwriting import protect_inputs
-from ..common.staging import staged
+from ..common.staging import cannot_write, staged
 from ..common.verdicts import ACCEPTED, ID_FIELD
-from .review import Review, plain
+from .review import Review, Verdict, attributes_of
 
-# Each format's document, and one waypoint. OGR's writers would also copy every field, the search's extent among them.
-_FORMATS = {
-    ".gpx": (
-        '<gpx version="1.1" creator="Fieldwalker" xmlns="http://www.topografix.com/GPX/1/1">\n{}</gpx>\n',
-        '<wpt lat="{y:.7f}" lon="{x:.7f}"><name>{name}</name><desc>{text}</desc></wpt>\n',
-    ),
-    ".kml": (
-        '<kml xmlns="http://www.opengis.net/kml/2.2"><Document>\n{}</Document></kml>\n',
-        "<Placemark><name>{name}</name><description>{page}</description>"
-        "<Point><coordinates>{x:.7f},{y:.7f}</coordinates></Point></Placemark>\n",
-    ),
-}
+# For each suffix: OGR's driver, and the field that it takes a description from.
+_FORMATS = {".gpx": ("GPX", "desc"), ".kml": ("KML", "description")}
+# Of a degree. That is about a centimetre.
+_DECIMALS = 7
 
 
 def export_accepted(review: Review, path: Path) -> int:
-    """Write the centres of all accepted finds as GPX or KML, best first, and return their number."""
-    layer = review.layer
+    """Write the centres of all accepted detections as GPX or KML, best first, and return their number."""
     if path.suffix.lower() not in _FORMATS:
         raise FieldwalkerError(tr("End the file's name in .gpx or .kml."))
-    if not layer.crs().isValid():
-        raise FieldwalkerError(tr("The layer has no CRS, so its finds cannot be placed on the globe. Assign one."))
-    protect_inputs([layer.source().split("|")[0]], [path])
-    document, waypoint = _FORMATS[path.suffix.lower()]
-    to_degrees = QgsCoordinateTransform(layer.crs(), QgsCoordinateReferenceSystem("EPSG:4326"), QgsProject.instance())
+    if not review.layer.crs().isValid():
+        raise FieldwalkerError(tr("The layer has no CRS, so its detections cannot be placed on the globe. Assign one."))
+    protect_inputs([review.layer.source().split("|")[0]], [path])
+    driver, description_field = _FORMATS[path.suffix.lower()]
+    # Viewers read a description in KML as HTML.
+    waypoints = _waypoints(review, description_field, as_html=driver == "KML")
+    if not waypoints.featureCount():
+        raise FieldwalkerError(tr("No detection has been accepted yet."))
+
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = driver
+    options.fileEncoding = "UTF-8"
+    with staged(path) as draft:
+        error, message, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(
+            waypoints, str(draft), QgsProject.instance().transformContext(), options
+        )
+        if error != QgsVectorFileWriter.WriterError.NoError:
+            raise cannot_write(path, message)
+    return int(waypoints.featureCount())
+
+
+def _waypoints(review: Review, description_field: str, *, as_html: bool) -> QgsVectorLayer:
+    """Points with only a name and a description, since other fields would give away the extent of the search."""
+    definition = f"Point?crs=EPSG:4326&field=name:string(0)&field={description_field}:string(0)"
+    waypoints = QgsVectorLayer(definition, "waypoints", "memory")
+    to_degrees = QgsCoordinateTransform(review.layer.crs(), waypoints.crs(), QgsProject.instance())
     review.follow_file()
     accepted = [each for each in review.ranked if review.verdicts[each].verdict == ACCEPTED]
-    lines = []
-    for find in map(layer.getFeature, accepted):
-        if not find.hasGeometry():
+    for detection in map(review.layer.getFeature, accepted):
+        if not detection.hasGeometry():
             continue
-        place, verdict = to_degrees.transform(find.geometry().centroid().asPoint()), review.verdicts[find.id()]
-        values = {name.lower(): plain(value) for name, value in find.attributeMap().items()}
-        name = f"{values.get('rank') or find.id()} {verdict.site_type or values.get('class') or ''}".strip()
-        facts = [
-            f"{key} {values[key]:.3g}"
-            for key in ("score", "diameter", "height", "depth")
-            if isinstance(values.get(key), float)
-        ]
-        text = _xml(
-            "; ".join(
-                filter(None, [values.get(ID_FIELD) and str(values[ID_FIELD]), *facts, verdict.confidence, verdict.note])
-            )
+        centre = to_degrees.transform(detection.geometry().centroid().asPoint())
+        verdict = review.verdicts[detection.id()]
+        description = _description_of(detection, verdict)
+        waypoint = QgsFeature(waypoints.fields())
+        waypoint.setGeometry(
+            QgsGeometry.fromPointXY(QgsPointXY(round(centre.x(), _DECIMALS), round(centre.y(), _DECIMALS)))
         )
-        # Viewers read a KML description as HTML, so it is escaped twice.
-        lines.append(waypoint.format(x=place.x(), y=place.y(), name=_xml(name), text=text, page=escape(text)))
-    if not lines:
-        raise FieldwalkerError(tr("No find has been accepted yet."))
-    with staged(path) as draft:
-        draft.write_text('<?xml version="1.0" encoding="UTF-8"?>\n' + document.format("".join(lines)), encoding="utf-8")
-    return len(lines)
+        waypoint.setAttributes([_name_of(detection, verdict), html.escape(description) if as_html else description])
+        waypoints.dataProvider().addFeature(waypoint)
+    return waypoints
 
 
-def _xml(text: str) -> str:
-    return escape("".join(each if each.isprintable() else " " for each in text))
+def _name_of(detection: QgsFeature, verdict: Verdict) -> str:
+    values = attributes_of(detection)
+    number = values.get("rank") or detection.id()
+    kind = verdict.site_type or values.get("class") or ""
+    return _printable(f"{number} {kind}".strip())
+
+
+def _description_of(detection: QgsFeature, verdict: Verdict) -> str:
+    values = attributes_of(detection)
+    measured = [name for name in ("score", "diameter", "height", "depth") if isinstance(values.get(name), float)]
+    figures = [f"{name} {values[name]:.3g}" for name in measured]
+    parts = [values.get(ID_FIELD), *figures, verdict.confidence, verdict.note]
+    return _printable("; ".join(str(part) for part in parts if part))
+
+
+def _printable(text: str) -> str:
+    """The text with spaces for control characters, which XML cannot hold."""
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -53,15 +53,18 @@ def without_paths(text: str) -> str:
 
 
 class OptionsPage(QgsOptionsPageWidget):
-    """The engine is asked about itself in the background, so the page opens at once."""
+    """The engine's settings and its diagnosis, which is fetched in the background so that the page opens at once."""
 
     def __init__(self, parent: QWidget | None, set_up: SetUp) -> None:
         super().__init__(parent)
-        self.engine, self.python, self.threads, self.facts = QLineEdit(), QgsFileWidget(), QSpinBox(), QPlainTextEdit()
+        self.engine = QLineEdit()
         self.engine.setReadOnly(True)
+        self.facts = QPlainTextEdit()
         self.facts.setReadOnly(True)
+        self.python = QgsFileWidget()
         self.python.setFilePath(QgsSettings().value(SETTING_KEY, "", str))
-        self.python.lineEdit().setPlaceholderText(tr("None: use the one from set-up"))
+        self.python.lineEdit().setPlaceholderText(tr("If empty, the Python from set-up is used"))
+        self.threads = QSpinBox()
         self.threads.setRange(0, 256)
         self.threads.setSpecialValueText(tr("One per core, up to eight"))
         self.threads.setValue(QgsSettings().value(THREADS_KEY, 0, int))
@@ -90,7 +93,7 @@ class OptionsPage(QgsOptionsPageWidget):
         super().showEvent(event)
 
     def refresh(self) -> None:
-        """Ask the engine again."""
+        """Show which engine is in use, and fetch its diagnosis anew."""
         try:
             self.engine.setText(find_interpreter().path)
         except FieldwalkerError:
@@ -114,7 +117,7 @@ class OptionsPage(QgsOptionsPageWidget):
 
 
 class OptionsFactory(QgsOptionsWidgetFactory):
-    """Makes the page."""
+    """Creates the page when QGIS opens its options."""
 
     def __init__(self, set_up: SetUp) -> None:
         super().__init__("Fieldwalker", plugin_icon())

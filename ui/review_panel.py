@@ -1,4 +1,4 @@
-"""The dock in which finds are checked one by one."""
+"""The dock in which detections are checked one by one."""
 
 from __future__ import annotations
 
@@ -18,50 +18,55 @@ from qgis.PyQt.QtCore import QEvent, QObject, Qt, QTimer
 
 from ..algorithms.framework.layers import is_dem
 from ..common.errors import FieldwalkerError
-from ..common.language import tr
+from ..common.language import tr, trn
 from ..common.verdicts import ACCEPTED, REJECTED, SEARCH_FIELD, UNSURE
 from .close_up import CloseUp
 from .field_list import export_accepted
-from .ground import ground_of
-from .review import Review, Verdict, plain
+from .review import Review, Verdict, attributes_of
+from .terrain_view import view_around
 
-_STEPS, _FARTHEST_SCALE = 100, 2500
+_SLIDER_STEPS = 100
+# The map zooms in to 1:2,500 if it is farther out.
+_FARTHEST_SCALE = 2500
 
 
 class ReviewPanel(QgsDockWidget):
-    """Its keys work wherever in it the focus is, except in a box for text."""
+    """The review panel. Its keys work wherever in it the focus is, except in a box for text."""
 
     def __init__(self, canvas: QgsMapCanvas) -> None:
-        super().__init__(tr("Review finds"))
+        super().__init__(tr("Review detections"))
         self.setObjectName("FieldwalkerReview")
         self._canvas = canvas
         self.review: Review | None = None
-        self.finds, self.dem = QgsMapLayerComboBox(), QgsMapLayerComboBox()
-        self.finds.setFilters(Qgis.LayerFilter.HasGeometry)
+        self.detections = QgsMapLayerComboBox()
+        self.detections.setFilters(Qgis.LayerFilter.HasGeometry)
+        self.dem = QgsMapLayerComboBox()
         self.dem.setFilters(Qgis.LayerFilter.RasterLayer)
-        self.threshold, self.sample = widgets.QSlider(Qt.Orientation.Horizontal), widgets.QSpinBox()
-        self.threshold.setRange(0, _STEPS)
+        self.threshold = widgets.QSlider(Qt.Orientation.Horizontal)
+        self.threshold.setRange(0, _SLIDER_STEPS)
+        self.sample = widgets.QSpinBox()
         self.sample.setRange(0, 100_000)
         self.sample.setSpecialValueText(tr("None: review all, best first"))
         self.sample.setKeyboardTracking(False)
-        self.counts, self.title, self.message = (_label() for _ in range(3))
-        self.close_up, self.site_type, self.confidence, self.note = (
-            CloseUp(),
-            widgets.QComboBox(),
-            widgets.QComboBox(),
-            widgets.QLineEdit(),
-        )
+        self.counts, self.title, self.message = _label(), _label(), _label()
+        self.close_up = CloseUp()
+        self.note = widgets.QLineEdit()
+        self.site_type = widgets.QComboBox()
         self.site_type.setEditable(True)
         self.site_type.addItems(["", "mound", "pit", "ring", "hearth", "kiln"])
+        self.confidence = widgets.QComboBox()
         for stored, shown in (("", ""), ("low", tr("low")), ("medium", tr("medium")), ("high", tr("high"))):
             self.confidence.addItem(shown, stored)
         self._follow_timer = QTimer(self, singleShot=True, interval=0, timeout=self._follow)
         self._keys: dict[int, Callable[[], None]] = {}
         self._lay_out()
-
-        self.finds.layerChanged.connect(self._open)
-        QgsProject.instance().layersAdded.connect(self._hide_pictures)
         self._hide_pictures()
+        self._connect()
+        self._open()
+
+    def _connect(self) -> None:
+        self.detections.layerChanged.connect(self._open)
+        QgsProject.instance().layersAdded.connect(self._hide_pictures)
         self.dem.layerChanged.connect(self._show)
         self.threshold.valueChanged.connect(self._choose)
         self.sample.valueChanged.connect(self._choose)
@@ -76,44 +81,41 @@ class ReviewPanel(QgsDockWidget):
         self.close_up.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for widget in (
             self.close_up,
-            self.finds,
+            self.detections,
             self.dem,
             self.threshold,
             self.confidence,
             *self.findChildren(widgets.QPushButton),
         ):
             widget.installEventFilter(self)
-        self._open()
 
     def _lay_out(self) -> None:
         self.setWidget(widgets.QWidget())
-        column, above, below = widgets.QVBoxLayout(self.widget()), widgets.QFormLayout(), widgets.QFormLayout()
-        for label, widget in (
-            (tr("Finds"), self.finds),
-            (tr("DEM"), self.dem),
-            (tr("Least score"), self.threshold),
-            (tr("Random sample"), self.sample),
-        ):
-            above.addRow(label, widget)
-        for label, widget in (
-            (tr("Type"), self.site_type),
-            (tr("Confidence"), self.confidence),
-            (tr("Note"), self.note),
-        ):
-            below.addRow(label, widget)
-        buttons, key = widgets.QGridLayout(), Qt.Key
+        above = widgets.QFormLayout()
+        above.addRow(tr("Detections"), self.detections)
+        above.addRow(tr("DEM"), self.dem)
+        above.addRow(tr("Minimum score"), self.threshold)
+        above.addRow(tr("Random sample"), self.sample)
+        below = widgets.QFormLayout()
+        below.addRow(tr("Type"), self.site_type)
+        below.addRow(tr("Confidence"), self.confidence)
+        below.addRow(tr("Note"), self.note)
+
+        buttons = widgets.QGridLayout()
         actions: list[tuple[str, int, Callable[[], None]]] = [
-            (tr("Accept (A)"), key.Key_A, partial(self._judge, ACCEPTED)),
-            (tr("Reject (R)"), key.Key_R, partial(self._judge, REJECTED)),
-            (tr("Unsure (U)"), key.Key_U, partial(self._judge, UNSURE)),
-            (tr("Back (B)"), key.Key_B, partial(self._step, -1)),
-            (tr("Undo (Z)"), key.Key_Z, self._undo),
-            (tr("Next (N)"), key.Key_N, partial(self._step, 1)),
+            (tr("Accept (A)"), Qt.Key.Key_A, partial(self._judge, ACCEPTED)),
+            (tr("Reject (R)"), Qt.Key.Key_R, partial(self._judge, REJECTED)),
+            (tr("Unsure (U)"), Qt.Key.Key_U, partial(self._judge, UNSURE)),
+            (tr("Back (B)"), Qt.Key.Key_B, partial(self._step, -1)),
+            (tr("Undo (Z)"), Qt.Key.Key_Z, self._undo),
+            (tr("Next (N)"), Qt.Key.Key_N, partial(self._step, 1)),
         ]
-        for index, (label, pressed, action) in enumerate(actions):
-            self._keys[pressed] = action
-            buttons.addWidget(_button(label, action), *divmod(index, 3))
-        buttons.addWidget(_button(tr("Export accepted finds to GPX or KML…"), self._export), 2, 0, 1, 3)
+        for index, (label, key, action) in enumerate(actions):
+            self._keys[key] = action
+            buttons.addWidget(_button(label, action), index // 3, index % 3)
+        buttons.addWidget(_button(tr("Export accepted detections to GPX or KML…"), self._export), 2, 0, 1, 3)
+
+        column = widgets.QVBoxLayout(self.widget())
         column.addLayout(above)
         for widget in (self.counts, self.title, self.close_up):
             column.addWidget(widget)
@@ -132,7 +134,7 @@ class ReviewPanel(QgsDockWidget):
         return True
 
     @contextmanager
-    def _telling_errors(self) -> Iterator[None]:
+    def _showing_errors(self) -> Iterator[None]:
         self.message.clear()
         try:
             yield
@@ -140,7 +142,7 @@ class ReviewPanel(QgsDockWidget):
             self.message.setText(str(error))
 
     def _open(self, *_: object) -> None:
-        layer = self.finds.currentLayer()
+        layer = self.detections.currentLayer()
         if self.review is not None and not sip.isdeleted(self.review.layer):
             self.review.layer.dataChanged.disconnect(self._follow_soon)
             self.review.layer.editingStopped.disconnect(self._read_again)
@@ -151,7 +153,7 @@ class ReviewPanel(QgsDockWidget):
         self._choose()
 
     def _follow_soon(self) -> None:
-        # Once whoever is reloading the layer has finished.
+        # The timer waits until whoever is reloading the layer has finished.
         self._follow_timer.start()
 
     def _follow(self) -> None:
@@ -170,14 +172,16 @@ class ReviewPanel(QgsDockWidget):
         # Never read this list back: it keeps pointers to removed layers.
         self.dem.setExceptedLayerList(hidden)
 
-    def _least_score(self) -> float:
+    def _min_score(self) -> float:
         """The slider runs from 0 to 1, or to the best score if another program's scores go higher."""
-        best = max(1.0, self.review.scores[self.review.ranked[0]] or 0) if self.review and self.review.ranked else 1.0
-        return float(best * self.threshold.value() / _STEPS)
+        best = 1.0
+        if self.review and self.review.ranked:
+            best = max(best, self.review.scores[self.review.ranked[0]] or 0)
+        return float(best * self.threshold.value() / _SLIDER_STEPS)
 
     def _choose(self, *_: object) -> None:
         if self.review:
-            self.review.choose(self._least_score() or -math.inf, self.sample.value())
+            self.review.choose(self._min_score() or -math.inf, self.sample.value())
         self._show()
 
     def _step(self, steps: int) -> None:
@@ -187,63 +191,59 @@ class ReviewPanel(QgsDockWidget):
 
     def _judge(self, verdict: str | None) -> None:
         """Without a verdict, only the type, the confidence and the note are stored."""
-        if not (self.review and self.review.queue):
+        if self.review is None or self.review.current_id is None:
             return
-        with self._telling_errors():
-            before = self.review.verdicts[self.review.queue[self.review.place]].verdict
-            details = self.site_type.currentText().strip(), self.confidence.currentData() or "", self.note.text()
-            self.review.judge(Verdict(verdict or before, *details))
+        with self._showing_errors():
+            entered = Verdict(
+                verdict=verdict or self.review.verdicts[self.review.current_id].verdict,
+                site_type=self.site_type.currentText().strip(),
+                confidence=self.confidence.currentData() or "",
+                note=self.note.text(),
+            )
+            self.review.judge(entered)
             if verdict:
                 self._step(1)
         self.counts.setText(self._summary(self.review))
 
     def _undo(self) -> None:
-        with self._telling_errors():
+        with self._showing_errors():
             if self.review:
                 self.review.undo()
         self._show()
 
     def _export(self) -> None:
         name, kind = widgets.QFileDialog.getSaveFileName(
-            self, tr("Export accepted finds"), "", "GPX (*.gpx);;KML (*.kml)"
+            self, tr("Export accepted detections"), "", "GPX (*.gpx);;KML (*.kml)"
         )
         if name and self.review:
             path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
-            with self._telling_errors():
-                self.message.setText(tr("Exported {} find(s).").format(export_accepted(self.review, path)))
+            with self._showing_errors():
+                count = export_accepted(self.review, path)
+                self.message.setText(trn("Exported {} detection.", "Exported {} detections.", count).format(count))
 
     def _show(self, *_: object) -> None:
         review = self.review
-        find = review.current if review else None
+        detection = review.current if review else None
         self.counts.setText(self._summary(review) if review else "")
-        if review is None or find is None:
+        if review is None or detection is None:
             self.title.setText(tr("Nothing to review."))
-            self.close_up.show_ground(None)
+            self.close_up.show_view(None)
             return
-        stored = review.verdicts[review.queue[review.place]]
-        names = {ACCEPTED: tr("accepted"), REJECTED: tr("rejected"), UNSURE: tr("unsure")}
-        values = {name.lower(): plain(value) for name, value in find.attributeMap().items()}
-        score = review.scores[review.queue[review.place]]
-        unscored = tr("drawn") if "score" in values else None
-        facts = [
-            values.get("class"),
-            unscored if score is None else f"{score:.2f}",
-            *_sizes(values),
-            names.get(stored.verdict),
-        ]
-        self.title.setText(
-            f"{review.place + 1} / {len(review.queue)}:  " + ", ".join(str(each) for each in facts if each)
-        )
+        stored = review.verdicts[review.queue[review.position]]
+        values = attributes_of(detection)
+        facts = _facts(values, review.scores[review.queue[review.position]], stored.verdict)
+        self.title.setText(f"{review.position + 1} / {len(review.queue)}:  {facts}")
         self.site_type.setCurrentText(stored.site_type)
         self.confidence.setCurrentIndex(max(self.confidence.findData(stored.confidence), 0))
         self.note.setText(stored.note)
-        ground, dem = None, self.dem.currentLayer()
-        if find.hasGeometry() and self.isVisible():
+        view = None
+        dem = self.dem.currentLayer()
+        if detection.hasGeometry() and self.isVisible():
             with suppress(QgsCsException):
-                self._centre_on(review, find.geometry())
+                self._centre_on(review, detection.geometry())
                 if dem is not None and dem.isValid() and dem.providerType() == "gdal":
-                    ground = ground_of(dem, find.geometry(), review.layer.crs(), _unit_of(values))
-        self.close_up.show_ground(ground)
+                    view = view_around(dem, detection.geometry(), review.layer.crs(), _unit_of(values))
+        self.close_up.show_view(view)
 
     def showEvent(self, event: QEvent) -> None:
         super().showEvent(event)
@@ -258,16 +258,28 @@ class ReviewPanel(QgsDockWidget):
         self._canvas.refresh()
 
     def _summary(self, review: Review) -> str:
-        text = tr("{} finds from a score of {:.2f}; {} left to review.").format(
-            review.population, self._least_score(), review.remaining
+        text = tr("Detections with a score of {:.2f} or more: {}. Left to review: {}.").format(
+            self._min_score(), review.population, review.remaining
         )
         if estimate := review.estimate():
             text += " " + tr("By the sample, about {} are real (95% interval: {} to {}).").format(*estimate)
         return text
 
 
+def _facts(values: dict[str, Any], score: float | None, verdict: str) -> str:
+    """A detection's class, score, sizes and verdict in one line."""
+    facts = [values.get("class")]
+    if score is not None:
+        facts.append(f"{score:.2f}")
+    elif "score" in values:
+        facts.append(tr("drawn"))
+    facts += _sizes(values)
+    facts.append({ACCEPTED: tr("accepted"), REJECTED: tr("rejected"), UNSURE: tr("unsure")}.get(verdict))
+    return ", ".join(str(fact) for fact in facts if fact)
+
+
 def _sizes(values: dict[str, Any]) -> list[str]:
-    """As the search measured them. Of height and depth, one that is slight beside the other is left out."""
+    """The measured sizes in words. The height or the depth is left out if it is under a quarter of the other."""
     diameter, height, depth = (
         values[name] if isinstance(values.get(name), (int, float)) else 0 for name in ("diameter", "height", "depth")
     )
@@ -280,7 +292,7 @@ def _sizes(values: dict[str, Any]) -> list[str]:
 
 
 def _unit_of(values: dict[str, Any]) -> float | None:
-    """The metres of one unit of height, as the search that made a find read its DEM."""
+    """The metres of one unit of height, as the search that made a detection read its DEM."""
     with suppress(KeyError, TypeError, ValueError):
         return float(json.loads(values[SEARCH_FIELD])["unit"])
     return None

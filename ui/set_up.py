@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
 from qgis.gui import QgsMessageBar
@@ -14,6 +14,14 @@ from ..common.language import tr
 from ..engine.interpreter import OutdatedError, find_interpreter
 
 
+class _Job(NamedTuple):
+    """A running set-up. The task does not keep its context and its feedback alive."""
+
+    task: QgsProcessingAlgRunnerTask
+    context: QgsProcessingContext
+    feedback: QgsProcessingFeedback
+
+
 class SetUp(QObject):
     """Runs `setup` as a background task, and says in the message bar how it went."""
 
@@ -22,7 +30,7 @@ class SetUp(QObject):
     def __init__(self, bar: QgsMessageBar) -> None:
         super().__init__()
         self._bar = bar
-        self._job: tuple[QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback] | None = None
+        self._job: _Job | None = None
 
     def offer_if_needed(self) -> None:
         """Show the button if there is no engine, or if its packages are those of another release."""
@@ -34,21 +42,22 @@ class SetUp(QObject):
             self._offer(tr("It needs to download its packages once. QGIS's own Python is not changed."), tr("Set up"))
 
     def _offer(self, text: str, label: str) -> None:
-        message, button = self._bar.createMessage("Fieldwalker", text), QPushButton(label)
+        message = self._bar.createMessage("Fieldwalker", text)
+        button = QPushButton(label)
         button.clicked.connect(lambda: self._bar.popWidget(message))
         button.clicked.connect(lambda: self.start())
         message.layout().addWidget(button)
         self._bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
 
     def start(self, with_pytorch: bool = False) -> None:
-        """QGIS's task list shows its progress and can cancel it."""
+        """Start a set-up, unless one is running. QGIS's task list shows its progress and can cancel it."""
         if self._job:
             return
         algorithm = QgsApplication.processingRegistry().algorithmById("fieldwalker:setup")
         context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
         task = QgsProcessingAlgRunnerTask(algorithm, {"PYTORCH": with_pytorch}, context, feedback)
         task.executed.connect(self._report)
-        self._job = task, context, feedback
+        self._job = _Job(task, context, feedback)
         QgsApplication.taskManager().addTask(task)
         self._bar.pushInfo(
             "Fieldwalker", tr("Setting up. This takes a few minutes; the status bar shows the progress.")
@@ -57,10 +66,11 @@ class SetUp(QObject):
     def cancel(self) -> None:
         """Stop a set-up that is under way."""
         if self._job:
-            self._job[2].cancel()
+            self._job.feedback.cancel()
 
     def _report(self, has_succeeded: bool, _: Any) -> None:
-        feedback, self._job = self._job and self._job[2], None
+        feedback = self._job.feedback if self._job else None
+        self._job = None
         if has_succeeded:
             self._bar.pushSuccess("Fieldwalker", tr("Ready. Start with 'Detect features' in the Processing toolbox."))
         else:

@@ -93,7 +93,7 @@ def close_ups():
         panel = open_panel(layers(QgsVectorLayer)[0])
         panel.dem.setLayer(dem)
         wait(0.5)
-        seen[name] = panel.close_up.ground.heights
+        seen[name] = panel.close_up.view.heights
     iface.mainWindow().grab().save(str(FOLDER / "review.png"))
     return seen | {"title": panel.title.text()}
 

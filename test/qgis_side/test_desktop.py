@@ -95,7 +95,7 @@ def test_a_table_among_others_is_loaded_under_its_name(seen, folder):
 def test_a_review_goes_on_across_a_new_search(suffix, seen, folder):
     step = seen(f"searching_again_{suffix}")
     assert "My survey is being edited" in step["while editing"] and "is being edited" in step["editing begun"]
-    assert step["layers"] == ["My survey"] and step["counts"].startswith("5 finds")
+    assert step["layers"] == ["My survey"] and "or more: 5." in step["counts"]
     _, stored = read_vector(folder / f"survey.{suffix}")
     best_first = np.argsort(-stored["score"])
     assert stored["verdict"][best_first].tolist() == ["accepted", "rejected", "unsure", "accepted", None]

@@ -1,3 +1,4 @@
+import html
 import subprocess
 import sys
 
@@ -20,26 +21,26 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
-from fieldwalker.benchmarks.harness import run
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.tile_set import open_tile_sets
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.ui.field_list import export_accepted
-from fieldwalker.ui.ground import ground_of
 from fieldwalker.ui.review import Review, Verdict
 from fieldwalker.ui.review_panel import ReviewPanel
+from fieldwalker.ui.terrain_view import view_around
 
 from awkward import VARIANTS
-from helpers import MOUNDS, UTM, centres, mound_centres, mound_field, read_vector, write_raster, write_vector
+from harness import run
+from helpers import MOUNDS, UTM, centres, files_in, mound_centres, mound_field, read_vector, write_raster, write_vector
 
 pytestmark = pytest.mark.usefixtures("project")
 
 
 @pytest.fixture
-def finds(tmp_path):
+def detections(tmp_path):
     discs = shapely.buffer(shapely.points(mound_centres()), [each[2] for each in MOUNDS])
-    return write_vector(tmp_path / "finds.gpkg", discs, score=[0.6, 0.9, 0.3, 0.8], **{"class": ["mound"] * 4})
+    return write_vector(tmp_path / "detections.gpkg", discs, score=[0.6, 0.9, 0.3, 0.8], **{"class": ["mound"] * 4})
 
 
 @pytest.fixture
@@ -48,9 +49,9 @@ def panel_on(project):
     canvas, panels = QgsMapCanvas(), []
     canvas.setExtent(QgsRectangle(0, 0, 100, 100))
 
-    def opened(finds, dem):
+    def opened(detections, dem):
         project.addMapLayers(
-            [QgsVectorLayer(f"{finds}|geometrytype=Polygon", "finds"), QgsRasterLayer(str(dem), "dem")]
+            [QgsVectorLayer(f"{detections}|geometrytype=Polygon", "detections"), QgsRasterLayer(str(dem), "dem")]
         )
         panels.append(ReviewPanel(canvas))
         panels[-1].show()
@@ -61,37 +62,37 @@ def panel_on(project):
         sip.delete(widget)
 
 
-def test_keys_judge_best_first_and_verdicts_are_in_the_file_at_once(project, panel_on, finds, tmp_path):
+def test_keys_judge_best_first_and_verdicts_are_in_the_file_at_once(project, panel_on, detections, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field())
-    panel, canvas = panel_on(finds, dem)
+    panel, canvas = panel_on(detections, dem)
     assert np.allclose([canvas.center().x(), canvas.center().y()], mound_centres()[1], rtol=0, atol=0.01)
     QTest.keyClicks(panel.note, "a rural <b>one</b>")
     panel.site_type.setCurrentText("cairn")
     panel.confidence.setCurrentIndex(3)
     QTest.keyClicks(panel.close_up, "aru")
-    _, stored = read_vector(finds)
+    _, stored = read_vector(detections)
     assert stored["verdict"].tolist() == ["unsure", "accepted", None, "rejected"]
     assert [stored[name][1] for name in ("site_type", "confidence", "site_note")] == [
         "cairn",
         "high",
         "a rural <b>one</b>",
     ]
-    assert stored["site_note"][3] is None and "1 left" in panel.counts.text()
+    assert stored["site_note"][3] is None and "Left to review: 1." in panel.counts.text()
 
     QTest.keyClick(panel.threshold, Qt.Key.Key_Z)
-    assert read_vector(finds)[1]["verdict"][0] is None and panel.title.text().startswith("3 / 4")
+    assert read_vector(detections)[1]["verdict"][0] is None and panel.title.text().startswith("3 / 4")
     panel.threshold.setValue(70)
-    assert panel.counts.text().startswith("2 finds from a score of 0.70; 0 left")
+    assert panel.counts.text() == "Detections with a score of 0.70 or more: 2. Left to review: 0."
     assert not panel.grab().isNull()
 
     project.clear()
     assert panel.title.text() == "Nothing to review."
-    panel, _ = panel_on(finds, dem)
+    panel, _ = panel_on(detections, dem)
     assert panel.title.text().startswith("3 / 4")
 
 
-def test_a_verdict_that_would_be_lost_is_refused(finds):
-    layer = QgsVectorLayer(str(finds))
+def test_a_verdict_that_would_be_lost_is_refused(detections):
+    layer = QgsVectorLayer(str(detections))
     with pytest.raises(FieldwalkerError, match="temporary layer"):
         Review(layer.materialize(QgsFeatureRequest())).judge(Verdict("accepted"))
     layer.startEditing()
@@ -102,10 +103,10 @@ def test_a_verdict_that_would_be_lost_is_refused(finds):
 @pytest.mark.parametrize(
     "variant", ["degrees", "web mercator", "feet", "fine cells", "fill -9999", "feet by vertical CRS"]
 )
-def test_a_profile_has_the_mounds_height_in_metres(variant, finds, tmp_path):
-    layer = QgsVectorLayer(str(finds))
-    ground = ground_of(QgsRasterLayer(str(VARIANTS[variant](tmp_path))), layer.getFeature(2).geometry(), layer.crs())
-    for profile in ground.profiles():
+def test_a_profile_has_the_mounds_height_in_metres(variant, detections, tmp_path):
+    layer = QgsVectorLayer(str(detections))
+    view = view_around(QgsRasterLayer(str(VARIANTS[variant](tmp_path))), layer.getFeature(2).geometry(), layer.crs())
+    for profile in view.profiles():
         along, heights = np.transpose(profile)
         assert np.interp(0, along, heights) - np.interp([-12, 12], along, heights).mean() == pytest.approx(
             1.5, abs=0.05
@@ -118,8 +119,8 @@ def test_a_sample_estimates_how_many_are_real(tmp_path):
     review = Review(QgsVectorLayer(str(path)))
     review.choose(0, 60)
     assert review.estimate() is None
-    for find in review.queue:
-        review.judge(Verdict("accepted" if find <= 300 else "rejected"))
+    for row in review.queue:
+        review.judge(Verdict("accepted" if row <= 300 else "rejected"))
         review.step(1)
     best, low, high = review.estimate()
     assert low < 300 < high and low < best < high and high - low < 260
@@ -136,36 +137,53 @@ def reviewed(path, verdicts):
     return review
 
 
-@pytest.mark.parametrize(("suffix", "layer", "field"), [("gpx", "waypoints", "name"), ("kml", None, "Name")])
-def test_accepted_finds_become_waypoints(suffix, layer, field, finds, tmp_path):
-    review = reviewed(
-        finds, [Verdict("accepted", "<cairn> & č", "high", "\x0b"), Verdict("rejected"), Verdict("accepted")]
-    )
-    assert export_accepted(review, tmp_path / f"field.{suffix}") == 2
-    points, columns = read_vector(tmp_path / f"field.{suffix}", layer)
-    assert columns[field].tolist() == ["2 <cairn> & č", "1 mound"]
+@pytest.mark.parametrize(
+    ("suffix", "layer", "description"),
+    [("gpx", "waypoints", "desc"), ("kml", None, "description"), ("KML", None, "description")],
+)
+def test_accepted_detections_become_waypoints(suffix, layer, description, detections, tmp_path):
+    note = "<b>two</b> &amp; " + "more " * 80
+    first = Verdict("accepted", "<cairn> & č", "high", f"{note}\x0b.")
+    review = reviewed(detections, [first, Verdict("rejected"), Verdict("accepted")])
+    (folder := tmp_path / "Mohyly č. 1").mkdir()
+    path = folder / f"field.{suffix}"
+    path.write_text("an earlier export")
+    assert export_accepted(review, path) == 2 and files_in(folder) == [path.name]
+    points, columns = read_vector(path, layer)
+    columns = {key.lower(): column.tolist() for key, column in columns.items()}
+    assert columns["name"] == ["2 <cairn> & č", "1 mound"]
+    text = f"score 0.9; high; {note} ."
+    # Viewers read a description in KML as HTML.
+    assert columns[description] == [text if suffix == "gpx" else html.escape(text), "score 0.6"]
+    assert not {"score", "class", "verdict"} & set(columns)
     placed = Transformer.from_crs(4326, UTM, always_xy=True).transform(*centres(points).T)
     assert np.allclose(np.transpose(placed), mound_centres()[[1, 0]], rtol=0, atol=0.02)
 
 
-def test_tiles_take_the_accepted_as_labels_the_rejected_as_background_and_hide_the_rest(finds, tmp_path):
-    reviewed(finds, [Verdict("accepted", "Cairn"), Verdict("rejected"), Verdict("unsure")])
+def test_tiles_take_the_accepted_as_labels_the_rejected_as_background_and_hide_the_rest(detections, tmp_path):
+    reviewed(detections, [Verdict("accepted", "Cairn"), Verdict("rejected"), Verdict("unsure")])
     dem = write_raster(tmp_path / "dem.tif", mound_field())
-    with open_tile_sets([run("maketrainingtiles", INPUT=dem, LABELS=finds, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]]) as (
-        tiles,
-    ):
+    with open_tile_sets(
+        [run("maketrainingtiles", INPUT=dem, LABELS=detections, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]]
+    ) as (tiles,):
         image, outlines, _ = tiles.tile(0)
     assert tiles.classes == ["cairn"] and np.allclose(outlines.mean(axis=1), [[128, 128]], atol=0.1)
     assert [image[1, int(y), int(x)] > 180 for x, y, _, _ in MOUNDS] == [False, True, False, True]
 
 
 def test_the_forest_learns_from_verdicts(survey, tmp_path):
-    finds = run("classifymounds", CANDIDATES=survey.candidates, MODEL=survey.model, OUTPUT=tmp_path / "finds.gpkg")
-    reviewed(finds["OUTPUT"], [Verdict("accepted")] * 12 + [Verdict("rejected")] * 3)
-    result = run(
-        "trainmoundforest", CANDIDATES=survey.candidates, LABELS=finds["OUTPUT"], TREES=50, OUTPUT="TEMPORARY_OUTPUT"
+    detections = run(
+        "classifymounds", CANDIDATES=survey.candidates, MODEL=survey.model, OUTPUT=tmp_path / "detections.gpkg"
     )
-    assert result["HITS"] + result["MISSES"] == 12 and finds["MOUND_COUNT"] > 20
+    reviewed(detections["OUTPUT"], [Verdict("accepted")] * 12 + [Verdict("rejected")] * 3)
+    result = run(
+        "trainmoundforest",
+        CANDIDATES=survey.candidates,
+        LABELS=detections["OUTPUT"],
+        TREES=50,
+        OUTPUT="TEMPORARY_OUTPUT",
+    )
+    assert result["HITS"] + result["MISSES"] == 12 and detections["MOUND_COUNT"] > 20
     assert 1 <= result["FALSE_ALARMS"] <= 5, "the rejected count as false, and the unreviewed neither way"
 
 
@@ -175,7 +193,7 @@ def test_a_review_follows_a_search_that_another_process_ran(suffix, project, pan
     detect_features(dem, survey)
     panel, _ = panel_on(survey, dem)
     QTest.keyClicks(panel.close_up, "an")
-    in_hand = panel.review.current["site_id"]
+    current = panel.review.current["site_id"]
     search = (
         "import sys; from fieldwalker.core.detection.prediction import detect_features; "
         "detect_features(*sys.argv[1:3], threshold=float(sys.argv[3]))"
@@ -183,7 +201,7 @@ def test_a_review_follows_a_search_that_another_process_ran(suffix, project, pan
     subprocess.run([sys.executable, "-c", search, dem, survey, "0.2"], check=True)
     QTest.keyClicks(panel.close_up, "r")
     stored = read_vector(survey)[1]
-    assert stored["verdict"][stored["site_id"] == in_hand].tolist() == ["rejected"]
+    assert stored["verdict"][stored["site_id"] == current].tolist() == ["rejected"]
 
     subprocess.run([sys.executable, "-c", search, dem, survey, "1"], check=True)
     QTest.keyClicks(panel.close_up, "u")
@@ -219,4 +237,4 @@ def test_profiles_take_the_unit_that_the_search_took(panel_on, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field() * 1000)
     detect_features(RasterSource(str(dem), height_unit="millimetres"), tmp_path / "a.gpkg")
     panel, _ = panel_on(tmp_path / "a.gpkg", dem)
-    assert 180 < np.median(panel.close_up.ground.heights) < 220 and "1.5" in panel.title.text()
+    assert 180 < np.median(panel.close_up.view.heights) < 220 and "1.5" in panel.title.text()
