@@ -1,6 +1,9 @@
 """Write the modeler chains. An input or a result takes its definition from the step that first uses it."""
 
+import tempfile
+from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 from qgis.core import (
     QgsApplication,
@@ -14,6 +17,7 @@ from qgis.PyQt.QtCore import QPointF
 
 from fieldwalker.algorithms.framework.resources import PLUGIN_FOLDER
 from fieldwalker.common.language import tr
+from fieldwalker.test.harness import running_qgis
 
 
 class Step(NamedTuple):
@@ -101,7 +105,7 @@ CHAINS = {
         },
     ),
     "Land mask chain": (
-        tr("Searches a DEM with YOLO and sets aside the finds on unsuitable ground (Berganzo-Besga et al. 2021)."),
+        tr("Searches a DEM with YOLO and sets aside the detections on unsuitable ground (Berganzo-Besga et al. 2021)."),
         {
             "combine": Step("sentinelcomposite", _inputs("SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT")),
             "mask": Step(
@@ -161,14 +165,31 @@ def build_chain(name: str, summary: str, steps: dict[str, Step]) -> QgsProcessin
     return model
 
 
+def _as_text(model: QgsProcessingModelAlgorithm) -> str:
+    """The XML that QGIS saves, with the attributes sorted. Qt writes them in another order on every run."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "chain.model3")
+        model.toFile(str(path))
+        root = ElementTree.parse(path).getroot()
+    for element in root.iter():
+        element.attrib = dict(sorted(element.attrib.items()))
+    return f"<!DOCTYPE model>\n{ElementTree.tostring(root, encoding='unicode')}\n"
+
+
+def chain_files() -> dict[Path, str]:
+    """The path and the text of each chain. QGIS must be running, with the plugin."""
+    folder = PLUGIN_FOLDER / "resources" / "chains"
+    return {
+        folder / f"{name.lower().replace(' ', '_')}.model3": _as_text(build_chain(name, *chain))
+        for name, chain in CHAINS.items()
+    }
+
+
 def main() -> None:
     """Write resources/chains."""
-    from fieldwalker.benchmarks.harness import running_qgis
-
-    (folder := PLUGIN_FOLDER / "resources" / "chains").mkdir(exist_ok=True)
     with running_qgis():
-        for name, chain in CHAINS.items():
-            build_chain(name, *chain).toFile(str(folder / f"{name.lower().replace(' ', '_')}.model3"))
+        for path, text in chain_files().items():
+            path.write_text(text, encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -9,13 +9,13 @@ from qgis.core import QgsApplication, QgsProcessingException
 
 from fieldwalker.algorithms.chains import CHAINS, load_chain
 from fieldwalker.algorithms.provider import ALGORITHMS
-from fieldwalker.benchmarks.harness import run
 from fieldwalker.common import language
 from fieldwalker.core.simulation.landscape import sample_landscape
 from fieldwalker.core.simulation.simulate import simulate_features
 from fieldwalker.engine import pool
 from fieldwalker.scripts import make_chains, make_reference, translate
 
+from harness import run
 from helpers import mound_field, read_raster, write_raster
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -28,19 +28,16 @@ def run_chain(name, **values):
     return run(f"{name} chain", **values, **results)
 
 
-def test_the_site_prediction_chain(real_data):
-    folder = real_data("danish-wohld-sites")
-    results = run_chain("Site prediction", INPUT=folder / "dem_50m.tif", SITES=folder / "tumuli.gpkg")
-    assert results["CHILD_RESULTS"]["map"]["AUC"] > 0.55 and results["susceptibility"].endswith(".tif")
-
-
 def test_the_site_prediction_chain_takes_a_mask_and_leaves_out_the_sea_without_one(real_data):
     folder = real_data("danish-wohld-sites")
     values = {"INPUT": folder / "dem_50m.tif", "SITES": folder / "tumuli.gpkg"}
-    west = run_chain("Site prediction", **values, MASK=write_half(folder))
-    plain, masked = (run_chain("Site prediction", **values, **more) for more in ({}, {"MASK": values["INPUT"]}))
+    plain = run_chain("Site prediction", **values)
+    assert plain["CHILD_RESULTS"]["map"]["AUC"] > 0.55 and plain["susceptibility"].endswith(".tif")
+    masked = run_chain("Site prediction", **values, MASK=values["INPUT"])
     assert plain["CHILD_RESULTS"]["map"]["AUC"] == pytest.approx(masked["CHILD_RESULTS"]["map"]["AUC"], abs=0.005)
-    assert np.isfinite(read_raster(west["susceptibility"])[:, 283:]).sum() == 0
+    west = run_chain("Site prediction", **values, MASK=write_half(folder))
+    is_mapped = np.isfinite(read_raster(west["susceptibility"]))
+    assert is_mapped[:, :283].any() and not is_mapped[:, 283:].any()
 
 
 def write_half(folder):
@@ -52,18 +49,17 @@ def write_half(folder):
 def test_a_chain_passes_on_the_unit_that_an_error_asks_for(survey, tmp_path):
     with rasterio.open(survey.dem) as dataset:
         dem = write_raster(tmp_path / "dem.tif", dataset.read(1) * 100, dataset.transform, dataset.crs)
-    with pytest.raises(QgsProcessingException):
+    with pytest.raises(QgsProcessingException, match="HEIGHT_UNIT"):
         run_chain("Mound forest", INPUT=dem, LABELS=survey.labels)
-    assert (
-        run_chain("Mound forest", INPUT=dem, LABELS=survey.labels, HEIGHT_UNIT="centimetres")["mounds"].featureCount()
-        > 18
-    )
+    results = run_chain("Mound forest", INPUT=dem, LABELS=survey.labels, HEIGHT_UNIT="centimetres")
+    assert results["mounds"].featureCount() > 18
 
 
 def test_the_mound_forest_chain(survey):
     assert run_chain("Mound forest", INPUT=survey.dem, LABELS=survey.labels)["mounds"].featureCount() > 18
 
 
+@pytest.mark.training
 def test_the_simulated_features_chain(kilns, tmp_path):
     """The chain knows nothing of the DEM's own four rings, nor of the 15 in the other landscape.
 
@@ -71,12 +67,12 @@ def test_the_simulated_features_chain(kilns, tmp_path):
     """
     sample_landscape(tmp_path / "bare.tif", size=900, count=0, seed=4)
     simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", count=4, seed=4)
-    finds = run_chain("Simulated features", INPUT=tmp_path / "dem.tif", COUNT=90, EPOCHS=3, PRETRAINED=False)
-    steps = finds["CHILD_RESULTS"]
-    assert steps["find"]["DETECTION_COUNT"] == finds["finds"].featureCount() + finds["rejects"].featureCount()
+    results = run_chain("Simulated features", INPUT=tmp_path / "dem.tif", COUNT=90, EPOCHS=3, PRETRAINED=False)
+    steps, kept = results["CHILD_RESULTS"], results["finds"].featureCount()
+    assert kept >= 3 and steps["find"]["DETECTION_COUNT"] == kept + results["rejects"].featureCount()
     assert steps["train"]["RECALL"] > 0.75
-    assert run("scoredetections", DETECTIONS=finds["finds"], LABELS=tmp_path / "own.gpkg")["HITS"] >= 3
-    elsewhere = run("detectfeatures", INPUT=kilns.other_dem, MODEL=finds["model"], OUTPUT="TEMPORARY_OUTPUT")
+    assert run("scoredetections", DETECTIONS=results["finds"], LABELS=tmp_path / "own.gpkg")["HITS"] >= 3
+    elsewhere = run("detectfeatures", INPUT=kilns.other_dem, MODEL=results["model"], OUTPUT="TEMPORARY_OUTPUT")
     assert run("scoredetections", DETECTIONS=elsewhere["OUTPUT"], LABELS=kilns.other_labels)["AP"] > 0.85
 
 
@@ -88,12 +84,21 @@ def test_the_land_mask_chain(real_data, tmp_path):
     assert results["finds"].featureCount() > 25 and results["rejects"].featureCount() > 0
 
 
-def test_the_chains_and_the_reference_are_up_to_date():
-    for name, chain in make_chains.CHAINS.items():
-        (shipped,) = (each for each in map(load_chain, CHAINS) if each.name() == name)
-        built = make_chains.build_chain(name, *chain)
-        assert shipped.validate()[0] and shipped.helpContent() == built.helpContent(), "run make docs"
-        assert all(each.help() for each in shipped.parameterDefinitions() if not each.isDestination())
+def test_the_chains_are_up_to_date():
+    """Their whole text is compared: steps, wiring, fixed values, parameters and help."""
+    built = make_chains.chain_files()
+    assert sorted(path.name for path in built) == [path.name for path in CHAINS], "run make docs"
+    assert [path.name for path, text in built.items() if path.read_text("utf-8") != text] == [], "run make docs"
+
+
+@pytest.mark.parametrize("path", CHAINS, ids=lambda path: path.stem)
+def test_a_chain_is_valid_and_explains_its_inputs(path):
+    chain = load_chain(path)
+    assert chain.childAlgorithms() and chain.validate()[0]
+    assert all(each.help() for each in chain.parameterDefinitions() if not each.isDestination())
+
+
+def test_the_reference_is_up_to_date():
     assert make_reference.PAGE.read_text("utf-8") == make_reference.reference(), "run make docs"
 
 

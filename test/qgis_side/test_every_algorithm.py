@@ -1,6 +1,7 @@
 """What users bring and do, against every algorithm that it can reach. The core's own tests check the values."""
 
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -11,15 +12,16 @@ import shapely
 from affine import Affine
 from pyproj import Transformer
 from qgis.core import QgsApplication, QgsProcessingException
+from shapely.affinity import translate
 
 from fieldwalker.algorithms.provider import ALGORITHMS
-from fieldwalker.benchmarks.harness import run
-from fieldwalker.benchmarks.usual_calls import RELIEF, usual_calls
 from fieldwalker.engine import pool
 
 from awkward import BAD
-from helpers import files_in, read_raster, read_vector, text_of, write_raster, write_vector
+from harness import run
+from helpers import box_at, files_in, read_raster, read_vector, text_of, write_raster, write_vector
 from tasks import Task, wait_until
+from usual_calls import RELIEF, usual_calls
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -50,19 +52,26 @@ def calls(plugin, survey, tmp_path_factory):
     return calls
 
 
+def definitions_of(name):
+    algorithm = QgsApplication.processingRegistry().algorithmById(f"fieldwalker:{name}")
+    return {definition.name(): definition for definition in algorithm.parameterDefinitions()}
+
+
 def again(calls, name, folder, **changes):
+    """Run an algorithm's usual call with some changes, and return its output."""
     values = calls[name] | {"OUTPUT": folder / f"again{calls[name]['OUTPUT'].suffix}"} | changes
+    assert set(values) <= set(definitions_of(name)), "QGIS ignores a value that is not a parameter"
     return run(name, **values)["OUTPUT"]
 
 
 def refusal(*given, **changes):
-    """The message, which must be one that was written for users; or None if the call works."""
+    """The message, which must be one that was written for users; or an empty one if the call works."""
     try:
         again(*given, **changes)
     except QgsProcessingException as error:
         assert "unexpectedly" not in str(error) and "Traceback" not in str(error), changes
         return str(error)
-    return None
+    return ""
 
 
 def inputs_of(values):
@@ -90,7 +99,8 @@ def shares_alike(first, second, margin=0):
 def test_an_input_is_never_lost_and_an_unwritable_folder_is_named(name, calls, tmp_path):
     for key, path in inputs_of(calls[name]).items():
         copy = Path(shutil.copy(path, tmp_path))
-        assert refusal(calls, name, tmp_path, OUTPUT=copy, **as_given(calls[name], key, copy))
+        message = refusal(calls, name, tmp_path, OUTPUT=copy, **as_given(calls[name], key, copy))
+        assert "is also an input" in message or "would replace all its tables" in message, message
         assert copy.read_bytes() == path.read_bytes()
     (tmp_path / "file").touch()
     assert "Cannot write" in refusal(calls, name, tmp_path / "file")
@@ -110,11 +120,24 @@ def test_a_missing_empty_or_cut_file_is_named(name, calls, tmp_path):
 
 @pytest.mark.parametrize("name", OF_DEMS)
 def test_unusable_dems_are_refused_with_their_cause(name, calls, tmp_path):
-    for index, make in enumerate(BAD.values()):
+    # The other parameters must suit these small DEMs, or an error about them could come first.
+    sites = write_vector(
+        tmp_path / "sites.gpkg", [box_at(2, 7, south=7, north=2), box_at(190, 210, south=210, north=190)]
+    )
+    others = {VECTORS[name]: sites} if name in VECTORS else {}
+    if name == "slopeposition":
+        others["RADIUS"] = 3
+    for index, (cause, make) in enumerate(BAD.items()):
         (folder := tmp_path / str(index)).mkdir()
-        assert refusal(calls, name, tmp_path, INPUT=make(folder))
-    for extent in ("5,5,9,9", "0,10,0,10"):
-        assert "xtent" in refusal(calls, name, tmp_path, EXTENT=extent)
+        dem = make(folder)
+        message = refusal(calls, name, tmp_path, INPUT=dem, **others)
+        if not dem.exists():
+            cause = f"{dem.name} not found"  # QGIS itself refuses it.
+        elif (name, dem.name) == ("maketrainingtiles", "void.tif"):
+            cause += "|None of the 2"  # It looks for the labels on the ground with heights first.
+        assert re.search(cause, message), message
+    assert "extent is empty" in refusal(calls, name, tmp_path, EXTENT="5,5,9,9")
+    assert re.search("extent.* around .* around ", refusal(calls, name, tmp_path, EXTENT="0,10,0,10"))
     assert not any(file.startswith((".", "again")) for file in files_in(tmp_path))
 
 
@@ -138,16 +161,15 @@ def three_threads(calls):
 
 
 @pytest.mark.parametrize("name", OF_TERRAIN)
-def test_tiles_threads_altitude_a_margin_and_units_do_not_matter(name, calls, three_threads, tmp_path):
+def test_threads_altitude_a_margin_units_and_any_tile_size_do_not_matter(name, calls, three_threads, tmp_path):
     rng = np.random.default_rng(OF_TERRAIN.index(name))
     margin, lift = int(rng.integers(1, 60)), int(rng.integers(-200, 300))
     with rasterio.open(calls[name]["INPUT"]) as dataset:
         feet = np.pad((dataset.read(1).astype("f8") + lift) / 0.3048, margin, constant_values=-9999)
         place = Affine(1, 0, dataset.bounds.left - margin, 0, -1, dataset.bounds.top + margin)
         dem = write_raster(tmp_path / "feet.tif", feet, place, dataset.crs, bands={"units": ["ft"]})
-    shares = shares_alike(
-        calls[name]["OUTPUT"], again(calls, name, tmp_path, INPUT=dem, TILE_SIZE=int(rng.integers(100, 400))), margin
-    )
+    tiles = {"TILE_SIZE": int(rng.integers(100, 400))} if "TILE_SIZE" in definitions_of(name) else {}
+    shares = shares_alike(calls[name]["OUTPUT"], again(calls, name, tmp_path, INPUT=dem, **tiles), margin)
     elevation = {"terrainvariables": [0], "sitefactors": [4]}.get(name, [])
     assert np.delete(shares, elevation).min() > 0.98
 
@@ -169,32 +191,63 @@ def test_a_layer_in_degrees_with_heights_and_empty_rows_gives_the_same(name, cal
         assert shares_alike(usual["OUTPUT"], changed["OUTPUT"]).min() > 0.999
     assert usual | {"OUTPUT": 0} == pytest.approx(changed | {"OUTPUT": 0}, abs=1e-3)
     nothing = write_vector(tmp_path / "nothing.gpkg", [None], **{key: each[:1] for key, each in columns.items()})
-    assert refusal(calls, name, tmp_path, **{VECTORS[name]: nothing}) or name == "filterdetections"
+    message = refusal(calls, name, tmp_path, **{VECTORS[name]: nothing})
+    if name == "filterdetections":
+        assert message == ""
+    else:
+        assert re.search("has no (points|polygons|features)", message), message
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_senseless_numbers_are_refused(name, calls, tmp_path):
-    algorithm = QgsApplication.processingRegistry().algorithmById(f"fieldwalker:{name}")
-    for key in (each.name() for each in algorithm.parameterDefinitions() if each.type() == "number"):
+    for key in (key for key, definition in definitions_of(name).items() if definition.type() == "number"):
         preset = {"PRESET": "paper"} if name == "moundcandidates" and key.endswith(("WINDOW", "AREA")) else {}
         values = (math.nan,) if (name, key) == ("scoredetections", "THRESHOLD") else (-2e9, 2e9, math.nan)
         for value in () if key in ("SEED", "BLACK", "WHITE") else values:
-            assert refusal(calls, name, tmp_path, **preset, **{key: value}), (key, value)
+            message = refusal(calls, name, tmp_path, **preset, **{key: value})
+            assert key in message, (value, message)
+
+
+@pytest.fixture(scope="module")
+def region(survey, tmp_path_factory):
+    """The survey's DEM and labels, repeated over so much ground that any job on it takes seconds."""
+    folder, copies = tmp_path_factory.mktemp("region"), 7
+    with rasterio.open(survey.dem) as dataset:
+        heights, side = np.tile(dataset.read(1), (copies, copies)), dataset.width
+        dem = write_raster(folder / "dem.tif", heights, dataset.transform, dataset.crs, tiled=True)
+        shifts = [(side * east, -side * south) for east in range(copies) for south in range(copies)]
+        mounds = [translate(mound, *shift) for mound in read_vector(survey.labels)[0] for shift in shifts]
+        labels = write_vector(folder / "labels.gpkg", mounds, dataset.crs.to_wkt())
+    return dem, labels
 
 
 @pytest.mark.parametrize(
     "name", ["hillshade", "terrainvariables", "sitefactors", "simulatefeatures", "maketrainingtiles"]
 )
-def test_cancel_leaves_no_file(name, calls, tmp_path):
-    pool.stop_engines()
-    job = Task(name, **calls[name] | {"OUTPUT": tmp_path / calls[name]["OUTPUT"].name})
-    wait_until(lambda: files_in(tmp_path))
+def test_a_cancel_in_mid_work_leaves_no_file(name, calls, region, tmp_path):
+    dem, labels = region
+    values = calls[name] | {"INPUT": dem, "OUTPUT": tmp_path / calls[name]["OUTPUT"].name}
+    if name == "maketrainingtiles":
+        values["LABELS"] = labels
+    job = Task(name, **values)
+    wait_until(lambda: files_in(tmp_path) or job.outcome)
+    assert job.outcome is None, job.feedback.textLog()
     job.task.cancel()
-    assert wait_until(lambda: job.outcome) < 2 and (job.outcome[0] or files_in(tmp_path) == [])
+    assert wait_until(lambda: job.outcome) < 2
+    has_succeeded, _ = job.outcome
+    assert not has_succeeded and "Cancelled" in job.feedback.textLog() and files_in(tmp_path) == []
 
 
 @pytest.mark.parametrize(
-    "name", ["trainmoundforest", "scoredetections", "testassociation", "susceptibility", "landmask", "traindetector"]
+    "name",
+    [
+        "trainmoundforest",
+        "scoredetections",
+        "testassociation",
+        "susceptibility",
+        "landmask",
+        pytest.param("traindetector", marks=pytest.mark.training),
+    ],
 )
 def test_no_report_names_a_layer_or_maps_the_sites_unless_asked(name, calls, tmp_path):
     secret = {
@@ -204,11 +257,9 @@ def test_no_report_names_a_layer_or_maps_the_sites_unless_asked(name, calls, tmp
     if "FACTORS" in secret:
         secret["FACTORS"] = [str(shutil.copy(calls["slope"]["INPUT"], tmp_path / "Barrow Hill.tif"))]
     for shown in (False, True):
-        again(
-            calls, name, tmp_path, **secret, REPORT=tmp_path / "r.html", **({"SHOW_COORDINATES": True} if shown else {})
-        )
+        asked = {"SHOW_COORDINATES": True} if shown else {}
+        again(calls, name, tmp_path, **secret, **asked, REPORT=tmp_path / "r.html")
         page = text_of(tmp_path / "r.html")
         assert ("Barrow Hill" in page) == shown
-        assert ("<h2>Hits, misses and false alarms" in page) == (
-            shown and name in ("trainmoundforest", "scoredetections")
-        )
+        has_map = shown and name in ("trainmoundforest", "scoredetections")
+        assert ("<h2>Hits, misses and false alarms" in page) == has_map

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -14,13 +15,13 @@ from qgis.gui import QgsMessageBar
 from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QApplication, QPushButton
 
-from fieldwalker.benchmarks.harness import run
 from fieldwalker.common import packages
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.engine import commands, installer, interpreter, pool, requirements
 from fieldwalker.ui.options import OptionsPage
 from fieldwalker.ui.set_up import SetUp
 
+from harness import run
 from tasks import Task, wait_until
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -65,6 +66,23 @@ def has_probe(python):
     return subprocess.run([python, "-c", "import fieldwalker_probe"], capture_output=True).returncode == 0
 
 
+def processes_working_in(folder):
+    """The descendants of this process whose command names a folder."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if any(str(folder) in word for word in process.cmdline()):
+                found.append(process)
+    return found
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(profile, wheels, tmp_path, monkeypatch):
     python = run("setup", WHEELS=wheels)["OUTPUT"]
     assert has_probe(python) and not has_probe(sys.executable)
@@ -73,11 +91,19 @@ def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(pr
     with pytest.raises(QgsProcessingException, match=r"(?s)nothing has been changed.*fieldwalker.probe"):
         run("setup", WHEELS=tmp_path)
     job = Task("setup", WHEELS=wheels)
-    wait_until(lambda: psutil.Process().children(recursive=True)[1:])
-    children = psutil.Process().children(recursive=True)
-    job.task.cancel()
-    assert wait_until(lambda: job.outcome) < 2 and not job.outcome[0]
-    assert all(not child.is_running() or child.status() == "zombie" for child in children if "venv" in str(child))
+    # They are venv and its child, ensurepip. Suspended, they cannot end by themselves.
+    wait_until(lambda: len(processes_working_in(profile)) >= 2)
+    installers = processes_working_in(profile)
+    try:
+        for process in installers:
+            process.suspend()
+        job.task.cancel()
+        assert wait_until(lambda: job.outcome) < 2 and not job.outcome[0]
+        wait_until(lambda: all(has_ended(process.pid) for process in installers), seconds=5)
+    finally:
+        for process in installers:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
     assert has_probe(python) and os.listdir(profile) == ["environment"]
 
     require("fieldwalker-probe>=2", tmp_path, monkeypatch)
@@ -174,7 +200,7 @@ def test_a_cancel_ends_grandchildren_too(tmp_path):
     with pytest.raises(FieldwalkerError, match="Cancelled"):
         commands.run_command(["sh", "-c", script], os.environ, feedback)
     pid = int((tmp_path / "pid").read_text())
-    wait_until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie", seconds=5)
+    wait_until(lambda: has_ended(pid), seconds=5)
 
 
 def test_on_windows_children_have_no_console_and_end_by_taskkill(monkeypatch):
