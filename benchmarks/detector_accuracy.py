@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.benchmarks.mound_accuracy import DUNES, ORDINARY
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.geo.vectors import Features, read_features
 from fieldwalker.core.survey.comparison import MatchingRule, compare
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
+from fieldwalker.test.harness import run
 
 LEAST_SCORE, PAPERS_RECALL = 0.02, 0.64
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from fieldwalker.benchmarks.detector_accuracy import finds_in, on_laboreiro
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.benchmarks.mound_accuracy import ORDINARY
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.geo.vectors import Features, read_features
+from fieldwalker.test.harness import run
 
 FOLDS = 4
 

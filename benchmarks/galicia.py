@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import IMAGE, Channels
 from fieldwalker.core.detection.scene_tiles import scene_tiles
@@ -22,6 +22,7 @@ from fieldwalker.core.relief.local_relief import msrm
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
 from fieldwalker.core.survey.matching import assign, pairs_by_distance, pairs_by_overlap
 from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
+from fieldwalker.test.harness import run
 
 PICTURE_SIDE, SCENES, REHEARSED_SCENES = 1024, 1500, 70
 # The authors drew their boxes loosely, around the dark rim that MSRM gives a mound.

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.benchmarks.mound_accuracy import DUNES, ORDINARY
+from fieldwalker.test.harness import run
 
 COUNTS = {
     "slovenia_farmland_1m": 70,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run, seconds
+from fieldwalker.benchmarks.harness import own_copy, print_table, seconds
 from fieldwalker.core.geo.band import open_all_bands
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.geotiff import write_geotiff
@@ -14,6 +14,7 @@ from fieldwalker.core.geo.sources import raster_source
 from fieldwalker.core.landcover.samples import sample_polygons
 from fieldwalker.core.landcover.scene import BANDS
 from fieldwalker.core.parallel import thread_count
+from fieldwalker.test.harness import run
 
 FIELD, SUITABLE, SIDE = "LULC_NAME", "cultivated land; forest; grassland; schrubland", 2000
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
+from fieldwalker.test.harness import run
 
 ORDINARY = ("nl_arable_plain_1m", "nl_suburb_1m", "nl_golf_estate_1m", "us_badlands_1m")
 DUNES = ("nl_dune_hummocks_1m", "nl_dunes_forest_1m")

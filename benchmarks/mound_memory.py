@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:

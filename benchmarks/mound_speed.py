@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, run, seconds
-from fieldwalker.benchmarks.saga import CANDIDATE_COMMANDS, HAS_SAGA, convert_for_saga, run_saga
+from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
+from fieldwalker.test.saga import CANDIDATE_COMMANDS, HAS_SAGA, convert_for_saga, run_saga
 
 TERRAINS = {"farmland": "terrain-open/slovenia_farmland_1m.tif", "plain": "terrain-test/nl_arable_plain_1m.tif"}
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run
+from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import read_whole_rows
+from fieldwalker.test.harness import run
 
 EVERYTHING = {"VARIABLES": ["all"], "EXTRA_SHAPES": True}
 PAPER = {"PRESET": "paper", "CELL_SIZE": 2}

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run, seconds
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
 
 SIDE = 1000
 

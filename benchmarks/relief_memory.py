@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run, seconds
-from fieldwalker.benchmarks.rvt_peer import VISUALISATIONS
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
+from fieldwalker.test.rvt_peer import VISUALISATIONS
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:

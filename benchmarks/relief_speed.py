@@ -7,9 +7,10 @@ from pathlib import Path
 
 import rasterio.shutil
 
-from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, run, seconds
-from fieldwalker.benchmarks.rvt_peer import VISUALISATIONS, file_to_file
+from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
+from fieldwalker.test.rvt_peer import VISUALISATIONS, file_to_file
 
 _LIKE_OURS = ("TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "NUM_THREADS=ALL_CPUS")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from qgis.core import QgsProcessingException
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run, seconds
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:

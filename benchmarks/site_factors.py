@@ -15,13 +15,13 @@ from fieldwalker.benchmarks.harness import (
     engine_peak_megabytes,
     mirrored_terrain,
     print_table,
-    run,
     seconds,
-    system_environment,
 )
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
+from fieldwalker.test.saga import system_environment
 
 TERRAINS = {"forest": "terrain-open/quebec_forest_1m.tif", "plain": "terrain-test/nl_arable_plain_1m.tif"}
 

@@ -9,7 +9,7 @@ from typing import Any
 import elapid
 import numpy as np
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, run, seconds
+from fieldwalker.benchmarks.harness import own_copy, print_table, seconds
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.sites.stack import open_stack
@@ -17,6 +17,7 @@ from fieldwalker.core.sites.statistics import SiteRanks
 from fieldwalker.core.sites.study import Study
 from fieldwalker.core.sites.validation import SiteFolds
 from fieldwalker.core.survey.labels import read_labels
+from fieldwalker.test.harness import run
 
 SEEDS = range(1, 11)
 _MAXENT_BACKGROUND = 10_000

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run, seconds
-from fieldwalker.benchmarks.saga import LAYER_COMMANDS, convert_for_saga, run_saga
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
+from fieldwalker.test.harness import run
+from fieldwalker.test.saga import LAYER_COMMANDS, convert_for_saga, run_saga
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, run, seconds
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.networks.yolo import Yolo
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.harness import run
 
 TERRAINS = {"farmland": "slovenia_farmland_1m", "forest": "quebec_forest_1m"}
 

@@ -5,7 +5,6 @@ import shapely
 from affine import Affine
 from scipy import ndimage
 
-from fieldwalker.benchmarks.saga import CANDIDATE_COMMANDS, HAS_SAGA, convert_for_saga, run_saga
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.mounds.candidates import find_candidates
@@ -15,6 +14,7 @@ from fieldwalker.core.terrain.convexity import convex_cells, share_by_counting, 
 from fieldwalker.core.terrain.peaks import ascent_directions, segments
 
 from helpers import NORTH, WEST, centres, read_vector, write_raster
+from saga import CANDIDATE_COMMANDS, HAS_SAGA, convert_for_saga, run_saga
 
 pytestmark = pytest.mark.skipif(not HAS_SAGA, reason="needs saga_cmd")
 

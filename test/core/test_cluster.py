@@ -6,7 +6,6 @@ import numpy as np
 import psutil
 import pytest
 import shapely
-from distributed import LocalCluster
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core import cluster as module
@@ -17,6 +16,8 @@ from fieldwalker.core.mounds.candidates import find_candidates
 
 from awkward import VARIANTS, truncated
 from helpers import NORTH, WEST, files_in, same_layers, write_raster, write_vector
+
+LocalCluster = pytest.importorskip("distributed").LocalCluster
 
 
 @pytest.fixture(scope="module")

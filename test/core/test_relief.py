@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 from scipy import ndimage
 
-from fieldwalker.benchmarks import rvt_peer
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
@@ -21,6 +20,7 @@ from fieldwalker.core.relief.render import render
 from fieldwalker.core.relief.shading import hillshade, slope
 from fieldwalker.core.relief.vat import vat
 
+import rvt_peer
 from awkward import BAD, VARIANTS, mosaic
 from helpers import NORTH, UTM, WEST, files_in, mound_field, read_raster, write_raster
 

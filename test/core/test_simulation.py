@@ -42,13 +42,6 @@ def at(values, points, cell=1.0):
 FLAT = np.full((400, 400), 50.0)
 
 
-def test_the_dialog_offers_every_kind():
-    signatures = json.loads((Path(__file__).parents[2] / "resources" / "signatures.json").read_text("utf-8"))
-    arguments = signatures["simulation.simulate.simulate_features"]
-    assert arguments["kind"]["choices"] == list(KINDS)
-    assert arguments["look_alike_kind"]["choices"] == ["mixed", *LOOK_ALIKES]
-
-
 @pytest.mark.parametrize(
     ("kind", "middle", "rim"),
     [

@@ -16,8 +16,6 @@ import shapely
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
-from osgeo import ogr
-from osgeo_utils.samples import validate_gpkg
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.assessment import score_detections
@@ -34,6 +32,7 @@ from fieldwalker.core.mounds.training import train_forest
 from fieldwalker.core.sites.streams import extract_streams
 from fieldwalker.core.survey.merging import merge, with_ids
 
+from gdal_peer import ogr, validate_gpkg
 from helpers import (
     NORTH,
     UTM,
@@ -47,7 +46,6 @@ from helpers import (
     write_vector,
 )
 
-ogr.UseExceptions()
 FORMATS = ["gpkg", "shp", "geojson", "fgb"]
 DRAWN = shapely.Point(WEST + 200, NORTH - 200).buffer(6)
 

@@ -3,7 +3,6 @@ import pytest
 import rasterio
 from affine import Affine
 
-from fieldwalker.benchmarks.saga import HAS_SAGA, LAYER_COMMANDS, convert_for_saga, run_saga
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
@@ -16,6 +15,7 @@ from fieldwalker.core.terrain.exposure import pyramid_gradients
 
 from awkward import BAD, VARIANTS, mosaic
 from helpers import NORTH, WEST, mound_field, read_raster, write_raster
+from saga import HAS_SAGA, LAYER_COMMANDS, convert_for_saga, run_saga
 
 GRID = Affine(5, 0, WEST, 0, -5, NORTH)
 # Nearer the border than this, in cells, ours continue the slope where SAGA's stop.

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from fieldwalker.algorithms.detection import make_training_tiles as declaration
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.core.detection.channels import IMAGE, RELIEF
+from fieldwalker.core.detection.channels import RELIEF
 from fieldwalker.core.detection.making_tiles import make_training_tiles
 from fieldwalker.core.detection.tile_set import open_tile_sets
 from fieldwalker.core.detection.yolo_labels import parse_labels, read_yolo_folder
@@ -42,10 +41,6 @@ def field(tmp_path):
         kind=["Mound", "mound ", "cairn", "mound"],
     )
     return write_raster(tmp_path / "field.tif", mound_field()), points
-
-
-def test_the_dialog_offers_every_channel():
-    assert declaration.CHANNELS.split() == [*RELIEF, IMAGE]
 
 
 def test_points_become_circles_on_their_mounds(field, tmp_path):

@@ -10,11 +10,11 @@ from affine import Affine
 from qgis.core import QgsProcessingException, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QTimer
 
-from fieldwalker.benchmarks.harness import engine_processes, run
 from fieldwalker.core.detection.detector import Detector
 from fieldwalker.engine import pool
 
 from awkward import mosaic
+from harness import engine_processes, run
 from helpers import NORTH, WEST, files_in, mound_field, read_raster, write_raster
 from tasks import Task, chain, wait_until
 

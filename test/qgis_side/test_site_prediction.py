@@ -5,9 +5,9 @@ import shapely
 from affine import Affine
 from qgis.core import QgsProject, QgsRasterLayer
 
-from fieldwalker.benchmarks.harness import run
 from fieldwalker.core.simulation.noise import fractal_noise
 
+from harness import run
 from helpers import write_raster, write_vector
 
 pytestmark = pytest.mark.usefixtures("project")
