@@ -10,8 +10,8 @@ import shapely
 from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import IMAGE, Channels
-from fieldwalker.core.detection.scene_tiles import scene_tiles
-from fieldwalker.core.detection.tile_set import write_tile_set
+from fieldwalker.core.detection.fine_tuning import scene_tiles
+from fieldwalker.core.detection.tile_set import TRAINING, NewTiles
 from fieldwalker.core.detection.yolo_labels import LabelledPicture, read_yolo_folder
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.vectors import Features, read_features
@@ -24,7 +24,7 @@ from fieldwalker.core.survey.matching import assign, pairs_by_distance, pairs_by
 from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
 from fieldwalker.test.harness import run
 
-PICTURE_SIDE, SCENES, REHEARSED_SCENES = 1024, 1500, 70
+PICTURE_SIDE, SCENES, REPLAYED_SCENES = 1024, 1500, 70
 # The authors drew their boxes loosely, around the dark rim that MSRM gives a mound.
 LOOSENESS = 1.3
 
@@ -47,8 +47,8 @@ def _simulated(seed: int) -> list[Example]:
 
 
 def _simulated_set(path: Path, scenes: int) -> str:
-    tiles = ((0, tile) for each in in_threads(_simulated, range(scenes)) for tile in each)
-    write_tile_set(path, Channels((IMAGE,), None), ["mound"], 256, tiles)
+    tiles = ((TRAINING, tile) for each in in_threads(_simulated, range(scenes)) for tile in each)
+    NewTiles(Channels((IMAGE,), None), ["mound"], 256, tiles).save(path)
     return str(path)
 
 
@@ -57,31 +57,33 @@ def _placed(boxes: Array, index: int) -> Array:
     return np.asarray(shapely.box(*(boxes + 2 * PICTURE_SIDE * index * np.array([1, 0, 1, 0])).T))
 
 
-def _found(folder: Path, model: Path, picture: LabelledPicture, index: int) -> Features:
+def _detections(folder: Path, model: Path, picture: LabelledPicture, index: int) -> Features:
     layer = run("detectfeatures", INPUT=picture.path, MODEL=model, THRESHOLD=0.03, OUTPUT=folder / "found.gpkg")
-    finds = read_features(layer["OUTPUT"], ["score"])
-    boxes = (shapely.bounds(finds.shapes).reshape(-1, 4) * (1, -1, 1, -1)).clip(0, PICTURE_SIDE)
-    return Features(_placed(boxes, index), finds.columns)
+    detections = read_features(layer["OUTPUT"], ["score"])
+    boxes = (shapely.bounds(detections.shapes).reshape(-1, 4) * (1, -1, 1, -1)).clip(0, PICTURE_SIDE)
+    return Features(_placed(boxes, index), detections.columns)
 
 
-def _held_out(folder: Path, pictures: list[LabelledPicture], start: Path, rehearsed: str) -> Iterator[Features]:
+def _held_out(folder: Path, pictures: list[LabelledPicture], start: Path, replayed: str) -> Iterator[Features]:
     for sheet in sorted({picture.sheet for picture in pictures}):
         others, model = folder / f"without {sheet}", folder / f"without {sheet}.fwmodel"
         shutil.copytree(pictures[0].path.parent, others, ignore=shutil.ignore_patterns(f"{sheet}.*"))
         settings = {"CLASS_NAME": "mound", "VALIDATION_SHARE": 0, "TEST_SHARE": 0, "EMPTY_SHARE": 1.5}
         tiles = run("maketrainingtiles", YOLO_FOLDER=others, OUTPUT=folder / "real.fwtiles", **settings)["OUTPUT"]
-        run("traindetector", TILES=[tiles, rehearsed], MODEL=start, EPOCHS=6, OUTPUT=model)
-        yield from (_found(folder, model, each, index) for index, each in enumerate(pictures) if each.sheet == sheet)
+        run("traindetector", TILES=[tiles, replayed], MODEL=start, EPOCHS=6, OUTPUT=model)
+        yield from (
+            _detections(folder, model, each, index) for index, each in enumerate(pictures) if each.sheet == sheet
+        )
 
 
-def score_rows(name: str, finds: Features, pictures: list[LabelledPicture]) -> Iterator[tuple[object, ...]]:
+def score_rows(name: str, detections: Features, pictures: list[LabelledPicture]) -> Iterator[tuple[object, ...]]:
     """By overlap and by distance."""
     boxes = [_placed(boxes_of(each.outlines) * PICTURE_SIDE, index) for index, each in enumerate(pictures)]
-    labels, scores = Features(np.concatenate(boxes)), finds.columns["score"]
+    labels, scores = Features(np.concatenate(boxes)), detections.columns["score"]
     centres = Features(np.asarray(shapely.centroid(labels.shapes)))
     for rule, pairs in (
-        ("IoU 0.5", pairs_by_overlap(finds, labels, 0.5)),
-        ("10 m", pairs_by_distance(finds, centres, 10)),
+        ("IoU 0.5", pairs_by_overlap(detections, labels, 0.5)),
+        ("10 m", pairs_by_distance(detections, centres, 10)),
     ):
         result = curve(scores, assign(pairs, scores) >= 0, len(labels))
         usual = np.flatnonzero(result.thresholds >= 0.5)[-1]
@@ -95,10 +97,10 @@ def main(folder: Path) -> None:
     start = folder / "simulated.fwmodel"
     simulated = _simulated_set(folder / "simulated.fwtiles", SCENES)
     run("traindetector", TILES=simulated, ARCHITECTURE="yolo", EPOCHS=8, BATCH_SIZE=16, ROTATION="no", OUTPUT=start)
-    rehearsed = _simulated_set(folder / "rehearsed.fwtiles", REHEARSED_SCENES)
+    replayed = _simulated_set(folder / "replayed.fwtiles", REPLAYED_SCENES)
     runs = {
-        "simulated mounds alone": (_found(folder, start, each, index) for index, each in enumerate(pictures)),
-        "then the other five sheets": _held_out(folder, pictures, start, rehearsed),
+        "simulated mounds alone": (_detections(folder, start, each, index) for index, each in enumerate(pictures)),
+        "then the other five sheets": _held_out(folder, pictures, start, replayed),
     }
     rows = (row for name, parts in runs.items() for row in score_rows(name, Features.joined(list(parts)), pictures))
     print_table(("Trained on", "A hit", "AP", "Recall at precision 0.95", "Precision at 0.5", "Recall at 0.5"), rows)

@@ -1,12 +1,12 @@
 """The bundled slim YOLO beside Darknet-53, from a DEM file to a layer."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
 from fieldwalker.core.detection.detector import BUNDLED, Detector
-from fieldwalker.core.networks.yolo import Yolo
+from fieldwalker.core.networks.architectures import DarknetYolo
 from fieldwalker.engine.pool import stop_engines
 from fieldwalker.test.harness import run
 
@@ -14,10 +14,11 @@ TERRAINS = {"farmland": "slovenia_farmland_1m", "forest": "quebec_forest_1m"}
 
 
 def _darknet(path: Path) -> Path:
-    """Untrained, since its weights do not change its speed. It is run at a threshold of 1, so it measures no find."""
+    """Untrained, since its weights do not change its speed. At a threshold of 1 it has nothing to measure."""
     slim = Detector.load(BUNDLED)
-    network = Yolo(replace(slim.design, backbone="darknet53"))
-    replace(slim, design=network.design, takes_second_look=False, weights={}, graph=network.to_onnx()).save(path)
+    darknet = DarknetYolo(**asdict(slim.architecture) | {"backbone": "darknet53"})
+    graph = darknet.export(darknet.build())
+    replace(slim, architecture=darknet, uses_test_time_augmentation=False, weights={}, graph=graph).save(path)
     return path
 
 

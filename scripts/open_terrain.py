@@ -21,7 +21,6 @@ def open_terrain(index: int, coarsening: float) -> Array:
         heights = dem.read(dem.grid.window)
     if TERRAINS[index].name.startswith("se_"):
         sites = read_features(DATA / "terrain-open" / "se_moraine_outcrops_sites.gpkg").to_crs(dem.crs)
-        heights[
-            geometry_mask([site.buffer(20) for site in sites.shapes], heights.shape, dem.grid.transform, invert=True)
-        ] = np.nan
+        around = [site.buffer(20) for site in sites.shapes]
+        heights[geometry_mask(around, heights.shape, dem.grid.transform, invert=True)] = np.nan
     return heights

@@ -35,21 +35,21 @@ class MakeTrainingTiles(Algorithm):
             Text(
                 "CLASS_NAME",
                 tr("Class of all labels"),
-                help=tr("Such as mound, pit or kiln. Unset, it comes from the class field, or else is 'feature'."),
+                help=tr("Such as mound, pit or kiln. If empty, it comes from the class field, or else is 'feature'."),
             ),
-            Field("CLASS_FIELD", tr("Class field"), "LABELS", help=tr("Unset, a field called class is used.")),
+            Field("CLASS_FIELD", tr("Class field"), "LABELS", help=tr("If empty, a field called class is used.")),
             VectorLayer(
                 "NEGATIVES",
                 tr("Known false positives"),
                 [POINTS, POLYGONS],
-                help=tr("Earlier finds that proved wrong. Their tiles teach the detector to ignore them."),
+                help=tr("Earlier detections that proved wrong. Their tiles teach the detector to ignore them."),
             ),
             Area("MASK", tr("Ground to use"), help=tr("Polygons, or a raster that is neither 0 nor nodata there.")),
             Choices(
                 "CHANNELS",
                 tr("Channels"),
                 help=tr(
-                    "One to three. Unset: the three bulges, as in the bundled detector; for the paper, local dominance."
+                    "One to three. If empty, the three bulges are used, or local dominance with the paper's scaling."
                 ),
             ),
             Folder(
@@ -62,7 +62,7 @@ class MakeTrainingTiles(Algorithm):
                 "PRESET",
                 tr("Scaling"),
                 help=tr(
-                    "The paper stretches each tile on its own and uses no empty tiles. The default scaling is fixed."
+                    "By default it is fixed. Peck et al. (2026) stretch each tile on its own and use no empty tiles."
                 ),
                 advanced=True,
             ),
@@ -76,21 +76,24 @@ class MakeTrainingTiles(Algorithm):
                 advanced=True,
             ),
             Metres(
-                "CELL_SIZE", tr("Cell size"), help=tr("Unset: 1 m, unless the DEM is coarser than 2 m."), advanced=True
+                "CELL_SIZE",
+                tr("Cell size"),
+                help=tr("If empty, 1 m, unless the DEM is coarser than 2 m."),
+                advanced=True,
             ),
             Integer(
                 "TILE_SIZE", tr("Tile size (cells)"), help=tr("A multiple of 64. Tiles overlap by half."), advanced=True
             ),
             Number(
                 "MIN_LABEL_AREA",
-                tr("Least labelled area in a tile (m²)"),
+                tr("Minimum labelled area in a tile (m²)"),
                 help=tr("Tiles with less are left out."),
                 advanced=True,
             ),
             Number(
                 "EMPTY_SHARE",
                 tr("Empty tiles per labelled tile"),
-                help=tr("Unset: 0.3, or none for the paper."),
+                help=tr("If empty, a few are added, or none for the paper's scaling."),
                 advanced=True,
             ),
             Number(
@@ -100,13 +103,13 @@ class MakeTrainingTiles(Algorithm):
             Number(
                 "BLACK",
                 tr("Image value shown as black"),
-                help=tr("Unset: 0 for bytes, or else the least."),
+                help=tr("If empty, 0 for bytes, or else the lowest value."),
                 advanced=True,
             ),
             Number(
                 "WHITE",
                 tr("Image value shown as white"),
-                help=tr("Unset: 255 for bytes, or else the greatest."),
+                help=tr("If empty, 255 for bytes, or else the highest value."),
                 advanced=True,
             ),
             Seed(),

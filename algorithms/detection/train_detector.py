@@ -25,7 +25,7 @@ class TrainDetector(Algorithm):
         )
 
     def parameters(self) -> list[Parameter]:
-        usual = tr("Unset, it suits the network.")
+        usual = tr("If empty, a value is chosen for the network.")
         return [
             Files("TILES", tr("Training tiles"), help=tr("One set or several, from 'Make training tiles'.")),
             Flag(
@@ -36,14 +36,16 @@ class TrainDetector(Algorithm):
             Choice(
                 "ARCHITECTURE",
                 tr("Architecture"),
-                help=tr("Unset: maskrcnn, which draws outlines. yolo is faster, and predicts without PyTorch."),
+                help=tr(
+                    "If empty, maskrcnn is used, which draws outlines. yolo is faster, and predicts without PyTorch."
+                ),
             ),
             Choice(
                 "BACKBONE",
                 tr("Backbone"),
                 help=tr("For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim or the paper's darknet53."),
             ),
-            Integer("EPOCHS", tr("Epochs"), help=tr("Unset: 15 for maskrcnn, 30 for yolo and 8 to fine-tune.")),
+            Integer("EPOCHS", tr("Epochs"), help=usual),
             ModelFile("MODEL", tr("Model to start from"), help=tr("Such as one trained on simulated objects.")),
             Choice(
                 "PRESET",
@@ -51,8 +53,8 @@ class TrainDetector(Algorithm):
                 help=tr("The papers' networks and schedules are slow without a GPU."),
                 advanced=True,
             ),
-            Integer("BATCH_SIZE", tr("Batch size"), help=tr("Unset: 8, or 64 for the paper's YOLO."), advanced=True),
-            Number("LEARNING_RATE", tr("Learning rate"), decimals=6, help=usual, advanced=True),
+            Integer("BATCH_SIZE", tr("Batch size"), help=usual, advanced=True),
+            Number("LEARNING_RATE", tr("Learning rate"), decimals=7, help=usual, advanced=True),
             Flag("FLIPS", tr("Flip tiles"), help=tr("Turn it off if direction matters."), advanced=True),
             Choice(
                 "ROTATION",

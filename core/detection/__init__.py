@@ -1,1 +1,1 @@
-"""Neural detectors from tiles to finds, and what applies to the finds of any detector."""
+"""Neural detectors: their training tiles, their training, and the search with them."""

@@ -1,10 +1,11 @@
 """What a network is shown: one to three relief pictures of a DEM, or a ready-made image, as bytes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,36 +23,51 @@ from fieldwalker.core.relief.curvature import bulge
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.horizon import openness, sky_view_factor
 from fieldwalker.core.relief.local_relief import msrm, slrm
-from fieldwalker.core.relief.picture import Picture
-from fieldwalker.core.relief.render import dry_run
 from fieldwalker.core.relief.shading import hillshade, slope
 
-# Stored tiles and models name these, so what a name draws, and its stretch, must never change.
-RELIEF: dict[str, Callable[[Patch], Picture]] = {
-    "fine_bulge": partial(bulge, sigma=0.9, knee=0.02),
-    "medium_bulge": partial(bulge, sigma=2.2, knee=0.04),
-    "broad_bulge": partial(bulge, sigma=5.0, knee=0.07),
-    "local_dominance": local_dominance,
-    "msrm": msrm,
-    "slrm": slrm,
-    "slope": slope,
-    "hillshade": hillshade,
-    "sky_view_factor": sky_view_factor,
-    "positive_openness": openness,
-    "negative_openness": partial(openness, sign="negative"),
+
+class ReliefChannel(NamedTuple):
+    """An array function with all its settings, and the values that become the bytes 0 and 255.
+
+    It reads heights no farther from a cell than `reach` metres and `more_cells`.
+    """
+
+    draw: Callable[[Patch], Any]
+    black: float
+    white: float
+    reach: float = 0
+    more_cells: int = 1
+
+
+_HORIZON: dict[str, Any] = {"radius": 10.0, "directions": 16, "noise_removal": "none"}
+# Stored tiles and models name these, so their numbers must never change. They owe nothing to the dialogs' defaults.
+RELIEF = {
+    "fine_bulge": ReliefChannel(partial(bulge, sigma=0.9, knee=0.02), -4.5, 4.5, more_cells=4),
+    "medium_bulge": ReliefChannel(partial(bulge, sigma=2.2, knee=0.04), -4.5, 4.5, more_cells=8),
+    "broad_bulge": ReliefChannel(partial(bulge, sigma=5.0, knee=0.07), -4.5, 4.5, more_cells=16),
+    "local_dominance": ReliefChannel(
+        partial(local_dominance, min_radius=10.0, max_radius=20.0, observer_height=1.7), 0.5, 1.8, reach=20
+    ),
+    "msrm": ReliefChannel(partial(msrm, min_size=1.0, max_size=19.0, scaling=2.0), -0.5, 0.5, reach=19, more_cells=2),
+    "slrm": ReliefChannel(partial(slrm, radius=20.0), -2, 2, reach=20),
+    "slope": ReliefChannel(partial(slope, unit="degrees"), 51, 0),
+    "hillshade": ReliefChannel(partial(hillshade, azimuth=315.0, elevation=35.0, directions=1), 0, 1),
+    "sky_view_factor": ReliefChannel(partial(sky_view_factor, anisotropy="none", **_HORIZON), 0.6375, 1, reach=10),
+    "positive_openness": ReliefChannel(partial(openness, sign="positive", **_HORIZON), 60, 95, reach=10),
+    "negative_openness": ReliefChannel(partial(openness, sign="negative", **_HORIZON), 95, 60, reach=10),
 }
 BULGES = ("fine_bulge", "medium_bulge", "broad_bulge")
 IMAGE = "image"
 
 # A DEM this many times coarser than a model's cells no longer shows what the model knows.
-_MOST_ENLARGEMENT = 2.6
+_MAX_ENLARGEMENT = 2.6
 
 
 @dataclass(frozen=True)
 class Channels:
     """Names from RELIEF, or IMAGE once for each band. `cell` is in metres, or None for an image's own cells.
 
-    With `per_tile`, each tile is stretched from its own least to its greatest value.
+    With `per_tile`, each tile is stretched from its own minimum to its maximum value.
     """
 
     names: tuple[str, ...]
@@ -69,18 +85,22 @@ class Channels:
 
     @classmethod
     def from_header(cls, fields: dict[str, Any]) -> Self:
-        """As a file stores it."""
+        """The channels that a file describes. A ValueError means that they make no sense."""
         low, high = map(float, fields["image_range"])
         cell = None if fields["cell"] is None else float(fields["cell"])
-        if not (low < high and (fields["names"][0] == IMAGE if cell is None else 0.005 <= cell <= 1000)):
+        has_sound_cell = fields["names"][0] == IMAGE if cell is None else 0.005 <= cell <= 1000
+        if not (low < high and has_sound_cell):
             raise ValueError(fields)
         return cls(tuple(fields["names"]), cell, bool(fields["per_tile"]), (low, high))
 
     def __str__(self) -> str:
-        """In words."""
-        cells = tr(" in cells of {:g} m").format(self.cell) if self.cell else ""
-        stretch = tr(" from {:g} to {:g}").format(*self.image_range) if self.is_image else ""
-        return f"{', '.join(self.names)}{cells}" + (tr(", stretched per tile") if self.per_tile else stretch)
+        """Their names for a message, with the cell size and the stretch in brackets."""
+        details = [tr("cells of {:g} m").format(self.cell)] if self.cell else []
+        if self.per_tile:
+            details.append(tr("stretched per tile"))
+        elif self.is_image:
+            details.append(tr("stretched from {:g} to {:g}").format(*self.image_range))
+        return f"{', '.join(self.names)} ({'; '.join(details)})"
 
     @property
     def is_image(self) -> bool:
@@ -90,7 +110,10 @@ class Channels:
     @property
     def margin(self) -> int:
         """How many cells beyond a window its pictures depend on."""
-        return 0 if self.is_image else 1 + max(dry_run(RELIEF[name], self.cell or 1)[1] for name in self.names)
+        if self.is_image:
+            return 0
+        channels = [RELIEF[name] for name in self.names]
+        return 1 + max(math.ceil(each.reach / (self.cell or 1)) + each.more_cells for each in channels)
 
     @cached_property
     def blank(self) -> Array:
@@ -106,8 +129,8 @@ class Channels:
 
     def draw(self, patch: Patch) -> list[Array]:
         """Relief pictures on the scale of bytes, but not clipped, and NaN on nodata."""
-        pictures = (RELIEF[name](patch) for name in self.names)
-        return [_on_byte_scale(picture.values, *picture.on_screen) for picture in pictures]
+        channels = [RELIEF[name] for name in self.names]
+        return [_on_byte_scale(each.draw(patch).values, each.black, each.white) for each in channels]
 
     def to_bytes(self, pictures: Sequence[Array]) -> Array:
         """One tile, as it is stored and shown to a network."""
@@ -143,7 +166,7 @@ class Imagery:
 
     @property
     def dem(self) -> Dem:
-        """What is tiled."""
+        """The DEM, or the image's first band."""
         return self.bands[0]
 
     def pictures(self, tile: Tile, window: Window) -> list[Array]:
@@ -157,12 +180,12 @@ class Imagery:
 @contextmanager
 def open_bands(raster: RasterInput, is_image: bool) -> Iterator[list[Dem]]:
     """A DEM alone, or the bands of an image."""
-    with ExitStack() as stack:
-        yield (
-            stack.enter_context(open_image(raster))
-            if is_image
-            else [stack.enter_context(open_dem(raster, for_earthworks=True))]
-        )
+    if is_image:
+        with open_image(raster) as bands:
+            yield bands
+    else:
+        with open_dem(raster, for_earthworks=True) as dem:
+            yield [dem]
 
 
 def imagery_of(bands: list[Dem], channels: Channels) -> Imagery:
@@ -172,12 +195,12 @@ def imagery_of(bands: list[Dem], channels: Channels) -> Imagery:
         bands = (bands * count)[:count]
     if channels.cell is None or (channels.is_image and first.crs is None):
         return Imagery(channels, bands)
-    if first.cell > _MOST_ENLARGEMENT * channels.cell:
+    if first.cell > _MAX_ENLARGEMENT * channels.cell:
         raise FieldwalkerError(
             tr(
                 "The cells of {} are {:.3g} m wide, too coarse for a detector that works in cells of {:g} m. "
                 "Use a DEM of {:.2g} m or finer, or train a model on this one."
-            ).format(first.name, first.cell, channels.cell, _MOST_ENLARGEMENT * channels.cell)
+            ).format(first.name, first.cell, channels.cell, _MAX_ENLARGEMENT * channels.cell)
         )
     resampled = [band.resampled(channels.cell) for band in bands]
     if resampled[0] is not first:

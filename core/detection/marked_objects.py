@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -10,7 +11,7 @@ import shapely
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.verdicts import ORIGIN_FIELD, REJECTED, SEARCH_FIELD, TYPE_FIELD, UNSURE
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans, Geometries
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
@@ -27,41 +28,63 @@ _NONE = np.empty((0, VERTICES, 2))
 _RADIUS = "fieldwalker radius"
 
 
+class MarkedObjects(NamedTuple):
+    """Outlines in pixels, and the class of each; the empty name marks background.
+
+    `is_checked` tells the cells where the lack of an outline means that there is no object.
+    """
+
+    outlines: Array
+    names: list[str]
+    is_checked: Callable[[Window], Booleans] | None = None
+
+
 @dataclass(frozen=True)
-class Marking:
-    """Reads layers onto a DEM. A reviewed layer gives its accepted finds as labels, and its rejected as false."""
+class LabelReader:
+    """Reads layers onto a DEM. Of a reviewed layer, accepted detections are labels and rejected ones are false."""
 
     dem: Dem
-    in_mask: Callable[[Window], Array]
+    in_mask: Callable[[Window], Booleans]
     radius: float
+    radius_field: str | None
+    class_field: str | None
+    class_name: str | None
 
-    def objects(
-        self, layer: VectorInput | None, radius_field: str | None, class_field: str | None, class_name: str | None
-    ) -> tuple[Array, list[str]]:
+    def read(self, labels: VectorInput | None, negatives: VectorInput | None, negative_class: str) -> MarkedObjects:
+        """The labels, followed by the false positives under their own class name."""
+        outlines, names = self._labels(labels)
+        false = self._false_positives(labels, negatives)
+        names += [negative_class] * len(false)
+        return MarkedObjects(np.concatenate([outlines, false]), names, self._without_doubts(labels))
+
+    def _labels(self, layer: VectorInput | None) -> tuple[Array, list[str]]:
         """The labels' outlines and classes. A reviewer's type replaces the detector's class."""
         if layer is None:
             return _NONE, []
-        field = class_field or (None if class_name else find_column(layer, "class"))
-        is_typed = not (class_field or class_name) and is_reviewed(layer)
-        of_review = fields_among(layer, SEARCH_FIELD, ORIGIN_FIELD, *([TYPE_FIELD] if is_typed else []))
-        sites = read_labels(layer, {name for name in (radius_field, field, *of_review) if name})
+        field = self.class_field or (None if self.class_name else find_column(layer, "class"))
+        of_review = fields_among(layer, SEARCH_FIELD, ORIGIN_FIELD)
+        if not (self.class_field or self.class_name) and is_reviewed(layer):
+            of_review += fields_among(layer, TYPE_FIELD)
+        sites = read_labels(layer, {name for name in (self.radius_field, field, *of_review) if name})
         if not len(sites) and is_reviewed(layer):
             return _NONE, []
-        outlines, sites = self._outlined(sites, _radii(layer, sites, self.radius, radius_field))
+        outlines, sites = self._outlined(sites, _radii(layer, sites, self.radius, self.radius_field))
         names = class_names(sites, field or "class")
-        names[names == ""] = _class_of_the_rest(layer, sites, names, field) if field else class_name or UNNAMED
-        if is_inverted(self.dem.band) and not class_name:
+        names[names == ""] = _class_of_the_rest(layer, sites, names, field) if field else self.class_name or UNNAMED
+        if is_inverted(self.dem.band) and not self.class_name:
             return outlines, [f"inverted {name}" for name in names]
         return outlines, list(names)
 
-    def false_positives(self, labels: VectorInput | None, negatives: VectorInput | None) -> Array:
+    def _false_positives(self, labels: VectorInput | None, negatives: VectorInput | None) -> Array:
         """The outlines of `negatives`, and of the rejected among reviewed `labels`."""
-        layers = [each for each in (negatives, labels) if each and (each is negatives or is_reviewed(each))]
-        parts = (read_labels(layer, verdicts=[REJECTED]) for layer in layers[: 1 if negatives == labels else 2])
+        layers = [negatives] if negatives else []
+        if labels and labels != negatives and is_reviewed(labels):
+            layers.append(labels)
+        parts = (read_labels(layer, verdicts=[REJECTED]) for layer in layers)
         return np.concatenate([_NONE, *(self._outlined(sites, self.radius)[0] for sites in parts if len(sites))])
 
-    def without_doubts(self, labels: VectorInput | None) -> Callable[[Window], Array]:
-        """The mask, less the finds that nobody has ruled on. They may be real, so they are no background."""
+    def _without_doubts(self, labels: VectorInput | None) -> Callable[[Window], Booleans]:
+        """The mask, less the detections that nobody has ruled on. They may be real, so they are no background."""
         if labels is None or not is_reviewed(labels):
             return self.in_mask
         doubts = read_labels(labels, verdicts=(UNSURE, "")).to_crs(self.dem.grid.crs)
@@ -77,12 +100,13 @@ class Marking:
         shapes = with_area(sites.to_crs(dem.grid.crs).shapes, sites.columns[_RADIUS], dem)
         in_parts = shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON
         shapes[in_parts] = shapely.convex_hull(shapes[in_parts])
-        rings = (dem.grid.map_to_cells(shapely.get_coordinates(shape.exterior)) for shape in shapes)
-        outlines = np.array([respaced(np.stack([cols, rows], axis=1) + 0.5) for rows, cols in rings])
+        rings = (dem.grid.map_to_pixels(shapely.get_coordinates(shape.exterior)) for shape in shapes)
+        outlines = np.array([respaced(ring) for ring in rings])
         shown = np.array(list(map(self._is_shown, outlines, centres_of(outlines))))
         return outlines[shown], keep_searched(sites, shown, *place)
 
     def _is_shown(self, outline: Array, centre: Array) -> bool:
+        """Whether enough of an object's middle has heights and lies in the mask."""
         col, row = np.floor(centre).astype(int)
         if not self.dem.grid.window.holds(row, col):
             return False
@@ -101,14 +125,14 @@ def _radii(layer: VectorInput, sites: Features, radius: float, field: str | None
         raise FieldwalkerError(
             tr(
                 "The field '{}' of {} is not a radius in metres in every row. Fill it with numbers, or leave "
-                "RADIUS_FIELD unset."
+                "RADIUS_FIELD empty."
             ).format(field, vector_source(layer))
         )
     return radii
 
 
 def _class_of_the_rest(layer: VectorInput, sites: Features, names: Array, field: str) -> str:
-    """For labels without a class. One that was drawn among detections is taken for another of the commonest."""
+    """The class for labels without one: the commonest if they were drawn among detections, and else an error."""
     is_unnamed = names == ""
     if not is_unnamed.any():
         return ""

@@ -38,7 +38,7 @@ class NetworkDetector(TileDetector):
 
     def tiling(self, size: int | None) -> Tiling:
         """Tiles whose detections do not depend on their size."""
-        return Tiling(*self._scanner.tiling(size))
+        return self._scanner.tiling(size)
 
     def fingerprint(self) -> object:
         """The settings. The search adds the model's file."""

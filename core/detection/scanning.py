@@ -3,124 +3,82 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Booleans
 from fieldwalker.core.detection.channels import Imagery
-from fieldwalker.core.detection.detector import Detector, Finder
-from fieldwalker.core.detection.second_look import WEAKEST_CLAIM, least_first_score, second_look
+from fieldwalker.core.detection.detector import Detector
+from fieldwalker.core.detection.rescoring import min_first_score, rescore
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
-from fieldwalker.core.networks.design import COARSEST_STRIDE
-from fieldwalker.core.networks.outlines import Found, centres_of, network_input
+from fieldwalker.core.networks.outlines import Predictions, centres_of, network_input
+from fieldwalker.core.survey.search import Tiling
 
 # An object on a border may seem to lie on either side of it, so both sides report it and the better is kept.
 _BORDER = 3
-_CELLS_AT_ONCE = 2**20
-# Chips lie on a lattice of this size that is fixed to the map, since a network sees past any affordable margin.
-_CHIP = {"resnet50": 512, "resnet18": 512, "darknet53": 1024, "slim": 1024}
-# With this much more than the margin around it, the slim network says of a part of a chip what it says in the whole.
-_SLIM_SIGHT = 96
+_USUAL_TILE_SIZE = 1024
 
 
-class Tiling(NamedTuple):
-    """The side of the tiles, the lattice that they start on, and the heights that they need around them, in cells."""
-
-    size: int
-    lattice: int
-    halo: int
-
-
-@dataclass
 class Scanner:
-    """Cuts a tile into chips with a margin, as the model needs them, and gives its finds in cells of the grid."""
+    """Cuts a tile into chips, as the model needs them, and gives its predictions in pixels of the whole grid.
 
-    model: Detector
-    device: str
-    imagery: Imagery
-    threshold: float
-    find: Finder = field(init=False)
+    Chips lie on a lattice that is fixed to the map, since a network may see past any affordable margin.
+    """
 
-    def __post_init__(self) -> None:
-        self.find = self.model.finder(self.device)
+    def __init__(self, model: Detector, device: str, imagery: Imagery, threshold: float) -> None:
+        self.model, self.device, self.imagery, self.threshold = model, device, imagery, threshold
+        self._chips, self._predict = model.chips, model.predictor(device)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy, as on another machine, loads the network anew."""
         return Scanner, (self.model, self.device, self.imagery, self.threshold)
 
-    @property
-    def _is_like_training(self) -> bool:
-        """Whether chips must be the very size of the training tiles, on the paper's two offset grids."""
-        return self.model.channels.per_tile or self.model.design.is_stock
-
-    @property
-    def margin(self) -> int:
-        """The cells that a chip shows beyond those that it answers for."""
-        return self.model.tile_size // 4 if self._is_like_training else 16 * (int(self.model.widest / 32) + 2)
-
-    @property
-    def _chip(self) -> int:
-        """The side of the cells that a whole chip answers for."""
-        return self.model.tile_size // 2 if self._is_like_training else _CHIP[self.model.design.backbone]
-
-    @property
-    def _step(self) -> int:
-        """A chip may be cropped by multiples of this, and objects still meet the network's grids alike."""
-        return self._chip if self._is_like_training else COARSEST_STRIDE
-
-    @property
-    def _sight(self) -> int | None:
-        """The margin that a part of a chip needs to give the same scores as the whole. None if there is no such."""
-        is_local = self.model.design.backbone == "slim" and not self._is_like_training
-        return self.margin + _SLIM_SIGHT if is_local else None
-
     def tiling(self, wanted: int | None) -> Tiling:
-        """Tiles of about the wanted size, whose finds do not depend on that."""
-        unit = self._step if self._sight else self._chip
-        size = math.ceil((wanted or _CHIP["slim"]) / unit) * unit
-        margin = self._sight if self._sight and size % self._chip else self.margin
-        return Tiling(size, math.gcd(size, self._chip), margin + self.model.channels.margin)
+        """Tiles of about the wanted size, whose predictions do not depend on that."""
+        chips = self._chips
+        unit = chips.step if chips.sight else chips.size
+        size = math.ceil((wanted or _USUAL_TILE_SIZE) / unit) * unit
+        margin = chips.sight if chips.sight and size % chips.size else chips.margin
+        return Tiling(size, math.gcd(size, chips.size), margin + self.model.channels.margin)
 
-    def scan(self, tile: Tile, searched: Array) -> Found:
-        """The finds whose centres lie in the tile. Only chips with a `searched` cell are looked at."""
+    def scan(self, tile: Tile, searched: Booleans) -> Predictions:
+        """The objects whose centres lie in the tile. Only chips with a `searched` cell are looked at."""
         by_shape = defaultdict(list)
-        for core, chip in self._chips(tile.window, searched):
+        for core, chip in self._windows(tile.window, searched):
             by_shape[chip.rows, chip.cols].append((core, chip))
-        parts: list[Found] = []
+        parts: list[Predictions] = []
         for (rows, cols), alike in by_shape.items():
-            at_once = max(1, _CELLS_AT_ONCE // (rows * cols * (10 if self.model.design.is_stock else 2)))
+            at_once = max(1, self.model.architecture.cells_per_batch // (rows * cols))
             for start in range(0, len(alike), at_once):
-                parts += self._scan_chips(tile, *zip(*alike[start : start + at_once], strict=True))
-        found = Found.joined(parts)
-        return found.pick(found.scores >= self.threshold)
+                parts += self._scan_batch(tile, alike[start : start + at_once])
+        predictions = Predictions.joined(parts)
+        return predictions.pick(predictions.scores >= self.threshold)
 
-    def _chips(self, window: Window, searched: Array) -> Iterator[tuple[Window, Window]]:
-        """The cells that each chip answers for, and those that it shows."""
-        side, step = self._chip, self._step
-        above, before = (int(each) % side for each in np.add(window[:2], self.imagery.dem.grid.anchor))
-        rows, cols = (math.ceil(length / side) * side for length in (window.rows + above, window.cols + before))
-        for whole in Window(window.top - above, window.left - before, rows, cols).split(side):
+    def _windows(self, window: Window, searched: Booleans) -> Iterator[tuple[Window, Window]]:
+        """For each chip, the cells that it reports on and those that it shows, cropped to what is searched."""
+        size, margin, step, sight = self._chips
+        first_row, first_col = self.imagery.dem.grid.anchor
+        above, before = (window.top + first_row) % size, (window.left + first_col) % size
+        rows, cols = (math.ceil(length / size) * size for length in (window.rows + above, window.cols + before))
+        for whole in Window(window.top - above, window.left - before, rows, cols).split(size):
             part = whole.overlap(window)
             down, across = (np.flatnonzero(searched[part.inside(window)].any(axis=axis)) // step for axis in (1, 0))
             if len(down):
-                cropped = (down[0], across[0], down[-1] + 1 - down[0], across[-1] + 1 - across[0])
-                core = Window(*(int(each) * step for each in cropped)).moved(part.top, part.left)
-                yield core, core.grown(self._sight or self.margin).overlap(whole.grown(self.margin))
+                in_steps = (down[0], across[0], down[-1] + 1 - down[0], across[-1] + 1 - across[0])
+                core = Window(*(int(each) * step for each in in_steps)).moved(part.top, part.left)
+                yield core, core.grown(sight or margin).overlap(whole.grown(margin))
 
-    def _scan_chips(self, tile: Tile, cores: Sequence[Window], chips: Sequence[Window]) -> Iterator[Found]:
-        channels = self.model.channels
-        images = np.stack([channels.to_bytes(self.imagery.pictures(tile, chip)) for chip in chips])
+    def _scan_batch(self, tile: Tile, windows: Sequence[tuple[Window, Window]]) -> Iterator[Predictions]:
+        model, channels = self.model, self.model.channels
+        images = np.stack([channels.to_bytes(self.imagery.pictures(tile, chip)) for _, chip in windows])
         images = network_input(images, channels.levels)
-        least = least_first_score(self.threshold) if self.model.takes_second_look else self.threshold
-        # YOLO's weak claims help to place its strong ones, and a place must not depend on the threshold.
-        seen = self.find(images, WEAKEST_CLAIM if self.model.design.architecture == "yolo" else least)
-        for core, chip, image, found in zip(cores, chips, images, seen, strict=True):
-            found = found.pick(found.scores >= least)
-            corner = np.array([chip.left, chip.top])
-            found = found.pick(core.grown(_BORDER).holds(*(centres_of(found.outlines) + corner).T[::-1]))
-            if self.model.takes_second_look:
-                found = second_look(self.find, image, found, self.margin, self.threshold)
-            yield found._replace(outlines=found.outlines + corner)
+        min_score = min_first_score(self.threshold) if model.uses_test_time_augmentation else self.threshold
+        by_image = self._predict(images, model.architecture.decoding_score(min_score))
+        for (core, chip), image, predicted in zip(windows, images, by_image, strict=True):
+            own = predicted.pick(predicted.scores >= min_score)
+            own = own.pick(core.grown(_BORDER).holds_pixels(centres_of(own.outlines) + chip.origin))
+            if model.uses_test_time_augmentation:
+                own = rescore(self._predict, image, own, self._chips.margin, self.threshold)
+            yield own._replace(outlines=own.outlines + chip.origin)

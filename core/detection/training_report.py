@@ -1,53 +1,69 @@
 """The report of training a detector."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.detection.detector import Detector
-from fieldwalker.core.networks.appraisal import Appraisal
+from fieldwalker.core.detection.detector import BUNDLED, LOOK_ALIKE_CLASS
+from fieldwalker.core.detection.fine_tuning import Change
+from fieldwalker.core.detection.training_run import TrainingRun
+from fieldwalker.core.networks.evaluation import TileEvaluation
 from fieldwalker.core.networks.outlines import Example, centres_of
-from fieldwalker.core.networks.recipe import Recipe
 from fieldwalker.core.reports import charts, close_ups
-from fieldwalker.core.reports.page import Figure, Report, Table
+from fieldwalker.core.reports.page import Figure, Report, Table, names_if
 
 if TYPE_CHECKING:
-    from fieldwalker.core.networks.checkpoint import Progress
+    from fieldwalker.core.networks.checkpoint import History
 
-_CITATIONS = {
-    "maskrcnn": tr("Method: Peck et al. (2026), Advances in Archaeological Practice 14(2), with Mask R-CNN."),
-    "yolo": tr("Method: Berganzo-Besga et al. (2021), Remote Sensing 13(20), with YOLOv3."),
-}
 _MEASURES = {"precision": tr("Precision"), "recall": tr("Recall"), "f1": "F1"}
 _EXAMPLES = 9
+# A change in the hits by this share of the objects is more than chance.
+_NOTABLE_CHANGE = 0.1
 
 
-def training_report(
-    model: Detector,
-    recipe: Recipe,
-    state: "Progress",
-    result: Appraisal | None,
-    tiles: Sequence[Example],
-    is_test: bool,
-    settings: Mapping[str, object],
-    is_illustrated: bool,
-    shows_whole_tiles: bool,
-) -> Report:
-    """`result` is that of `tiles`: the test tiles, or else those for validation."""
-    figures = [_curves(state.history)] if is_illustrated else []
-    tables = [_epochs(state)]
-    side = tr("test") if is_test else tr("validation")
-    remarks = []
-    if result is None:
-        finding = tr("The detector is trained, but no labels were held out, so its accuracy is unknown.")
+def summary(run: TrainingRun) -> list[str]:
+    """A sentence on the detector's accuracy, and then any on what it gained and lost since the starting model."""
+    if run.evaluation is None:
+        text = tr("The detector is trained, but no labels were held out, so its accuracy is unknown.")
+    elif len(run.plan.test):
+        text = tr(
+            "On the test tiles the detector found {recall:.0%} of the labelled objects, and {precision:.0%} of its "
+            "detections were right."
+        )
     else:
-        scores = result.figures()
-        finding = tr(
-            "On the {} tiles the detector found {:.0%} of the labelled objects, and {:.0%} of its finds were right."
-        ).format(side, scores["recall"], scores["precision"])
+        text = tr(
+            "On the validation tiles the detector found {recall:.0%} of the labelled objects, and {precision:.0%} of "
+            "its detections were right."
+        )
+    sentences = [text.format(**run.figures())]
+    if run.plan.start is None:
+        return sentences
+    before, after = run.plan.start.classes, run.detector.classes
+    if added := [name for name in after if name not in (*before, LOOK_ALIKE_CLASS)]:
+        sentences.append(tr("New classes: {}.").format(", ".join(added)))
+    if dropped := [name for name in before if name not in (*after, LOOK_ALIKE_CLASS)]:
+        text = tr("Classes of the starting model that this one no longer finds: {}.")
+        sentences.append(text.format(", ".join(dropped)))
+    for each in run.changes:
+        if abs(each.hits_after - each.hits_before) > _NOTABLE_CHANGE * each.objects:
+            if each.hits_after < each.hits_before:
+                text = tr("Lost: of {} objects of the class {} ({}), it finds {}, and the starting model found {}.")
+            else:
+                text = tr("Gained: of {} objects of the class {} ({}), it finds {}, and the starting model found {}.")
+            sentences.append(text.format(each.objects, each.name, each.source, each.hits_after, each.hits_before))
+    return sentences
+
+
+def training_report(run: TrainingRun, show_coordinates: bool) -> Report:
+    """The page. It shows whole tiles and names files only with `show_coordinates`."""
+    finding, *remarks = summary(run)
+    figures = [_curves(run.history.epochs)]
+    tables = [_changes(run.changes)] if run.changes else []
+    if run.evaluation:
         remarks.append(
             tr(
                 "Tiles overlap, so an object counts up to four times. They were cut around labels, so a "
@@ -55,90 +71,113 @@ def training_report(
                 "these figures."
             )
         )
-        if not is_test:
-            remarks.append(tr("There were no test tiles. The validation tiles also chose the epoch, which flatters."))
-        rows = [
-            (name, *(f"{scores[prefix + measure]:.3f}" for measure in _MEASURES), ap)
-            for name, prefix, ap in ((tr("By object"), "", f"{scores['ap']:.3f}"), (tr("By pixel"), "pixel_", ""))
-        ]
-        caption = tr("At a threshold of {:g}. A find matches a label of its class at an IoU of 0.5.").format(
-            model.threshold
-        )
-        tables.insert(0, Table(tr("The {} tiles").format(side), ("", *_MEASURES.values(), "AP"), rows, caption))
-        figures += [_examples(result, tiles, model.threshold, shows_whole_tiles)] if is_illustrated else []
-    views = recipe.augmentation
+        if not len(run.plan.test):
+            remarks.append(
+                tr("There were no test tiles. The validation tiles also chose the epoch, so figures are optimistic.")
+            )
+        title = tr("The test tiles") if len(run.plan.test) else tr("The validation tiles")
+        tables.append(_accuracy(title, run.evaluation.figures(), run.detector.threshold))
+        figures.append(_examples(run.evaluation, run.plan.held_out, run.detector.threshold, show_coordinates))
+    tables.append(_epochs(run.history))
+    settings, citation = _settings(run, show_coordinates), run.plan.architecture.citation
+    return Report(tr("Detector training"), finding, remarks, figures, tables, settings, citation)
+
+
+def _settings(run: TrainingRun, shows_names: bool) -> dict[str, object]:
+    plan, settings, views = run.plan, run.plan.settings, run.plan.settings.augmentation
     shown = {
         tr("flips"): views.flips,
         tr("rotation"): views.rotation,
         tr("blur"): views.blurs,
         tr("small copies"): views.sizes[1:],
     }
-    known = {
-        tr("Network"): f"{model.design.architecture}, {model.design.backbone}",
-        tr("Channels"): model.channels,
-        tr("Classes"): ", ".join(model.classes),
-        tr("Epochs, batch and learning rate"): f"{recipe.epochs}, {recipe.batch_size}, {recipe.learning_rate:g}",
+    start = Path(plan.start.path) if plan.start else None
+    names = {tr("Tiles"): ", ".join(each.name for each in plan.sets), tr("Started from"): start and start.name}
+    counts = (f"{len(split):,}" for split in (plan.training, plan.validation, plan.test))
+    return {
+        tr("Network"): f"{plan.architecture.name}, {plan.architecture.backbone}",
+        tr("Channels"): run.detector.channels,
+        tr("Classes"): ", ".join(plan.classes),
+        tr("Epochs, batch and learning rate"): f"{settings.epochs}, {settings.batch_size}, {settings.learning_rate:g}",
         tr("Augmentation"): ", ".join(name for name, is_on in shown.items() if is_on) or tr("none"),
-        "SEED": recipe.seed,
+        "SEED": settings.seed,
+        **names_if(shows_names, names),
+        tr("Tiles for training, validation and the test"): ", ".join(counts),
+        "FINE_TUNE": tr("yes") if start == BUNDLED else None,
+        tr("Device"): run.hardware,
+        "PRESET": "paper" if plan.is_paper else "default",
     }
-    citation = _CITATIONS[model.design.architecture]
-    return Report(tr("Detector training"), finding, remarks, figures, tables, {**known, **settings}, citation)
 
 
-def _curves(history: list[dict[str, float]]) -> Figure:
-    epochs = np.arange(1, len(history) + 1)
+def _accuracy(title: str, figures: dict[str, float], threshold: float) -> Table:
+    rows = [
+        (tr("By object"), *(f"{figures[key]:.3f}" for key in _MEASURES), f"{figures['ap']:.3f}"),
+        (tr("By pixel"), *(f"{figures[f'pixel_{key}']:.3f}" for key in _MEASURES), ""),
+    ]
+    caption = tr("At a threshold of {:g}. A detection matches a label of its class at an IoU of 0.5.")
+    return Table(title, ("", *_MEASURES.values(), "AP"), rows, caption.format(threshold))
 
-    def line(key: str) -> tuple[np.ndarray, np.ndarray]:
-        return epochs, np.array([each[key] for each in history])
+
+def _changes(changes: Sequence[Change]) -> Table:
+    header = (tr("Class"), tr("Objects"), tr("Found before"), tr("Found now"), tr("False before"), tr("False now"))
+    rows = [(f"{name} ({source})", *counts) for name, source, *counts in changes]
+    caption = tr(
+        "Neither model learned from these tiles in this run. Simulated scenes show what was forgotten, but real "
+        "sites elsewhere may fare worse: score both models on some before you replace the old one."
+    )
+    return Table(tr("Gained and lost"), header, rows, caption)
+
+
+def _curves(epochs: list[dict[str, float]]) -> Figure:
+    def line(key: str) -> tuple[Array, Array]:
+        return np.arange(1, len(epochs) + 1), np.array([each[key] for each in epochs])
 
     panels = {tr("Training loss"): {tr("Loss"): line("loss")}}
-    if "f1" in history[0]:
-        for key, name in _MEASURES.items():
-            panels[tr("Validation {}").format(name if key == "f1" else name.lower())] = {
-                tr("By object"): line(key),
-                tr("By pixel"): line(f"pixel_{key}"),
-            }
+    if "f1" in epochs[0]:
+        titles = (tr("Validation precision"), tr("Validation recall"), tr("Validation F1"))
+        for key, title in zip(_MEASURES, titles, strict=True):
+            panels[title] = {tr("By object"): line(key), tr("By pixel"): line(f"pixel_{key}")}
     caption = tr("The loss should fall. If the validation figures still rise at the end, more epochs will help.")
     return Figure(tr("By epoch"), charts.line_panels(panels, tr("Epoch"), ""), caption)
 
 
-def _epochs(state: "Progress") -> Table:
-    keys = [key for key in ("loss", *_MEASURES, *(f"pixel_{key}" for key in _MEASURES)) if key in state.history[0]]
-    rows = [
-        (
-            tr("{} (kept)").format(epoch) if epoch == state.best_epoch else epoch,
-            *(f"{figures[key]:.3f}" for key in keys),
-        )
-        for epoch, figures in enumerate(state.history, start=1)
-    ]
-    header = [tr("Loss"), *_MEASURES.values(), *(tr("{} by pixel").format(name) for name in _MEASURES.values())][
-        : len(keys)
-    ]
-    return Table(
-        tr("Epochs"),
-        (tr("Epoch"), *header),
-        rows,
-        tr("All but the loss are of the validation tiles, at a score of 0.5."),
+def _epochs(history: "History") -> Table:
+    columns = {"loss": tr("Loss")}
+    if "f1" in history.epochs[0]:
+        columns |= _MEASURES
+        columns |= {f"pixel_{key}": tr("{} by pixel").format(name) for key, name in _MEASURES.items()}
+    rows = []
+    for epoch, figures in enumerate(history.epochs, start=1):
+        name = tr("{} (kept)").format(epoch) if epoch == history.best_epoch else epoch
+        rows.append((name, *(f"{figures[key]:.3f}" for key in columns)))
+    caption = tr("All but the loss are of the validation tiles, at a score of 0.5.")
+    return Table(tr("Epochs"), (tr("Epoch"), *columns.values()), rows, caption)
+
+
+def _examples(result: TileEvaluation, tiles: Sequence[Example], threshold: float, is_whole: bool) -> Figure:
+    detections = [each.outlines[each.scores >= threshold] for each in result.predictions]
+    label_counts = np.array([len(tile.classes) for tile in tiles])
+    mistakes = np.abs(np.array(list(map(len, detections))) - label_counts)
+    worst = [index for index in np.argsort(-mistakes, kind="stable")[: _EXAMPLES // 3] if mistakes[index]]
+    labelled = np.flatnonzero(label_counts)
+    chosen = list(dict.fromkeys([*worst, *labelled[:: max(1, len(labelled) // _EXAMPLES)]]))[:_EXAMPLES]
+    panels = [(tiles[index].image.mean(axis=0), tiles[index].outlines, detections[index]) for index in chosen]
+    if not is_whole:
+        panels = [_one_object(*panel) for panel in panels]
+    caption = tr(
+        "Labels are blue and detections red. Tiles with most mistakes come first. Ground is blank where it was used "
+        "for another purpose, such as training."
     )
-
-
-def _examples(result: Appraisal, tiles: Sequence[Example], threshold: float, is_whole: bool) -> Figure:
-    accepted = [found.outlines[found.scores >= threshold] for found in result.found]
-    labelled = np.array([len(tile.classes) for tile in tiles])
-    wrong = np.abs(np.array(list(map(len, accepted))) - labelled)
-    worst = [index for index in np.argsort(-wrong, kind="stable")[: _EXAMPLES // 3] if wrong[index]]
-    usual = np.flatnonzero(labelled)
-    chosen = list(dict.fromkeys([*worst, *usual[:: max(1, len(usual) // _EXAMPLES)]]))[:_EXAMPLES]
-    panels = [(tiles[index].image.mean(axis=0), tiles[index].outlines, accepted[index]) for index in chosen]
-    panels = panels if is_whole else [_one_object(*panel) for panel in panels]
-    caption = tr("Labels are blue and finds red. Tiles with most mistakes come first. Blank ground is of another side.")
     return Figure(tr("Example tiles"), close_ups.outlined_tiles(panels), caption)
 
 
-def _one_object(picture: Array, labels: Array, finds: Array) -> tuple[Array, Array, Array]:
-    """A close-up of the first label or find. A whole tile is a map to scale, on which one site places the others."""
-    first = np.concatenate([labels, finds])[0]
-    centre, side = centres_of(first[None])[0], min(int(1.8 * np.ptp(first, axis=0).max()) + 1, len(picture))
-    left, top = (centre - side / 2).astype(int).clip(0, len(picture) - side)
-    labels, finds = (each[np.abs(centres_of(each) - centre).max(axis=1) < side / 4] for each in (labels, finds))
-    return picture[top : top + side, left : left + side], labels - (left, top), finds - (left, top)
+def _one_object(picture: Array, labels: Array, detections: Array) -> tuple[Array, Array, Array]:
+    """A close-up of the first object. A whole tile is a map to scale, on which one site would place the others."""
+    first = np.concatenate([labels, detections])[0]
+    centre = centres_of(first[None])[0]
+    size = min(int(1.8 * np.ptp(first, axis=0).max()) + 1, len(picture))
+    left, top = (centre - size / 2).astype(int).clip(0, len(picture) - size)
+    labels, detections = (
+        each[np.abs(centres_of(each) - centre).max(axis=1) < size / 4] - (left, top) for each in (labels, detections)
+    )
+    return picture[top : top + size, left : left + size], labels, detections

@@ -1,1 +1,1 @@
-"""Neural detectors, on arrays alone. Only this package uses PyTorch, and YOLO predicts without it."""
+"""Neural networks that detect objects in images. Only this package uses PyTorch, and YOLO predicts without it."""

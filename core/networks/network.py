@@ -1,7 +1,7 @@
 """What the training loop needs of any architecture, and the device that it runs on."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -11,21 +11,25 @@ from torch import Tensor, nn
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.ranges import check_choice
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.design import Design
-from fieldwalker.core.networks.outlines import Found
+from fieldwalker.core.networks.architectures import Architecture
+from fieldwalker.core.networks.outlines import Predictions, Predictor
 
 
 def choose_device(name: str) -> torch.device:
     """The named device; for `auto`, the first there is of CUDA, Apple's MPS and the CPU."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    check_choice("DEVICE", name, ["auto", *available])
     if not available.get(name, True):
         raise FieldwalkerError(
             tr("PyTorch finds no {} device here. Set DEVICE to auto, or install its {} build.").format(name, name)
         )
     return torch.device(next(each for each, is_there in available.items() if is_there) if name == "auto" else name)
+
+
+def new_network(architecture: Architecture, seed: int = 0) -> "Network":
+    """A network with random weights, which are the same for the same seed."""
+    torch.manual_seed(seed)
+    return architecture.build()
 
 
 def fast_precision(device: torch.device) -> torch.dtype:
@@ -38,46 +42,51 @@ def fast_precision(device: torch.device) -> torch.dtype:
 
 
 class Network(nn.Module):
-    """A detector of some design. Images are floats, as `network_input` makes them."""
+    """An architecture in PyTorch. Images are floats, as `network_input` makes them."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.design = design
+        self.architecture = architecture
 
     def loss(self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array]) -> Tensor:
-        """How wrong it is about a batch."""
+        """The training loss of a batch."""
         raise NotImplementedError
 
-    def find(self, images: Array, least: float) -> list[Found]:
-        """The objects that score at least `least` in each image."""
+    def predict(self, images: Array, min_score: float) -> list[Predictions]:
+        """The objects that score `min_score` or more in each image."""
         raise NotImplementedError
 
-    def shared_finder(self) -> Callable[[Array, float], list[Found]]:
-        """`find` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
+    def shared_predictor(self) -> Predictor:
+        """`predict` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
         turn = nullcontext() if self.device.type == "cpu" else threading.Lock()
 
-        def find(images: Array, least: float) -> list[Found]:
+        def predict(images: Array, min_score: float) -> list[Predictions]:
             torch.set_num_threads(1)
             with turn:
-                return self.find(images, least)
+                return self.predict(images, min_score)
 
-        return find
+        return predict
 
     @property
     def device(self) -> torch.device:
         """Where its weights are."""
         return next(self.parameters()).device
 
+    @property
+    def hardware(self) -> str:
+        """Its device and the precision of its convolutions there, such as `cpu, float32`."""
+        return f"{self.device.type}, {str(fast_precision(self.device)).removeprefix('torch.')}"
+
     def move_to(self, device: torch.device) -> None:
         """Put its weights on a device, in the order that convolutions read fastest."""
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def on_device(self, images: Array | Tensor) -> Tensor:
-        """Images where, and as, its weights are."""
+        """Images on the device of its weights, and in their memory order."""
         return torch.as_tensor(images, device=self.device).contiguous(memory_format=torch.channels_last)
 
     def mixed_precision(self) -> AbstractContextManager[Any]:
-        """For the convolutions only: boxes and losses need all their digits."""
+        """A context for the convolutions only, since boxes and losses need all their digits."""
         precision = fast_precision(self.device)
         is_mixed = precision != torch.float32
         return torch.autocast(self.device.type, precision if is_mixed else torch.bfloat16, enabled=is_mixed)
@@ -87,7 +96,7 @@ class Network(nn.Module):
         return {name: np.array(value.detach().cpu().contiguous().numpy()) for name, value in self.state_dict().items()}
 
     def set_weights(self, weights: Mapping[str, Array]) -> None:
-        """Take the weights of a network of the same design."""
+        """Take the weights of a network of the same architecture."""
         self.load_state_dict({name: torch.from_numpy(np.array(value)) for name, value in weights.items()})
 
     def class_rows(self) -> dict[str, Array]:
@@ -97,7 +106,8 @@ class Network(nn.Module):
     def inherit(self, other: "Network", other_class_of: Sequence[int]) -> None:
         """Start from a network with other classes. `other_class_of` gives its number for each of ours, or -1."""
         weights, theirs, their_rows = self.weights(), other.weights(), other.class_rows()
-        for name, ours in self.class_rows().items():
-            for own, inherited in [(-1, -1), *((own, each) for own, each in enumerate(other_class_of) if each >= 0)]:
-                weights[name][ours == own] = theirs[name][their_rows[name] == inherited]
+        shared = {own: inherited for own, inherited in enumerate(other_class_of) if inherited >= 0} | {-1: -1}
+        for name, our_rows in self.class_rows().items():
+            for own, inherited in shared.items():
+                weights[name][our_rows == own] = theirs[name][their_rows[name] == inherited]
         self.set_weights(theirs | {name: weights[name] for name in their_rows})

@@ -1,15 +1,19 @@
-"""Objects as networks see them: outlines of a fixed number of vertices, as x and y in cells from a tile's corner."""
+"""Objects as networks see them: outlines of a fixed number of vertices, as x and y in pixels."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Booleans, Geometries
+from fieldwalker.core.geo.grid import cells_to_pixels
 
 VERTICES = 48
 _TURN = np.arange(VERTICES) * 2 * np.pi / VERTICES
 CIRCLE = np.stack([np.cos(_TURN), np.sin(_TURN)], axis=1)
+# Evaluation follows the precision-recall curve down to this score.
+MIN_SCORE = 0.05
 
 
 class Example(NamedTuple):
@@ -20,22 +24,26 @@ class Example(NamedTuple):
     classes: Array
 
 
-class Found(NamedTuple):
-    """What a network saw in one image."""
+class Predictions(NamedTuple):
+    """The objects that a network predicts in one image."""
 
     outlines: Array
     scores: Array
     classes: Array
 
     @classmethod
-    def joined(cls, parts: list["Found"]) -> "Found":
-        """All finds of any number of parts."""
+    def joined(cls, parts: list["Predictions"]) -> "Predictions":
+        """The rows of any number of parts, in order."""
         nothing = cls(np.empty((0, VERTICES, 2)), np.empty(0), np.empty(0, dtype=np.int64))
         return cls(*(np.concatenate(column) for column in zip(nothing, *parts, strict=True)))
 
-    def pick(self, rows: Array) -> "Found":
-        """The finds that a mask or indices name."""
-        return Found(*(column[rows] for column in self))
+    def pick(self, rows: Array) -> "Predictions":
+        """The rows that a mask or indices name."""
+        return Predictions(*(column[rows] for column in self))
+
+
+# Takes a batch of `network_input` and a minimum score, and gives the predictions for each image.
+Predictor = Callable[[Array, float], list[Predictions]]
 
 
 def network_input(images: Array, levels: Array) -> Array:
@@ -47,8 +55,13 @@ def network_input(images: Array, levels: Array) -> Array:
 
 
 def boxes_of(outlines: Array) -> Array:
-    """Left, top, right and bottom."""
+    """The left, top, right and bottom of each outline."""
     return np.concatenate([outlines.min(axis=1), outlines.max(axis=1)], axis=1)
+
+
+def is_at_edge(boxes: Array, size: int) -> Booleans:
+    """Which boxes reach the edge of a square tile."""
+    return np.asarray((boxes.min(axis=1) < 1.5) | (boxes.max(axis=1) > size - 1.5))
 
 
 def centres_of(outlines: Array) -> Array:
@@ -67,12 +80,13 @@ def ellipses(centres: Array, sizes: Array) -> Array:
 
 def respaced(ring: Array) -> Array:
     """A closed ring of any number of vertices as an outline."""
+    # shapely.line_interpolate_point takes four to six times as long.
     along = np.append(0, np.cumsum(np.hypot(*np.diff(ring, axis=0).T)))
     steps = np.arange(VERTICES) * along[-1] / VERTICES
     return np.stack([np.interp(steps, along, axis) for axis in ring.T], axis=1)
 
 
-def polygons_of(outlines: Array) -> Array:
+def polygons_of(outlines: Array) -> Geometries:
     """Valid polygons, each in one piece."""
     shapes = np.asarray(shapely.polygons(outlines)) if len(outlines) else np.empty(0, dtype=object)
     invalid = ~shapely.is_valid(shapes)
@@ -80,12 +94,13 @@ def polygons_of(outlines: Array) -> Array:
     return shapes
 
 
-def masks_of(outlines: Array, rows: int, cols: int) -> Array:
+def masks_of(outlines: Array, rows: int, cols: int) -> Booleans:
     """For each outline, which cells have their centre in it."""
+    # rasterio.features.rasterize takes three times as long on tiles of up to 256 cells.
     masks = np.zeros((len(outlines), rows, cols), dtype=bool)
     corners = np.clip(boxes_of(outlines) + np.array([0, 0, 1, 1]), 0, [cols, rows, cols, rows]).astype(int)
     for mask, shape, (left, top, right, bottom) in zip(masks, polygons_of(outlines), corners, strict=True):
         shapely.prepare(shape)
-        y, x = np.ogrid[top:bottom, left:right]
-        mask[top:bottom, left:right] = shapely.contains_xy(shape, x + 0.5, y + 0.5)
+        centres = cells_to_pixels(*np.meshgrid(np.arange(top, bottom), np.arange(left, right), indexing="ij"))
+        mask[top:bottom, left:right] = shapely.contains_xy(shape, centres[..., 0], centres[..., 1])
     return masks

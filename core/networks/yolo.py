@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,18 +12,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.design import COARSEST_STRIDE, Design
+from fieldwalker.core.networks.architectures import COARSEST_STRIDE, Yolo
 from fieldwalker.core.networks.network import Network
-from fieldwalker.core.networks.outlines import Found
-from fieldwalker.core.networks.yolo_grid import claims, decode
+from fieldwalker.core.networks.outlines import Predictions
+from fieldwalker.core.networks.yolo_grid import anchor_targets, decode
 
 # At the start next to nothing is an object, or the many empty cells would swamp the first steps.
 _FIRST_OBJECTNESS = -7.0
 
 
-def _conv(before: int, after: int, size: int = 3, stride: int = 1, leak: float = 0.0, spread: int = 1) -> nn.Module:
+def _conv(before: int, after: int, size: int = 3, stride: int = 1, leak: float = 0.0, dilation: int = 1) -> nn.Module:
     return nn.Sequential(
-        nn.Conv2d(before, after, size, stride, spread * (size // 2), spread, bias=False),
+        nn.Conv2d(before, after, size, stride, dilation * (size // 2), dilation, bias=False),
         nn.BatchNorm2d(after),
         nn.LeakyReLU(leak, inplace=True) if leak else nn.ReLU(inplace=True),
     )
@@ -33,18 +34,34 @@ class _Residual(nn.Sequential):
         return features + super().forward(features)  # type: ignore[no-any-return,no-untyped-call]
 
 
-def _slim(channels: int) -> tuple[list[nn.Module], list[nn.Module], list[nn.Module], list[nn.Module]]:
-    """Earthworks are small and plain, so it keeps a finer grid than Darknet with a hundredth of the weights."""
+class Layers(NamedTuple):
+    """Stages go down in scale, and necks come back up, each joined by the coarser one through a lift.
+
+    Tops lie between the necks and the heads, and end in `widths` channels. Each list starts at the finest scale.
+    """
+
+    stages: list[nn.Module]
+    necks: list[nn.Module]
+    lifts: list[nn.Module]
+    tops: list[nn.Module]
+    widths: tuple[int, int, int]
+
+
+def slim_layers(channels: int) -> Layers:
+    """The layers of the slim YOLO."""
     stages: list[nn.Module] = [
         nn.Sequential(_conv(channels, 16, stride=2), _conv(16, 32, stride=2), _Residual(_conv(32, 32))),
         nn.Sequential(_conv(32, 64, stride=2), _Residual(_conv(64, 64), _conv(64, 64))),
-        nn.Sequential(_conv(64, 96, stride=2), _Residual(_conv(96, 96), _conv(96, 96, spread=2))),
+        nn.Sequential(_conv(64, 96, stride=2), _Residual(_conv(96, 96), _conv(96, 96, dilation=2))),
     ]
     necks = [_conv(32 + 16, 32), nn.Sequential(_conv(64 + 32, 64, 1), _conv(64, 64)), _conv(96, 96, 1)]
-    return stages, necks, [_conv(64, 16, 1), _conv(96, 32, 1)], [nn.Identity() for _ in range(3)]
+    lifts = [_conv(64, 16, 1), _conv(96, 32, 1)]
+    return Layers(stages, necks, lifts, tops=[nn.Identity() for _ in range(3)], widths=(32, 64, 96))
 
 
-def _darknet(channels: int) -> tuple[list[nn.Module], list[nn.Module], list[nn.Module], list[nn.Module]]:
+def darknet_layers(channels: int) -> Layers:
+    """The layers of the published YOLOv3."""
+
     def conv(before: int, after: int, size: int = 3, stride: int = 1) -> nn.Module:
         return _conv(before, after, size, stride, leak=0.1)
 
@@ -62,36 +79,39 @@ def _darknet(channels: int) -> tuple[list[nn.Module], list[nn.Module], list[nn.M
         stage(1024, 4),
     ]
     necks = [neck(256 + 128, 128), neck(512 + 256, 256), neck(1024, 512)]
-    return stages, necks, [conv(256, 128, 1), conv(512, 256, 1)], [conv(width, 2 * width) for width in (128, 256, 512)]
+    lifts = [conv(256, 128, 1), conv(512, 256, 1)]
+    tops = [conv(width, 2 * width) for width in (128, 256, 512)]
+    return Layers(stages, necks, lifts, tops, widths=(256, 512, 1024))
 
 
-class Yolo(Network):
-    """Stages go down in scale. Necks come back up, each joined by the one below through a lift."""
+class YoloNetwork(Network):
+    """Some layers with a head for each of their three scales."""
 
-    def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        is_slim = design.backbone == "slim"
-        parts = (_slim if is_slim else _darknet)(design.channels)
-        self.stages, self.necks, self.lifts, self.tops = (nn.ModuleList(part) for part in parts)
-        heads = [
-            nn.Conv2d(width, 3 * (5 + design.classes), 1) for width in ((32, 64, 96) if is_slim else (256, 512, 1024))
-        ]
+    architecture: Yolo
+
+    def __init__(self, architecture: Yolo, layers: Layers) -> None:
+        super().__init__(architecture)
+        self.stages, self.necks = nn.ModuleList(layers.stages), nn.ModuleList(layers.necks)
+        self.lifts, self.tops = nn.ModuleList(layers.lifts), nn.ModuleList(layers.tops)
+        per_anchor = 5 + architecture.classes
+        heads: list[Any] = [nn.Conv2d(width, 3 * per_anchor, 1) for width in layers.widths]
         for head in heads:
             nn.init.normal_(head.weight, std=0.01)
-            head.bias.data.zero_()[4 :: 5 + design.classes] = _FIRST_OBJECTNESS  # type: ignore[union-attr]
+            nn.init.zeros_(head.bias)
+            head.bias.data[4::per_anchor] = _FIRST_OBJECTNESS
         self.heads = nn.ModuleList(heads)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """The three grids, finest first."""
         features, grids = [], list[Tensor]()
         for stage in self.stages:
-            features.append(images := stage(images))
+            images = stage(images)
+            features.append(images)
         joined = features[2]
         for scale in (2, 1, 0):
             if scale < 2:
-                joined = torch.cat(
-                    [features[scale], functional.interpolate(self.lifts[scale](joined), scale_factor=2)], 1
-                )
+                lifted = functional.interpolate(self.lifts[scale](joined), scale_factor=2)
+                joined = torch.cat([features[scale], lifted], 1)
             joined = self.necks[scale](joined)
             grids.insert(0, self.heads[scale](self.tops[scale](joined)))
         return grids
@@ -101,41 +121,42 @@ class Yolo(Network):
         with self.mixed_precision():
             grids = self(self.on_device(images))
         total = images.new_zeros(())
-        for grid, claimed in zip(grids, claims(self.design, outlines, classes, *images.shape[2:]), strict=True):
-            places, is_due, boxes, kinds = (torch.as_tensor(each, device=self.device) for each in claimed)
+        by_scale = anchor_targets(self.architecture, outlines, classes, *images.shape[2:])
+        for grid, targets in zip(grids, by_scale, strict=True):
+            places, is_positive, boxes, kinds = (torch.as_tensor(each, device=self.device) for each in targets)
             grid = grid.permute(0, 2, 3, 1).unflatten(3, (3, -1))
             image, anchor, row, col = places.T
             values = grid[image, row, col, anchor].float()
-            # All places count as empty, and then those that may claim an object are taken back.
+            # All places count as empty, and then those that may predict an object are taken back.
             total = total + functional.softplus(grid[..., 4].float()).sum() - functional.softplus(values[:, 4]).sum()
-            truth = functional.one_hot(kinds, self.design.classes).float()
+            truth = functional.one_hot(kinds, self.architecture.classes).float()
             wrong_class = functional.binary_cross_entropy_with_logits(values[:, 5:], truth, reduction="none").sum(1)
             wrong_box = ((values[:, :4] - boxes).abs() * values.new_tensor([0.4, 0.4, 1.5, 1.5])).sum(1)
-            total = total + (is_due * functional.softplus(-values[:, 4])).sum()
-            total = total + ((wrong_class + wrong_box) * torch.where(is_due, 0.6, 0.03)).sum()
+            total = total + (is_positive * functional.softplus(-values[:, 4])).sum()
+            total = total + ((wrong_class + wrong_box) * torch.where(is_positive, 0.6, 0.03)).sum()
         return total / (4 * (sum(map(len, outlines)) + len(images)))
 
-    def find(self, images: Array, least: float) -> list[Found]:
-        """The objects that score at least `least` in each image."""
+    def predict(self, images: Array, min_score: float) -> list[Predictions]:
+        """The objects that score `min_score` or more in each image."""
         with torch.no_grad(), self.mixed_precision():
             grids = self(self.on_device(images))
-        return decode(self.design, [grid.float().cpu().numpy() for grid in grids], least)
+        return decode(self.architecture, [grid.float().cpu().numpy() for grid in grids], min_score)
 
     def class_rows(self) -> dict[str, Array]:
         """The heads' rows."""
-        rows = np.tile(np.arange(-5, self.design.classes).clip(-1), 3)
+        rows = np.tile(np.arange(-5, self.architecture.classes).clip(-1), 3)
         return {f"heads.{scale}.{part}": rows for scale in range(3) for part in ("weight", "bias")}
 
     def to_onnx(self) -> bytes:
         """The network for ONNX Runtime, for any number of images of any size."""
-        plain = Yolo(self.design).eval()
+        plain = self.architecture.build().eval()
         plain.set_weights(self.weights())
         free = torch.export.Dim
         sides = {0: free("images"), 2: COARSEST_STRIDE * free("rows"), 3: COARSEST_STRIDE * free("cols")}
         for name in ("torch.onnx", "onnxscript"):
             logging.getLogger(name).setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
-            example = (torch.zeros(2, self.design.channels, 128, 160),)
+            example = (torch.zeros(2, self.architecture.channels, 128, 160),)
             program = torch.onnx.export(plain, example, dynamic_shapes=(sides,), dynamo=True, verbose=False)
         model = program.model_proto  # type: ignore[union-attr]
         # The exporter notes stack traces, which would give away the user's folders.

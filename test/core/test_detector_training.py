@@ -39,8 +39,7 @@ def test_a_very_small_model_finds_objects_planted_elsewhere(network, kilns, tmp_
     assert page.count("<img") == 2 and "(kept)" in page and "By pixel" in page and str(tmp_path) not in page
     for tile_size in (None, 96):
         figures = searched(tmp_path, kilns.other_dem, kilns.other_labels, model, tile_size=tile_size)
-        # So short a training ranks well, but how many look-alikes pass 0.5 varies with the seed and the processor.
-        assert figures["recall"] > 0.9 and figures["ap"] > 0.9 and figures["precision"] > 0.5
+        assert figures["recall"] > 0.9 and figures["ap"] > 0.9 and figures["precision"] > 0.8
         assert figures["mean_iou"] > 0.7
     assert set(read_vector(tmp_path / "found.gpkg")[1]["class"]) == {"kiln"}
 

@@ -36,7 +36,7 @@ def uses(tmp_path_factory):
 
     def read_tiles(path):
         with open_tile_sets([path]) as (tiles,):
-            return [tiles.tile(index) for index in range(len(tiles.sides))]
+            return [tiles.tile(index) for index in range(len(tiles.splits))]
 
     return {
         "mound_forest": lambda path: classify_mounds(folder / "candidates.gpkg", path, folder / "a.gpkg"),

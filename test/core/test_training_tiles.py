@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.core.detection.channels import RELIEF
+from fieldwalker.core.detection.channels import RELIEF, Channels
 from fieldwalker.core.detection.making_tiles import make_training_tiles
 from fieldwalker.core.detection.tile_set import open_tile_sets
 from fieldwalker.core.detection.yolo_labels import parse_labels, read_yolo_folder
+from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.networks.outlines import boxes_of, centres_of
 from fieldwalker.core.relief.render import render
 from fieldwalker.core.simulation.inversion import invert_dem
@@ -22,14 +24,14 @@ from awkward import BAD, VARIANTS
 from helpers import MOUNDS, NORTH, WEST, mound_centres, mound_field, read_raster, write_raster, write_vector
 
 STORED = Path(__file__).parents[1] / "stored"
-ONE_SIDE = {"validation_share": 0, "test_share": 0}
+ONE_SPLIT = {"validation_share": 0, "test_share": 0}
 
 
 def made(folder, *inputs, **settings):
-    """The set's header, and its tiles with their sides."""
+    """The set's header, and its tiles with their splits."""
     make_training_tiles(*inputs, output=folder / "set.fwtiles", **settings)
     with open_tile_sets([folder / "set.fwtiles"]) as (tiles,):
-        return tiles, [(side, tiles.tile(index)) for index, side in enumerate(tiles.sides)]
+        return tiles, [(split, tiles.tile(index)) for index, split in enumerate(tiles.splits)]
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def field(tmp_path):
 
 
 def test_points_become_circles_on_their_mounds(field, tmp_path):
-    header, [(_, tile)] = made(tmp_path, *field, radius_field="r", class_field="kind", **ONE_SIDE)
+    header, [(_, tile)] = made(tmp_path, *field, radius_field="r", class_field="kind", **ONE_SPLIT)
     order = np.argsort(centres_of(tile.outlines)[:, 0])
     assert np.allclose(
         boxes_of(tile.outlines[order]), sorted([x - r, y - r, x + r, y + r] for x, y, r, _ in MOUNDS), atol=0.1
@@ -55,7 +57,7 @@ def test_points_become_circles_on_their_mounds(field, tmp_path):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_labels_lie_on_their_objects_in_any_dem(variant, field, tmp_path):
-    _, tiles = made(tmp_path, VARIANTS[variant](tmp_path), field[1], empty_share=0, **ONE_SIDE)
+    _, tiles = made(tmp_path, VARIANTS[variant](tmp_path), field[1], empty_share=0, **ONE_SPLIT)
     seen = [tile.image[2, int(y), int(x)] for _, tile in tiles for x, y in centres_of(tile.outlines)]
     assert len(seen) >= 4 and min(seen) > 170
     assert np.allclose(np.concatenate([np.ptp(tile.outlines, axis=1) for _, tile in tiles]), 16, rtol=0.06)
@@ -67,12 +69,46 @@ def test_bad_dems_are_refused(message, field, tmp_path):
         made(tmp_path, BAD[message](tmp_path), field[1])
 
 
+# Four cells of `rippled_mound` on the scale of bytes, in cells of 1 m and of 0.5 m, as models of format 1 learned them.
+PINNED_CELLS = ([30, 26, 38, 3], [34, 37, 25, 60])
+PINNED = {
+    "fine_bulge": ([183.71, 152.84, 146.94, 143.24], [183.71, 152.84, 146.94, 143.24]),
+    "medium_bulge": ([202.71, 173.44, 147.69, 147.83], [202.71, 173.44, 147.69, 147.83]),
+    "broad_bulge": ([197.35, 182.16, 114.37, 140.39], [197.35, 182.16, 114.37, 140.39]),
+    "local_dominance": ([197.97, 151.04, 101.43, 98.08], [169.14, 127.33, 104.25, 98.08]),
+    "msrm": ([177.1, 147.56, 128.23, 131.54], [170.58, 150.8, 131.4, 133.92]),
+    "slrm": ([179.71, 154.95, 130.8, 131.33], [182.48, 157.74, 133.49, 126.41]),
+    "slope": ([242.03, 219.8, 240.7, 242.89], [229.12, 185.63, 226.47, 230.83]),
+    "hillshade": ([154.84, 163.96, 143.77, 140.06], [163.08, 178.78, 140.93, 133.64]),
+    "sky_view_factor": ([252.25, 226.37, 238.46, 245.28], [249.5, 197.4, 221.58, 235.58]),
+    "positive_openness": ([227.84, 208.24, 212.78, 214.76], [235.91, 191.63, 205.4, 210.04]),
+    "negative_openness": ([75.52, 63.57, 46.64, 45.05], [113.81, 94.17, 59.25, 53.7]),
+}
+
+
+def rippled_mound():
+    rows, cols = np.indices((64, 64))
+    mound = 0.8 * np.exp(-((rows - 30) ** 2 + (cols - 34) ** 2) / 50)
+    return (mound + 0.1 * np.sin(rows / 2 + cols / 3) + 0.03 * cols).astype("f4")
+
+
 @pytest.mark.parametrize("name", RELIEF)
-def test_a_channel_is_the_relief_visualisation_on_a_fixed_scale(name, field, tmp_path):
-    look = render(RELIEF[name], field[0], tmp_path / "relief.tif").legends["output"]
-    expected = ((read_raster(tmp_path / "relief.tif") - look.low) / (look.high - look.low)).clip(0, 1)
-    _, [(_, tile)] = made(tmp_path, *field, channels=[name], **ONE_SIDE)
-    assert np.abs(tile.image[0] - 255 * expected).max() < 0.51
+def test_a_channel_shows_what_stored_models_learned_from(name, tmp_path):
+    for cell, expected in zip((1.0, 0.5), PINNED[name], strict=True):
+        (values,) = Channels((name,), cell).draw(Patch.of(rippled_mound(), cell))
+        assert values[PINNED_CELLS] == pytest.approx(expected, abs=0.02)
+    dem = write_raster(tmp_path / "dem.tif", rippled_mound())
+    labels = write_vector(tmp_path / "labels.gpkg", [shapely.Point(WEST + 34, NORTH - 30)])
+    _, [(_, tile)] = made(tmp_path, dem, labels, channels=[name], tile_size=64)
+    assert tile.image[0][PINNED_CELLS] == pytest.approx(np.clip(PINNED[name][0], 0, 255), abs=0.52)
+
+
+@pytest.mark.parametrize("cell", [0.25, 0.7, 1, 2, 3, 6.4])
+@pytest.mark.parametrize("name", RELIEF)
+def test_a_channel_reads_no_farther_than_its_margin(name, cell):
+    channels, window, read = Channels((name,), cell), Window(0, 0, 2, 2), []
+    channels.draw(Patch(lambda part: read.append(part) or np.zeros(part[2:], "f4"), window, window, cell))
+    assert read and all(window.grown(channels.margin).contains(part) for part in read)
 
 
 def test_the_paper_stretches_each_tile_and_nodata_does_not_spoil_it(field, tmp_path):
@@ -84,7 +120,7 @@ def test_the_paper_stretches_each_tile_and_nodata_does_not_spoil_it(field, tmp_p
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_no_ground_and_so_no_object_is_on_two_sides(seed, tmp_path):
+def test_no_ground_and_so_no_object_is_in_two_splits(seed, tmp_path):
     """Each square of 4 cells has its own colour, so a tile's colours say which ground it shows."""
     squares = np.indices((160, 160)).repeat(4, 1).repeat(4, 2) + 1
     image = write_raster(tmp_path / "image.tif", np.concatenate([squares, squares[:1]]).astype("u1"))
@@ -92,20 +128,20 @@ def test_no_ground_and_so_no_object_is_on_two_sides(seed, tmp_path):
     labels = write_vector(tmp_path / "labels.gpkg", shapely.points(places * (1, -1) + (WEST, NORTH)))
     _, tiles = made(tmp_path, image, labels, channels=["image"], tile_size=128, radius=6, seed=seed)
     ground, objects = [set(), set(), set()], [set(), set(), set()]
-    for side, tile in tiles:
+    for split, tile in tiles:
         colours = tile.image[0].astype(int) * 256 + tile.image[1]
-        ground[side] |= set(np.unique(colours)) - {0}
-        objects[side] |= {colours[int(y), int(x)] for x, y in centres_of(tile.outlines)}
+        ground[split] |= set(np.unique(colours)) - {0}
+        objects[split] |= {colours[int(y), int(x)] for x, y in centres_of(tile.outlines)}
     assert sum(map(len, ground)) == len(set.union(*ground))
     assert sum(map(len, objects)) == 100 and all(7 <= len(each) <= 13 for each in objects[1:])
 
 
-def test_empty_tiles_false_positives_the_least_area_and_a_mask(field, tmp_path):
+def test_empty_tiles_false_positives_the_minimum_area_and_a_mask(field, tmp_path):
     dem = write_raster(tmp_path / "wide.tif", np.pad(mound_field(), ((0, 400), (0, 400)), "reflect"))
     wrong = write_vector(tmp_path / "wrong.gpkg", [shapely.Point(WEST + 500, NORTH - 500)])
 
     def counts(**settings):
-        header, tiles = made(tmp_path, dem, field[1], **{"tile_size": 128, "empty_share": 0} | ONE_SIDE | settings)
+        header, tiles = made(tmp_path, dem, field[1], **{"tile_size": 128, "empty_share": 0} | ONE_SPLIT | settings)
         return (
             sum(len(tile.classes) > 0 for _, tile in tiles),
             sum(len(tile.classes) == 0 for _, tile in tiles),
@@ -137,7 +173,7 @@ def test_labels_on_an_inverted_dem_get_an_inverted_class(field, tmp_path):
 def test_a_float_image_keeps_its_range_in_the_set(field, tmp_path):
     render("relief.local_relief.msrm", field[0], tmp_path / "msrm.tif")
     header, [(_, tile)] = made(
-        tmp_path, tmp_path / "msrm.tif", field[1], channels=["image"], black=0, white=0.5, **ONE_SIDE
+        tmp_path, tmp_path / "msrm.tif", field[1], channels=["image"], black=0, white=0.5, **ONE_SPLIT
     )
     assert header.channels.image_range == (0, 0.5)
     assert np.abs(tile.image[0] - (read_raster(tmp_path / "msrm.tif") * 510).clip(0, 255)).max() < 0.51
@@ -167,10 +203,10 @@ def test_yolo_labels_go_out_and_come_back(kilns, tmp_path):
     zipfile.ZipFile(tmp_path / "yolo.zip").extractall(tmp_path / "yolo")
     header, after = made(tmp_path, yolo_folder=tmp_path / "yolo", tile_size=128)
     assert header.classes == ["kiln"] and len(after) == len(before)
-    originals = {tile.image.tobytes(): (side, tile) for side, tile in before}
-    for side, tile in after:
-        first_side, first = originals[tile.image.tobytes()]
-        assert side == first_side
+    originals = {tile.image.tobytes(): (split, tile) for split, tile in before}
+    for split, tile in after:
+        first_split, first = originals[tile.image.tobytes()]
+        assert split == first_split
         assert np.allclose(boxes_of(tile.outlines), boxes_of(first.outlines).clip(0, 128), atol=0.01)
 
 
@@ -227,9 +263,9 @@ def test_the_papers_validation_set_is_read_whole_and_split_by_sheet(real_data):
 
 
 def test_tiles_of_format_1_are_what_this_release_makes(field, tmp_path):
-    _, tiles = made(tmp_path, *field, class_field="kind", tile_size=64, empty_share=0, min_label_area=150, **ONE_SIDE)
+    _, tiles = made(tmp_path, *field, class_field="kind", tile_size=64, empty_share=0, min_label_area=150, **ONE_SPLIT)
     with open_tile_sets([STORED / "tiles_format_1.fwtiles"]) as (stored,):
-        assert stored.classes == ["cairn", "mound"] and len(stored.sides) == len(tiles)
+        assert stored.classes == ["cairn", "mound"] and len(stored.splits) == len(tiles)
         for index, (_, tile) in enumerate(tiles):
             assert np.abs(stored.tile(index).image.astype(int) - tile.image).max() <= 1
             assert np.allclose(stored.tile(index).outlines, tile.outlines)

@@ -147,7 +147,7 @@ def test_an_empty_choice_of_channels_is_the_default_as_the_dialog_sends_it(kilns
     )
 
 
-def test_finds_without_a_score_are_still_drawn(kilns):
+def test_detections_without_a_score_are_still_drawn(kilns):
     values = {"INPUT": str(kilns.dem), "DETECTIONS": str(kilns.labels), "OUTPUT": TEMPORARY}
     processing.runAndLoadResults("fieldwalker:filterdetections", values)
     (layer,) = QgsProject.instance().mapLayers().values()
