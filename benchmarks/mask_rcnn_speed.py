@@ -7,8 +7,8 @@ from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
 from fieldwalker.core.networks.network import choose_device
-from fieldwalker.test.harness import run
 from fieldwalker.core.networks.settings import batches_per_epoch
+from fieldwalker.test.harness import run
 
 SIDE, TILE, BATCH = 2000, 256, 8
 # Two grids of tiles, the second offset by half a tile.

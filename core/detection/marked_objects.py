@@ -11,7 +11,7 @@ import shapely
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.verdicts import ORIGIN_FIELD, REJECTED, SEARCH_FIELD, TYPE_FIELD, UNSURE
-from fieldwalker.core.arrays import Array, Booleans, Geometries
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window

@@ -1,6 +1,4 @@
-import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +15,7 @@ from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.simulation import scene_objects
 from fieldwalker.core.simulation.builder import SceneBuilder
 from fieldwalker.core.simulation.inversion import invert_dem
-from fieldwalker.core.simulation.kinds import KINDS, LOOK_ALIKES
+from fieldwalker.core.simulation.kinds import KINDS
 from fieldwalker.core.simulation.land_use import add_fields, add_track, irregular_parcels, rectangular_parcels
 from fieldwalker.core.simulation.placement import keep_apart
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
