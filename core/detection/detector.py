@@ -15,7 +15,7 @@ from fieldwalker.core.detection.channels import Channels
 from fieldwalker.core.feedback import log
 from fieldwalker.core.learning.model_file import arrays_under, damaged_model, read_model, write_model
 from fieldwalker.core.networks.architectures import COARSEST_STRIDE, Architecture, Chips, stored_architecture
-from fieldwalker.core.networks.outlines import Predictor
+from fieldwalker.core.networks.outlines import Predictors
 from fieldwalker.core.networks.requirement import require_pytorch
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Detector:
         }
         arrays = {f"weights/{name}": value for name, value in self.weights.items()}
         arrays["onnx"] = np.frombuffer(self.graph, dtype=np.uint8)
-        write_model(path, _KIND, header, arrays, is_packed=False)
+        write_model(path, _KIND, header, arrays, is_packed=False, version=self.architecture.model_format)
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
@@ -114,8 +114,8 @@ class Detector:
             raise damaged_model(self.path) from error
         return network
 
-    def predictor(self, device: str) -> Predictor:
-        """A predictor for any number of threads. If the architecture has a runtime, only a GPU needs PyTorch."""
+    def predictors(self, device: str) -> Predictors:
+        """Predictors for any number of threads. If the architecture has a runtime, only a GPU needs PyTorch."""
         if device in ("auto", "cpu"):
             try:
                 if runtime := self.architecture.runtime(self.graph):
@@ -129,4 +129,4 @@ class Detector:
 
         network.move_to(choose_device(device))
         log.info(tr("Predicting on the device {}.").format(network.device.type))
-        return network.shared_predictor()
+        return network.shared_predictors()

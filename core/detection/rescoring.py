@@ -1,5 +1,11 @@
-"""Test-time augmentation: a score becomes the mean over eight turned and mirrored views of the object."""
+"""Test-time augmentation: a score becomes the mean over turned and mirrored views of the object.
 
+Views are taken in rounds. The final score is capped by the first score, and at the mean after each round plus that
+round's gain. The caps seldom bind, and they let an object be dropped as soon as it cannot reach the threshold, without
+making its score depend on the threshold.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +14,9 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.networks.outlines import Predictions, Predictor, centres_of, ellipses
 
+_MIN_SCORE_IN_A_VIEW = 0.01
+_OBJECTS_AT_ONCE = 16
+
 
 class _View(NamedTuple):
     across: bool = False
@@ -15,59 +24,79 @@ class _View(NamedTuple):
     transposed: bool = False
 
 
-# Views are taken in rounds. The final score is capped at the first score plus _MAX_FIRST_GAIN, and at the mean after
-# each round plus that round's gain. The caps seldom bind, and they let an object be dropped as soon as it cannot reach
-# the threshold, without making its score depend on the threshold.
-_MAX_FIRST_GAIN = 0.35
-_ROUNDS = (
-    ([_View(across=True, down=True, transposed=True)], 0.25),
-    ([_View(down=True)], 0.2),
-    ([_View(across=True, transposed=True), _View(across=True)], 0.15),
-    ([_View(), _View(transposed=True), _View(down=True, transposed=True), _View(across=True, down=True)], 1.0),
+class Rescoring(NamedTuple):
+    """Each of the `rounds` has views and a gain. The first cap is `factor` times the first score, plus `first_gain`.
+
+    Objects below `min_score` keep their first score. A scout's score does not count as a view's.
+    """
+
+    rounds: Sequence[tuple[Sequence[_View], float]]
+    factor: float = 1
+    first_gain: float = 0
+    min_score: float = 0
+    is_after_scout: bool = False
+
+    def min_first_score(self, threshold: float) -> float:
+        """Below this, no views can bring an object up to the threshold."""
+        return min(threshold, max((threshold - self.first_gain) / self.factor, self.min_score))
+
+    def rescore(
+        self, predict: Predictor, image_of: Callable[[Window], Array], first: Predictions, margin: int, threshold: float
+    ) -> Predictions:
+        """The predictions with new scores and places, less some that cannot reach the threshold.
+
+        Each view shows `margin` cells to all sides.
+        """
+        is_weak = first.scores < self.min_score
+        strong, parts = first.pick(~is_weak), [first.pick(is_weak)]
+        for start in range(0, len(strong.scores), _OBJECTS_AT_ONCE):
+            outlines, scores, _ = (column[start : start + _OBJECTS_AT_ONCE] for column in strong)
+            objects = [_Object(self, image_of, *each, margin) for each in zip(outlines, scores, strict=True)]
+            for views, gain in self.rounds:
+                if not objects:
+                    break
+                images = np.stack([each.image(view) for each in objects for view in views])
+                by_image = iter(predict(images, _MIN_SCORE_IN_A_VIEW))
+                for each in objects:
+                    each.add_round([(view, next(by_image)) for view in views], gain)
+                objects = [each for each in objects if each.cap >= threshold]
+            parts += [each.mean() for each in objects]
+        return Predictions.joined(parts)
+
+
+EIGHT_VIEWS = Rescoring(
+    rounds=(
+        ([_View(across=True, down=True, transposed=True)], 0.25),
+        ([_View(down=True)], 0.2),
+        ([_View(across=True, transposed=True), _View(across=True)], 0.15),
+        ([_View(), _View(transposed=True), _View(down=True, transposed=True), _View(across=True, down=True)], 1.0),
+    ),
+    first_gain=0.35,
+    min_score=0.1,
 )
-_MIN_SCORE_TO_RESCORE = 0.1
-_MIN_SCORE_IN_A_VIEW = 0.01
-_OBJECTS_AT_ONCE = 16
-
-
-def min_first_score(threshold: float) -> float:
-    """Below this, no other views can bring an object up to the threshold."""
-    return min(threshold, max(threshold - _MAX_FIRST_GAIN, _MIN_SCORE_TO_RESCORE))
-
-
-def rescore(predict: Predictor, image: Array, first: Predictions, margin: int, threshold: float) -> Predictions:
-    """The predictions for an image with new scores and places, less some that cannot reach the threshold."""
-    is_weak = first.scores < _MIN_SCORE_TO_RESCORE
-    strong, parts = first.pick(~is_weak), [first.pick(is_weak)]
-    for start in range(0, len(strong.scores), _OBJECTS_AT_ONCE):
-        outlines, scores, _ = (column[start : start + _OBJECTS_AT_ONCE] for column in strong)
-        objects = [_Object(image, outline, score, margin) for outline, score in zip(outlines, scores, strict=True)]
-        for views, gain in _ROUNDS:
-            if not objects:
-                break
-            images = np.stack([each.image(view) for each in objects for view in views])
-            by_image = iter(predict(images, _MIN_SCORE_IN_A_VIEW))
-            for each in objects:
-                each.add_round([(view, next(by_image)) for view in views], gain)
-            objects = [each for each in objects if each.cap >= threshold]
-        parts += [each.mean() for each in objects]
-    return Predictions.joined(parts)
+AFTER_SCOUT = Rescoring(
+    rounds=(([_View()], 0.25), ([_View(across=True, down=True, transposed=True)], 1.0)),
+    factor=4,
+    is_after_scout=True,
+)
 
 
 class _Object:
     """What the views so far say of one object. `cap` is the highest score that it can still get."""
 
-    def __init__(self, image: Array, outline: Array, score: float, margin: int) -> None:
+    def __init__(
+        self, rescoring: Rescoring, image_of: Callable[[Window], Array], outline: Array, score: float, margin: int
+    ) -> None:
         self._size = 2 * margin
         self._centre = centres_of(outline[None])[0]
-        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), 2)
+        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), 4 if rescoring.is_after_scout else 2)
         # Off centre, so that each view meets the network's grid differently too.
-        left, top = np.floor(self._centre).astype(int) - margin + 1
-        self._window = Window(top, left, self._size, self._size)
-        self._chip = np.nan_to_num([self._window.cut_from(band) for band in image])
+        left, top = np.floor(self._centre).astype(int).tolist()
+        self._window = Window(top - margin + 1, left - margin + 1, self._size, self._size)
+        self._chip = image_of(self._window)
         self._matches: list[Predictions] = []
-        self._scores = [score]
-        self.cap = score + _MAX_FIRST_GAIN
+        self._scores = [] if rescoring.is_after_scout else [score]
+        self.cap = rescoring.factor * score + rescoring.first_gain
 
     def image(self, view: _View) -> Array:
         mirrored: Array = self._chip[:, :: -1 if view.down else 1, :: -1 if view.across else 1]

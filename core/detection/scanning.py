@@ -3,21 +3,25 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from fieldwalker.core.arrays import Booleans
+from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.detection.channels import Imagery
 from fieldwalker.core.detection.detector import Detector
-from fieldwalker.core.detection.rescoring import min_first_score, rescore
+from fieldwalker.core.detection.rescoring import AFTER_SCOUT, EIGHT_VIEWS
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
+from fieldwalker.core.networks.architectures import SCOUT_STEP
 from fieldwalker.core.networks.outlines import Predictions, centres_of, network_input
 from fieldwalker.core.survey.search import Tiling
 
 # An object on a border may seem to lie on either side of it, so both sides report it and the better is kept.
 _BORDER = 3
 _USUAL_TILE_SIZE = 1024
+# The views of a scout's candidate reach this many cells farther than the margin of its chips.
+_MORE_CONTEXT = 16
 
 
 class Scanner:
@@ -28,7 +32,9 @@ class Scanner:
 
     def __init__(self, model: Detector, device: str, imagery: Imagery, threshold: float) -> None:
         self.model, self.device, self.imagery, self.threshold = model, device, imagery, threshold
-        self._chips, self._predict = model.chips, model.predictor(device)
+        self._chips, (self._predict, scout) = model.chips, model.predictors(device)
+        # Without views, the main network would only judge what the scout has seen the same way up.
+        self._scout = scout if model.uses_test_time_augmentation else None
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy, as on another machine, loads the network anew."""
@@ -40,6 +46,8 @@ class Scanner:
         unit = chips.step if chips.sight else chips.size
         size = math.ceil((wanted or _USUAL_TILE_SIZE) / unit) * unit
         margin = chips.sight if chips.sight and size % chips.size else chips.margin
+        if self._scout:
+            margin = max(margin, self._view_margin + _BORDER + 1)
         return Tiling(size, math.gcd(size, chips.size), margin + self.model.channels.margin)
 
     def scan(self, tile: Tile, searched: Booleans) -> Predictions:
@@ -70,14 +78,33 @@ class Scanner:
                 yield core, core.grown(sight or margin).overlap(whole.grown(margin))
 
     def _scan_batch(self, tile: Tile, windows: Sequence[tuple[Window, Window]]) -> Iterator[Predictions]:
-        model, channels = self.model, self.model.channels
-        images = np.stack([channels.to_bytes(self.imagery.pictures(tile, chip)) for _, chip in windows])
-        images = network_input(images, channels.levels)
-        min_score = min_first_score(self.threshold) if model.uses_test_time_augmentation else self.threshold
-        by_image = self._predict(images, model.architecture.decoding_score(min_score))
+        model, rescoring = self.model, AFTER_SCOUT if self._scout else EIGHT_VIEWS
+        images = np.stack([self._image(tile, chip, SCOUT_STEP if self._scout else 1) for _, chip in windows])
+        min_score = rescoring.min_first_score(self.threshold) if model.uses_test_time_augmentation else self.threshold
+        by_image = (self._scout or self._predict)(images, model.architecture.decoding_score(min_score))
         for (core, chip), image, predicted in zip(windows, images, by_image, strict=True):
             own = predicted.pick(predicted.scores >= min_score)
-            own = own.pick(core.grown(_BORDER).holds_pixels(centres_of(own.outlines) + chip.origin))
-            if model.uses_test_time_augmentation:
-                own = rescore(self._predict, image, own, self._chips.margin, self.threshold)
-            yield own._replace(outlines=own.outlines + chip.origin)
+            own = own._replace(outlines=own.outlines + chip.origin)
+            own = own.pick(core.grown(_BORDER).holds_pixels(centres_of(own.outlines)))
+            if self._scout:
+                own = rescoring.rescore(
+                    self._predict, partial(self._image, tile), own, self._view_margin, self.threshold
+                )
+            elif model.uses_test_time_augmentation:
+                own = rescoring.rescore(
+                    self._predict, partial(_cut, image, chip), own, self._chips.margin, self.threshold
+                )
+            yield own
+
+    @property
+    def _view_margin(self) -> int:
+        return self._chips.margin + _MORE_CONTEXT
+
+    def _image(self, tile: Tile, window: Window, step: int = 1) -> Array:
+        channels = self.model.channels
+        return network_input(channels.to_bytes(self.imagery.pictures(tile, window, step)), channels.levels)
+
+
+def _cut(image: Array, chip: Window, window: Window) -> Array:
+    """A window of a chip's image, which is level beyond the chip."""
+    return np.nan_to_num([window.moved(-chip.top, -chip.left).cut_from(band) for band in image])

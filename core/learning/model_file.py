@@ -12,17 +12,25 @@ from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.archive import get_array, put_array, put_header
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "model.json"
 _MOST_BYTES = 2**30
 
 
 def write_model(
-    path: Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array], is_packed: bool = True
+    path: Path,
+    kind: str,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    is_packed: bool = True,
+    version: int = 1,
 ) -> None:
-    """Write a model. The same model gives the same bytes. Without `is_packed`, arrays are not compressed."""
+    """Write a model. The same model gives the same bytes. Without `is_packed`, arrays are not compressed.
+
+    `version` is the oldest format that can hold it, so that an older Fieldwalker reads all that it can.
+    """
     with zipfile.ZipFile(path, "w") as archive:
-        put_header(archive, _HEADER, {"format": FORMAT_VERSION, "kind": kind, **header})
+        put_header(archive, _HEADER, {"format": version, "kind": kind, **header})
         for name, array in arrays.items():
             put_array(archive, name, array, None if is_packed else 0)
 

@@ -13,7 +13,8 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_choice
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.outlines import Predictor
+from fieldwalker.core.networks.onnx_graph import to_onnx
+from fieldwalker.core.networks.outlines import Predictors
 from fieldwalker.core.networks.settings import SMALL_COPIES, Augmentation, TrainingSettings, batches_per_epoch
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # The sides of a network's input are multiples of this.
 COARSEST_STRIDE = 32
+# A scout sees one row and one column in so many.
+SCOUT_STEP = 2
 
 
 class Chips(NamedTuple):
@@ -43,7 +46,7 @@ class Chips(NamedTuple):
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's shape. `anchors` are nine widths and heights in cells, smallest first."""
+    """A network's shape. `anchors` are nine widths and heights in cells, smallest first. Some kinds ignore them."""
 
     backbone: str
     channels: int
@@ -66,6 +69,8 @@ class Architecture:
     # Whether its outlines are only the ellipses in boxes, and not traced.
     draws_boxes: ClassVar[bool] = False
     suits_test_time_augmentation: ClassVar[bool] = False
+    # The first model format that knows it.
+    model_format: ClassVar[int] = 1
 
     def build(self) -> "Network":
         """The network in PyTorch, with random weights."""
@@ -82,8 +87,8 @@ class Architecture:
         """A trained network in the form that `runtime` takes, if it has one."""
         return b""
 
-    def runtime(self, exported: bytes) -> Predictor | None:
-        """A predictor for the CPU that needs no PyTorch, if it has one."""
+    def runtime(self, exported: bytes) -> Predictors | None:
+        """Predictors for the CPU that need no PyTorch, if it has any."""
         return None
 
     def chips(self, tile_size: int, widest: float) -> Chips:
@@ -143,7 +148,7 @@ class StockMaskRcnn(MaskRcnn):
 
 
 class Yolo(Architecture):
-    """What the kinds of YOLOv3 share. `strides` are the cells per step at each of its three scales."""
+    """What the kinds of YOLO share. `strides` are the cells per step at each of YOLOv3's three scales."""
 
     name = "yolo"
     citation = tr("Method: Berganzo-Besga et al. (2021), Remote Sensing 13(20), with YOLOv3.")
@@ -160,13 +165,13 @@ class Yolo(Architecture):
 
     def export(self, network: Any) -> bytes:
         """Its graph in ONNX."""
-        return bytes(network.to_onnx())
+        return to_onnx(network, [COARSEST_STRIDE])
 
-    def runtime(self, exported: bytes) -> Predictor:
+    def runtime(self, exported: bytes) -> Predictors:
         """Its graph in ONNX Runtime."""
         from fieldwalker.core.networks.yolo_grid import YoloRuntime
 
-        return YoloRuntime(self, exported).predict
+        return Predictors(YoloRuntime(self, exported).predict)
 
     def decoding_score(self, min_score: float) -> float:
         """A box is averaged with its weak neighbours, so those are always decoded."""
@@ -208,8 +213,39 @@ class DarknetYolo(Yolo):
         return YoloNetwork(self, darknet_layers(self.channels))
 
 
+class Cascade(Yolo):
+    """The bundled detector's. A tiny scout sweeps the ground, and a larger network judges only what it points at."""
+
+    backbones = ("cascade",)
+    usual_settings = TrainingSettings(epochs=30, learning_rate=2e-3)
+    suits_test_time_augmentation = True
+    model_format = 2
+
+    def build(self) -> "Network":
+        """The scout and the main network."""
+        from fieldwalker.core.networks.cascade import CascadeNetwork
+
+        return CascadeNetwork(self)
+
+    def export(self, network: Any) -> bytes:
+        """Both networks in one ONNX graph."""
+        return to_onnx(network, [COARSEST_STRIDE, COARSEST_STRIDE // SCOUT_STEP])
+
+    def runtime(self, exported: bytes) -> Predictors:
+        """Its graph in ONNX Runtime."""
+        from fieldwalker.core.networks.cascade_grid import CascadeRuntime
+
+        runtime = CascadeRuntime(self.channels, exported)
+        return Predictors(runtime.predict, runtime.scout)
+
+    def chips(self, tile_size: int, widest: float) -> Chips:
+        """Nothing farther than 128 cells beyond the margin changes its scores."""
+        chips = super().chips(tile_size, widest)
+        return chips._replace(sight=chips.margin + 128)
+
+
 # Of those that fit what the user asks for, the first is chosen.
-ARCHITECTURES: list[type[Architecture]] = [MaskRcnn, StockMaskRcnn, SlimYolo, DarknetYolo]
+ARCHITECTURES: list[type[Architecture]] = [MaskRcnn, StockMaskRcnn, SlimYolo, DarknetYolo, Cascade]
 NAMES = dict.fromkeys(each.name for each in ARCHITECTURES)
 BACKBONES = dict.fromkeys(backbone for each in ARCHITECTURES for backbone in each.backbones)
 

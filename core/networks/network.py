@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,40 @@ from torch import Tensor, nn
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
 from fieldwalker.core.networks.architectures import Architecture
-from fieldwalker.core.networks.outlines import Predictions, Predictor
+from fieldwalker.core.networks.outlines import Predictions, Predictor, Predictors
 
 
 def choose_device(name: str) -> torch.device:
-    """The named device; for `auto`, the first there is of CUDA, Apple's MPS and the CPU."""
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """The named device; for `auto`, the first of CUDA, Apple's MPS and the CPU on which a small network trains."""
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        for gpu in (each for each, is_there in available.items() if is_there):
+            if not (fault := _fault_of(gpu)):
+                return torch.device(gpu)
+            log.warning(tr("The {} device does not work with this PyTorch, so it is not used: {}").format(gpu, fault))
+        return torch.device("cpu")
     if not available.get(name, True):
         raise FieldwalkerError(
             tr("PyTorch finds no {} device here. Set DEVICE to auto, or install its {} build.").format(name, name)
         )
-    return torch.device(next(each for each, is_there in available.items() if is_there) if name == "auto" else name)
+    if name in available and (fault := _fault_of(name)):
+        message = tr("The {} device does not work with this PyTorch. Set DEVICE to auto. The error was: {}")
+        raise FieldwalkerError(message.format(name, fault))
+    return torch.device(name)
+
+
+@cache
+def _fault_of(gpu: str) -> str:
+    """Why a convolution and its gradient fail on a GPU, or nothing. A build may see a card that it has no code for."""
+    try:
+        weight = torch.ones(4, 4, 3, 3, device=gpu, requires_grad=True)
+        total = nn.functional.conv2d(torch.ones(1, 4, 8, 8, device=gpu), weight).sum()
+        (gradient,) = torch.autograd.grad(total, weight)
+        return "" if bool((gradient == 36).all()) else tr("Its results are wrong.")
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def new_network(architecture: Architecture, seed: int = 0) -> "Network":
@@ -56,16 +79,21 @@ class Network(nn.Module):
         """The objects that score `min_score` or more in each image."""
         raise NotImplementedError
 
-    def shared_predictor(self) -> Predictor:
-        """`predict` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
+    def predictors(self) -> Predictors:
+        """`predict`, and its scout if it has one."""
+        return Predictors(self.predict)
+
+    def shared_predictors(self) -> Predictors:
+        """`predictors` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
         turn = nullcontext() if self.device.type == "cpu" else threading.Lock()
 
-        def predict(images: Array, min_score: float) -> list[Predictions]:
+        def in_turn(predict: Predictor, images: Array, min_score: float) -> list[Predictions]:
             torch.set_num_threads(1)
             with turn:
-                return self.predict(images, min_score)
+                return predict(images, min_score)
 
-        return predict
+        main, scout = self.predictors()
+        return Predictors(partial(in_turn, main), scout and partial(in_turn, scout))
 
     @property
     def device(self) -> torch.device:

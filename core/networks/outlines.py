@@ -46,6 +46,13 @@ class Predictions(NamedTuple):
 Predictor = Callable[[Array, float], list[Predictions]]
 
 
+class Predictors(NamedTuple):
+    """A network's predictor, and a much quicker one for its candidates if it has one. That takes coarser images."""
+
+    main: Predictor
+    scout: Predictor | None = None
+
+
 def network_input(images: Array, levels: Array) -> Array:
     """Bytes as floats around 0. Level ground, nodata and a network's own padding then all look alike."""
     values = images.astype(np.float32)

@@ -1,9 +1,6 @@
 """YOLOv3 (Redmon and Farhadi 2018): three scales, three anchors each, and logistic outputs."""
 
-import logging
-import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,26 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.architectures import COARSEST_STRIDE, Yolo
+from fieldwalker.core.networks.architectures import Yolo
+from fieldwalker.core.networks.layers import Residual, convolution
 from fieldwalker.core.networks.network import Network
 from fieldwalker.core.networks.outlines import Predictions
 from fieldwalker.core.networks.yolo_grid import anchor_targets, decode
 
 # At the start next to nothing is an object, or the many empty cells would swamp the first steps.
 _FIRST_OBJECTNESS = -7.0
-
-
-def _conv(before: int, after: int, size: int = 3, stride: int = 1, leak: float = 0.0, dilation: int = 1) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(before, after, size, stride, dilation * (size // 2), dilation, bias=False),
-        nn.BatchNorm2d(after),
-        nn.LeakyReLU(leak, inplace=True) if leak else nn.ReLU(inplace=True),
-    )
-
-
-class _Residual(nn.Sequential):
-    def forward(self, features: Tensor) -> Tensor:
-        return features + super().forward(features)  # type: ignore[no-any-return,no-untyped-call]
 
 
 class Layers(NamedTuple):
@@ -50,12 +35,18 @@ class Layers(NamedTuple):
 def slim_layers(channels: int) -> Layers:
     """The layers of the slim YOLO."""
     stages: list[nn.Module] = [
-        nn.Sequential(_conv(channels, 16, stride=2), _conv(16, 32, stride=2), _Residual(_conv(32, 32))),
-        nn.Sequential(_conv(32, 64, stride=2), _Residual(_conv(64, 64), _conv(64, 64))),
-        nn.Sequential(_conv(64, 96, stride=2), _Residual(_conv(96, 96), _conv(96, 96, dilation=2))),
+        nn.Sequential(
+            convolution(channels, 16, stride=2), convolution(16, 32, stride=2), Residual(convolution(32, 32))
+        ),
+        nn.Sequential(convolution(32, 64, stride=2), Residual(convolution(64, 64), convolution(64, 64))),
+        nn.Sequential(convolution(64, 96, stride=2), Residual(convolution(96, 96), convolution(96, 96, dilation=2))),
     ]
-    necks = [_conv(32 + 16, 32), nn.Sequential(_conv(64 + 32, 64, 1), _conv(64, 64)), _conv(96, 96, 1)]
-    lifts = [_conv(64, 16, 1), _conv(96, 32, 1)]
+    necks = [
+        convolution(32 + 16, 32),
+        nn.Sequential(convolution(64 + 32, 64, 1), convolution(64, 64)),
+        convolution(96, 96, 1),
+    ]
+    lifts = [convolution(64, 16, 1), convolution(96, 32, 1)]
     return Layers(stages, necks, lifts, tops=[nn.Identity() for _ in range(3)], widths=(32, 64, 96))
 
 
@@ -63,10 +54,10 @@ def darknet_layers(channels: int) -> Layers:
     """The layers of the published YOLOv3."""
 
     def conv(before: int, after: int, size: int = 3, stride: int = 1) -> nn.Module:
-        return _conv(before, after, size, stride, leak=0.1)
+        return convolution(before, after, size, stride, leak=0.1)
 
     def stage(width: int, blocks: int) -> nn.Module:
-        pairs = (_Residual(conv(width, width // 2, 1), conv(width // 2, width)) for _ in range(blocks))
+        pairs = (Residual(conv(width, width // 2, 1), conv(width // 2, width)) for _ in range(blocks))
         return nn.Sequential(conv(width // 2, width, stride=2), *pairs)
 
     def neck(before: int, width: int) -> nn.Module:
@@ -146,21 +137,3 @@ class YoloNetwork(Network):
         """The heads' rows."""
         rows = np.tile(np.arange(-5, self.architecture.classes).clip(-1), 3)
         return {f"heads.{scale}.{part}": rows for scale in range(3) for part in ("weight", "bias")}
-
-    def to_onnx(self) -> bytes:
-        """The network for ONNX Runtime, for any number of images of any size."""
-        plain = self.architecture.build().eval()
-        plain.set_weights(self.weights())
-        free = torch.export.Dim
-        sides = {0: free("images"), 2: COARSEST_STRIDE * free("rows"), 3: COARSEST_STRIDE * free("cols")}
-        for name in ("torch.onnx", "onnxscript"):
-            logging.getLogger(name).setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
-            example = (torch.zeros(2, self.architecture.channels, 128, 160),)
-            program = torch.onnx.export(plain, example, dynamic_shapes=(sides,), dynamo=True, verbose=False)
-        model = program.model_proto  # type: ignore[union-attr]
-        # The exporter notes stack traces, which would give away the user's folders.
-        graph = model.graph
-        for part in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output, *graph.value_info):
-            del part.metadata_props[:]
-        return bytes(model.SerializeToString())

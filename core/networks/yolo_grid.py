@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from fieldwalker.core.arrays import Array, Booleans, kernel
 from fieldwalker.core.networks.architectures import COARSEST_STRIDE, Yolo
+from fieldwalker.core.networks.onnx_graph import loaded_graph
 from fieldwalker.core.networks.outlines import Predictions, centres_of, ellipses
 
 # An anchor must predict an object within the first ratio of its size, and may within the second.
@@ -73,9 +74,13 @@ def decode(architecture: Yolo, grids: Sequence[Array], min_score: float) -> list
         scores = expit(values[:, 4]) * expit(values[:, 5:].max(axis=1))
         parts.append(np.column_stack([centres, sizes, scores, values[:, 5:].argmax(axis=1), image]))
     rows = np.concatenate(parts)
-    rows = rows[rows[:, 4] >= min_score]
+    return merged_predictions(rows[rows[:, 4] >= min_score], len(grids[0]))
+
+
+def merged_predictions(rows: Array, images: int) -> list[Predictions]:
+    """Each image's ellipses, from rows of x, y, width, height, score, class and image. Rival boxes are merged."""
     rows = rows[np.lexsort((-rows[:, 4], rows[:, 6]))]
-    by_image = map(_merged, np.split(rows, np.searchsorted(rows[:, 6], np.arange(1, len(grids[0])))))
+    by_image = map(_merged, np.split(rows, np.searchsorted(rows[:, 6], np.arange(1, images))))
     return [Predictions(ellipses(own[:, :2], own[:, 2:4]), own[:, 4], own[:, 5].astype(np.int64)) for own in by_image]
 
 
@@ -101,22 +106,13 @@ def _merged(rows: Array) -> Array:
 
 
 class YoloRuntime:
-    """An exported YOLO in ONNX Runtime. It needs no PyTorch, and serves any number of threads at once."""
+    """An exported YOLOv3. It needs no PyTorch."""
 
     def __init__(self, architecture: Yolo, graph: bytes) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # The tiling routine's threads already fill the cores.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._architecture = architecture
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._architecture, self._graph = architecture, loaded_graph(graph)
         # A trial run raises unless the graph is of this architecture.
         self.predict(np.zeros((1, architecture.channels, COARSEST_STRIDE, COARSEST_STRIDE), np.float32), 1)
 
     def predict(self, images: Array, min_score: float) -> list[Predictions]:
         """The objects that score `min_score` or more in each image."""
-        grids = self._session.run(None, {self._session.get_inputs()[0].name: images})
-        return decode(self._architecture, grids, min_score)
+        return decode(self._architecture, self._graph.run(images), min_score)

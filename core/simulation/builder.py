@@ -25,7 +25,8 @@ class Planted(NamedTuple):
 class SceneBuilder:
     """A north-up square of `side` cells, each `cell` metres wide. It starts level, and each step changes it.
 
-    Steps also mark what the ground is, for the objects that come later. `is_clear` is away from streams and tracks.
+    Steps also mark what the ground is, for the objects that come later. `is_clear` is away from streams and tracks,
+    and `is_disturbed` is among the ditches, roads and houses of real terrain.
     """
 
     def __init__(self, side: int, cell: float, rng: np.random.Generator) -> None:
@@ -35,6 +36,8 @@ class SceneBuilder:
         self.has_data = np.ones(self.shape, dtype=bool)
         self.is_clear = np.ones(self.shape, dtype=bool)
         self.is_built_up = np.zeros(self.shape, dtype=bool)
+        self.is_disturbed = np.zeros(self.shape, dtype=bool)
+        self.is_wooded = False
         self.is_dune = np.zeros(self.shape, dtype=bool)
         self.planted: list[Planted] = []
 

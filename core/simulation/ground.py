@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import affine_transform, distance_transform_edt
+from scipy.ndimage import affine_transform, distance_transform_edt, uniform_filter
 
 from fieldwalker.core.arrays import Array, Heights
 from fieldwalker.core.simulation.builder import SceneBuilder
+from fieldwalker.core.simulation.land_use import bent_axes
+from fieldwalker.core.simulation.noise import smoothed
 from fieldwalker.core.simulation.plot import bell
 
 
@@ -46,30 +48,61 @@ def add_streams(builder: SceneBuilder, course: Array) -> Array:
     return distance
 
 
-def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Heights]) -> None:
-    """Add a piece of one of the terrains, which is turned, shrunk, flattened and inverted by chance."""
-    rng, side = builder.rng, builder.side
-    chances = np.array([terrain.size for terrain in terrains]) ** 0.6
+class Terrain(NamedTuple):
+    """Real heights in cells of 1 m. In `is_settled` terrain, sharp edges are ditches, roads and houses, not rocks."""
+
+    heights: Heights
+    is_settled: bool = False
+
+
+class Place(NamedTuple):
+    """A cell of one of several terrains."""
+
+    terrain: int
+    row: int
+    col: int
+
+
+def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Terrain], place: Place | None = None) -> None:
+    """Add a piece of one of the terrains, which is turned, rescaled and inverted by chance.
+
+    A piece round a given `place` is changed less, so that what lies there keeps its look.
+    """
+    rng = builder.rng
     while True:
-        terrain = terrains[rng.choice(len(terrains), p=chances / chances.sum())]
-        margins = np.minimum(terrain.shape, side) // 2
-        middle = rng.integers(margins, terrain.shape - margins, endpoint=True)
+        number, *middle = place or _any_place(rng, terrains)
         turn, step = 0.0, 1.0
-        if not builder.sometimes(0.4):
-            turn, step = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(-0.35, 0.8))
+        if builder.sometimes(0.55):
+            turn = rng.uniform(0, 2 * np.pi)
+            step = np.exp(rng.uniform(-0.25, 0.25) if place else rng.uniform(-0.35, 0.6))
         matrix = step * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-        corner = middle - matrix @ [side // 2, side // 2]
-        piece = affine_transform(terrain, matrix, corner, builder.shape, order=1, cval=np.nan)
+        corner = middle - matrix @ rng.integers(0.35 * builder.side, 0.65 * builder.side, 2)
+        piece = affine_transform(terrains[number].heights, matrix, corner, builder.shape, order=1, cval=np.nan)
         has_data = np.isfinite(piece)
-        if has_data.mean() > 0.2:
+        if has_data.mean() > 0.4:
             break
+        place = None
     if not has_data.all():
         nearest = distance_transform_edt(~has_data, return_distances=False, return_indices=True)
         piece = piece[tuple(nearest)]
-    scale = np.exp(rng.uniform(-1.3, 0.3)) / step if builder.sometimes(0.65) else 1.0
-    sign = 1 if builder.sometimes(0.85) else -1
-    builder.heights += (piece - piece.mean()) * np.float32(sign * scale)
+    piece -= piece.mean()
+    is_settled = terrains[number].is_settled
+    if is_settled:
+        is_edge = abs(smoothed(piece, 0.7) - smoothed(piece, 2)) > 0.035
+        builder.is_disturbed |= uniform_filter(is_edge.astype(np.float32), 45) > 0.17
+    # Hills are mostly flattened, since few monuments lie on steep ground.
+    lowest, highest = (-0.4, 0.4) if is_settled or place else (-1.3, 0.3)
+    scale = np.exp(rng.uniform(lowest, highest)) / step if builder.sometimes(0.65) else 1.0
+    sign = 1 if place or builder.sometimes(0.9) else -1
+    builder.heights += piece * np.float32(sign * scale)
     builder.has_data &= has_data
+
+
+def _any_place(rng: np.random.Generator, terrains: Sequence[Terrain]) -> Place:
+    """Small terrains come up more often than their area says, for their variety."""
+    chances = np.array([terrain.heights.size for terrain in terrains]) ** 0.6
+    number = int(rng.choice(len(terrains), p=chances / chances.sum()))
+    return Place(number, *rng.integers(terrains[number].heights.shape).tolist())
 
 
 def add_dunes(builder: SceneBuilder) -> None:
@@ -93,3 +126,18 @@ def add_undergrowth(builder: SceneBuilder) -> None:
     rng = builder.rng
     clumps = np.maximum(builder.fractal_noise(rng.uniform(3, 10), 2, 0.6) - rng.uniform(0, 1.8), 0)
     builder.heights += clumps * rng.uniform(0.03, 0.3) * builder.region(rng.uniform(0.2, 1))
+
+
+def add_forest_floor(builder: SceneBuilder) -> None:
+    """Add the roughness of old woodland: swells, stumps and root plates, and at times the ruts of machines."""
+    rng = builder.rng
+    floor = rng.uniform(0.015, 0.075) * builder.fractal_noise(rng.uniform(8, 30), 2, rng.uniform(0.6, 1))
+    stumps = rng.exponential(1, builder.shape) * (rng.random(builder.shape) < rng.uniform(0.03, 0.25) ** 2)
+    stumps = smoothed(stumps, rng.uniform(0.5, 1.1)) * rng.uniform(0.2, 0.9)
+    floor += stumps - rng.uniform(0, 0.7) * np.roll(stumps, rng.integers(-2, 3, 2), axis=(0, 1))
+    if builder.sometimes(0.35):
+        across = bent_axes(builder, rng.uniform(0, 8))[1]
+        ruts = np.interp(across % 600, np.arange(0, 600, 1.5), rng.normal(0, 1, 400))
+        floor += ruts * rng.uniform(0.01, 0.045) * (1 + 0.5 * builder.smooth_noise(30))
+    builder.heights += floor * (1 + rng.uniform(0, 0.35) * builder.smooth_noise(90))
+    builder.is_wooded = True

@@ -8,7 +8,7 @@ from fieldwalker.core.geo.resampling import bicubic
 from fieldwalker.core.simulation.builder import SceneBuilder
 from fieldwalker.core.simulation.noise import smoothed
 
-_FACETED_SIDE = 192
+_FACETED_SIDE = 128
 
 
 def add_scanner_noise(builder: SceneBuilder, deviation: float) -> None:
@@ -19,29 +19,30 @@ def add_scanner_noise(builder: SceneBuilder, deviation: float) -> None:
 def add_flaws(builder: SceneBuilder) -> None:
     """By chance, make the heights blotchy, faceted, seamed, blurred, coarse or rounded."""
     rng = builder.rng
-    if builder.sometimes(0.5):
-        builder.heights += rng.uniform(0, 0.26) ** 2 * builder.fractal_noise(rng.uniform(3, 9), 2, 0.8)
-    if builder.sometimes(0.3):
+    if builder.sometimes(0.35):
+        builder.heights += rng.uniform(0, 0.22) ** 2 * builder.fractal_noise(rng.uniform(3, 9), 2, 0.8)
+    if builder.sometimes(0.12):
         _triangulate_part(builder)
-    if builder.sometimes(0.15):
+    if builder.sometimes(0.08):
         seam = rng.integers(builder.side)
         lines = builder.heights if builder.sometimes(0.5) else builder.heights.T
         lines[seam:] += rng.normal(0, 0.15)
-    if builder.sometimes(0.2):
+    if builder.sometimes(0.15):
         builder.heights = smoothed(builder.heights, rng.uniform(0.5, 1.2))
-    elif builder.sometimes(0.2):
+    elif builder.sometimes(0.12):
         _halve_resolution(builder)
-    if builder.sometimes(0.1):
-        builder.heights = np.round(builder.heights, 1)
+    if builder.sometimes(0.17):
+        step = rng.choice([0.05, 0.1, 0.1, 0.1, 0.1, 0.2])
+        builder.heights = (np.round(builder.heights / step) * step).astype(np.float32)
 
 
 def add_gaps(builder: SceneBuilder) -> None:
     """Make nodata of the cells that had none, and by chance of a lake, the border of a map sheet and small holes."""
     rng, heights = builder.rng, builder.heights
     heights[~builder.has_data] = np.nan
-    if builder.sometimes(0.12):
+    if builder.sometimes(0.06):
         heights[builder.region(rng.uniform(0.05, 0.3)) > 0.5] = np.nan
-    if builder.sometimes(0.45):
+    if builder.sometimes(0.15):
         start = rng.integers(builder.side)
         end = start + rng.integers(20, 60)
         lines = heights if builder.sometimes(0.5) else heights.T

@@ -42,7 +42,7 @@ def tipped_loads(plot: Plot) -> Form:
         1 - plot.oval(1.2, 0.08, plot.between(0.4, 0.8), plot.aside(plot.between(0.5, 0.9))).distance
         for _ in range(count)
     ]
-    return plot.unlabelled(2 * plot.height * np.max([cone * plot.between(0.5, 1) for cone in cones], axis=0).clip(0))
+    return plot.round_form(2 * plot.height * np.max([cone * plot.between(0.5, 1) for cone in cones], axis=0).clip(0))
 
 
 def hummock(plot: Plot) -> Form:
@@ -80,7 +80,7 @@ def tree_throw(plot: Plot) -> Form:
     hole, heap = (
         dome(np.hypot((along + side * 0.4 * plot.radius) * 1.6, across) / plot.radius, 1.5) for side in (1, -1)
     )
-    return plot.unlabelled(plot.height * (heap * plot.between(0.6, 1.2) - hole * plot.between(0.4, 1)))
+    return plot.round_form(plot.height * (heap * plot.between(0.6, 1.2) - hole * plot.between(0.4, 1)))
 
 
 def roundabout(plot: Plot) -> Form:
@@ -95,7 +95,7 @@ def roundabout(plot: Plot) -> Form:
     top = dome(distance, plot.between(0.6, 2)) * (1 + plot.between(0, 0.2) * plot.lumps(10))
     island = plateau(distance - 1, 1 / plot.radius) * plot.between(0, 0.15) + plot.height * top
     paving = _grain(plot) + plot.between(0.05, 0.25) + plot.sometimes(0.3) * 0.7 * plot.ground
-    return plot.unlabelled(island - road * plateau((1 - distance) * plot.radius, 1) * paving)
+    return plot.round_form(island - road * plateau((1 - distance) * plot.radius, 1) * paving)
 
 
 def house_platform(plot: Plot) -> Form:
@@ -104,7 +104,7 @@ def house_platform(plot: Plot) -> Form:
     length, slope = plot.radius * plot.between(0.5, 0.9), plot.between(1, 0.8 * plot.radius + 1)
     beyond = np.hypot(np.maximum(abs(along) - length, 0), np.maximum(abs(across) - length * plot.between(0.5, 1), 0))
     floor = plateau(beyond - slope / 2, slope)
-    return plot.unlabelled(floor * (plot.height * (1 if plot.sometimes(0.75) else -1) - plot.ground))
+    return plot.round_form(floor * (plot.height * (1 if plot.sometimes(0.75) else -1) - plot.ground))
 
 
 def bank_end(plot: Plot) -> Form:
@@ -115,7 +115,7 @@ def bank_end(plot: Plot) -> Form:
         along, across = plot.axes()
         relief = np.maximum(relief, dome(np.hypot(np.minimum(along, 0), across) / width, 1.5))
     swell = 1 + plot.between(0, 0.25) * dome(np.hypot(plot.x, plot.y) / plot.radius, 2)
-    return plot.unlabelled(plot.height * relief * swell * (1 if plot.sometimes(0.6) else -0.7))
+    return plot.round_form(plot.height * relief * swell * (1 if plot.sometimes(0.6) else -0.7))
 
 
 def facets(plot: Plot) -> Form:
@@ -125,7 +125,7 @@ def facets(plot: Plot) -> Form:
     faces = [1 - plot.axes(angle)[0] / (plot.radius * plot.between(0.4, 1)) for angle in angles]
     body = np.min(faces, axis=0).clip(0)
     sign = 1 if plot.sometimes(0.75) else -1
-    return plot.unlabelled(body * plot.height * sign - np.minimum(4 * body, 1) * _grain(plot))
+    return plot.round_form(body * plot.height * sign - np.minimum(4 * body, 1) * _grain(plot))
 
 
 def golf_green(plot: Plot) -> Form:
@@ -136,7 +136,7 @@ def golf_green(plot: Plot) -> Form:
         part = plot.oval(plot.between(1, 2), 0.12, plot.between(0.25, 0.6), plot.aside(plot.between(0.9, 1.35)))
         trap_or_mound = -dome(part.distance, 0.8) if plot.sometimes(0.35) else dome(part.distance, 2)
         relief += plot.height * plot.between(0.4, 1) * trap_or_mound
-    return plot.unlabelled(relief)
+    return plot.round_form(relief)
 
 
 def _grain(plot: Plot) -> Array:

@@ -25,8 +25,8 @@ def burial_mound(plot: Plot) -> Form:
         along, across = plot.axes()
         relief *= 1 - plot.between(0.2, 0.6) * dome(across / plot.between(1.2, 2.8), 1.5) * plateau(along, 3)
     if plot.sometimes(0.2):
-        relief -= plot.between(0.08, 0.25) * plot.height * dome((distance - 1.12) / 0.25, 2) * _worn(plot, 0.3)
-    return Form(relief * _worn(plot, plot.between(0, 0.08)), outline)
+        relief -= plot.between(0.08, 0.25) * plot.height * dome((distance - 1.12) / 0.25, 2) * worn(plot, 0.3)
+    return Form(relief * worn(plot, plot.between(0, 0.08)), outline)
 
 
 def damaged_mound(plot: Plot) -> Form:
@@ -53,7 +53,7 @@ def damaged_mound(plot: Plot) -> Form:
         knoll = plot.oval(plot.between(1.2, 2.5), 0.15, size=1.6, at=plot.aside(0.4))
         body += rise * dome(knoll.distance, 2)
     stones = plot.between(0, 0.27) ** 2 * plot.lumps(plot.between(6, 14)) * dome(distance / 1.1, 0.5)
-    return Form(plot.height * (body * _worn(plot, plot.between(0, 0.12)) + stones), outline)
+    return Form(plot.height * (body * worn(plot, plot.between(0, 0.12)) + stones), outline)
 
 
 def pit(plot: Plot) -> Form:
@@ -61,7 +61,7 @@ def pit(plot: Plot) -> Form:
     distance, outline = plot.oval(plot.between(1, 1.2), 0.05)
     mouth, spoil = plot.between(0.42, 0.72), plot.between(0.1, 0.8)
     hole = dome(plot.oval(plot.between(1, 1.4), 0.07, mouth).distance, plot.between(0.9, 2.2))
-    rim = dome((distance - mouth) / (1.1 - mouth), 2) * _worn(plot, plot.between(0.2, 0.5))
+    rim = dome((distance - mouth) / (1.1 - mouth), 2) * worn(plot, plot.between(0.2, 0.5))
     return Form(plot.height * (spoil * rim * (1 - hole) - hole) / (1 + 0.8 * spoil), outline)
 
 
@@ -69,8 +69,8 @@ def charcoal_hearth(plot: Plot) -> Form:
     """A round floor, levelled into the slope. On flat ground it is a little raised within a shallow gutter."""
     distance, outline = plot.oval(plot.between(1, 1.25), 0.03)
     floor = plateau(distance - 0.92, plot.between(0.25, 0.45))
-    gutter = dome((distance - 1.1) / 0.22, 2) * _worn(plot, 0.4) * plot.between(0, 0.9)
-    lip = dome((distance - 0.75) / 0.25, 2) * _worn(plot, 0.4) * plot.between(0, 0.5)
+    gutter = dome((distance - 1.1) / 0.22, 2) * worn(plot, 0.4) * plot.between(0, 0.9)
+    lip = dome((distance - 0.75) / 0.25, 2) * worn(plot, 0.4) * plot.between(0, 0.5)
     return Form(floor * (plot.height - plot.between(0.85, 1) * plot.ground) + plot.height * (lip - gutter), outline)
 
 
@@ -151,13 +151,13 @@ def _berm_and_floor(plot: Plot, shape: Shape, width: float, depth: float, berm: 
     width, slump = min(width, plot.radius / 2), plot.between(1.5, 3.5)
     beyond = (shape.distance - 1) * plot.radius
     floor = plateau(beyond + width + slump / 4, slump)
-    crest = (plateau(beyond + slump / 4, slump) - floor) * _worn(plot, 0.15)
+    crest = (plateau(beyond + slump / 4, slump) - floor) * worn(plot, 0.15)
     return np.asarray((plot.height if berm is None else berm) * crest - depth * floor)
 
 
 def _ring(plot: Plot, shape: Shape, inset: float, width: float) -> Array:
     crest = (shape.distance - 1) * plot.radius + inset + width / 2
-    return np.asarray(dome(crest / (0.7 * width), 2) * _worn(plot, plot.between(0.05, 0.3)))
+    return np.asarray(dome(crest / (0.7 * width), 2) * worn(plot, plot.between(0.05, 0.3)))
 
 
 def _entrance(plot: Plot) -> Array:
@@ -166,6 +166,6 @@ def _entrance(plot: Plot) -> Array:
     return np.asarray(1 - plot.sometimes(0.35) * dome(across / plot.between(1.5, 3.5), 1) * (along > 0))
 
 
-def _worn(plot: Plot, amount: float) -> Array:
+def worn(plot: Plot, amount: float) -> Array:
     """A factor of about 1 that makes a shape uneven."""
     return np.asarray(np.maximum(1 + amount * plot.lumps(3), 0))

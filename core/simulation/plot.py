@@ -70,8 +70,8 @@ class Plot:
         """Roughness of deviation about 1, with about so many bumps across the plot."""
         return fractal_noise(self.rng, self.x.shape, max(len(self.x) / across, 2), 2, 0.6)
 
-    def unlabelled(self, relief: Array) -> Form:
-        """A form whose outline does not matter."""
+    def round_form(self, relief: Array) -> Form:
+        """A form whose outline is the circle of the plot's radius."""
         return Form(relief, self.radius * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)[:-1])
 
 

@@ -6,49 +6,65 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldwalker.core.arrays import Array, Heights
-from fieldwalker.core.simulation.builder import SceneBuilder
-from fieldwalker.core.simulation.ground import add_dunes, add_hills, add_real_terrain, add_undergrowth
+from fieldwalker.core.simulation.builder import Planted, SceneBuilder
+from fieldwalker.core.simulation.ground import (
+    Place,
+    Terrain,
+    add_dunes,
+    add_forest_floor,
+    add_hills,
+    add_real_terrain,
+    add_undergrowth,
+)
 from fieldwalker.core.simulation.land_use import add_fields, add_suburb, add_track, bent_axes, rectangular_parcels
 from fieldwalker.core.simulation.laser_scanning import add_flaws, add_gaps, add_scanner_noise
-from fieldwalker.core.simulation.scene_objects import CLASS_RULES, add_objects, is_labelled
+from fieldwalker.core.simulation.scene_objects import add_objects, is_labelled
+from fieldwalker.core.simulation.stock import CLASS_RULES
 
 SIDE = 512
 CLASSES = tuple(CLASS_RULES)
 
 
 class Scene(NamedTuple):
-    """Heights in cells of 1 m, closed outlines as columns and rows of cell centres, and their CLASSES by number."""
+    """Heights in cells of 1 m, closed outlines as columns and rows of cell centres, and their CLASSES by number.
+
+    `others` are the objects that were planted without a label.
+    """
 
     heights: Heights
     outlines: list[Array]
     classes: Array
+    others: list[Planted]
 
 
-def scene(seed: Sequence[int], terrains: Sequence[Heights] = ()) -> Scene:
-    """A square of SIDE cells, on a piece of one of the `terrains` or else on generated ground."""
-    builder = SceneBuilder(SIDE, 1.0, np.random.default_rng(seed))
-    if terrains and builder.sometimes(0.72):
-        add_real_terrain(builder, terrains)
+def scene(seed: Sequence[int], terrains: Sequence[Terrain] = (), side: int = SIDE, place: Place | None = None) -> Scene:
+    """A square of `side` cells on generated ground, or on a piece of the `terrains`, which may be round a `place`."""
+    builder = SceneBuilder(side, 1.0, np.random.default_rng(seed))
+    if place or (terrains and builder.sometimes(0.75)):
+        add_real_terrain(builder, terrains, place)
         # Real terrain brings land use of its own.
-        _use_land(builder, intensity=0.5)
+        _use_land(builder, intensity=0 if place else 0.3)
     else:
         _add_any_hills(builder)
         _use_land(builder, intensity=1)
     add_objects(builder)
-    add_scanner_noise(builder, builder.rng.uniform(0, 0.19) ** 2)
+    add_scanner_noise(builder, builder.rng.uniform(0, 0.37) ** 3)
     add_flaws(builder)
     add_gaps(builder)
 
     labelled = [each for each in builder.planted if is_labelled(each, builder.heights)]
     classes = np.array([CLASSES.index(each.specimen.kind.label) for each in labelled], dtype=np.int64)
-    return Scene(builder.heights, [each.outline for each in labelled], classes)
+    others = [each for each in builder.planted if not each.specimen.kind.label]
+    return Scene(builder.heights, [each.outline for each in labelled], classes, others)
 
 
 def _use_land(builder: SceneBuilder, intensity: float) -> None:
-    for add, chance in ((add_dunes, 0.3), (_add_any_fields, 0.5), (add_undergrowth, 0.5), (add_suburb, 0.3)):
+    for add, chance in ((add_dunes, 0.3), (_add_any_fields, 0.5), (add_undergrowth, 0.4), (add_suburb, 0.3)):
         if builder.sometimes(intensity * chance):
             add(builder)
-    for _ in range(builder.rng.poisson(intensity)):
+    if intensity and not builder.is_built_up.any() and builder.sometimes(0.25):
+        add_forest_floor(builder)
+    for _ in range(builder.rng.poisson(intensity * builder.side / 300)):
         _add_any_track(builder)
 
 
@@ -89,7 +105,7 @@ def _add_any_track(builder: SceneBuilder) -> None:
     has_ditch = builder.smooth_noise(25) < rng.uniform(0.3, 3)
     add_track(
         builder,
-        across - across[tuple(rng.integers(SIDE, size=2))],
+        across - across[tuple(rng.integers(builder.side, size=2))],
         half_width=half_width,
         is_levelled=True,
         rise=rng.uniform(-0.3, 0.2) * slope_width * undulation,

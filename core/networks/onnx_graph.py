@@ -1,0 +1,59 @@
+"""Networks as ONNX graphs, which run without PyTorch."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fieldwalker.core.networks.network import Network
+
+
+def to_onnx(network: "Network", strides: Sequence[int]) -> bytes:
+    """A graph with an input for each of the strides: any number of images, whose sides are multiples of it."""
+    import torch
+
+    plain = network.architecture.build().eval()
+    plain.set_weights(network.weights())
+    examples, shapes = [], []
+    for index, stride in enumerate(strides):
+        count, rows, cols = (torch.export.Dim(f"{name}{index or ''}") for name in ("images", "rows", "cols"))
+        shapes.append({0: count, 2: stride * rows, 3: stride * cols})
+        examples.append(torch.zeros(2, network.architecture.channels, 4 * stride, 5 * stride))
+    for name in ("torch.onnx", "onnxscript"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
+        program = torch.onnx.export(plain, tuple(examples), dynamic_shapes=shapes, dynamo=True, verbose=False)
+    model = program.model_proto  # type: ignore[union-attr]
+    # The exporter notes stack traces, which would give away the user's folders.
+    graph = model.graph
+    for part in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output, *graph.value_info):
+        del part.metadata_props[:]
+    return bytes(model.SerializeToString())
+
+
+class OnnxGraph:
+    """A graph in ONNX Runtime. It serves any number of threads at once."""
+
+    def __init__(self, graph: bytes) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # The tiling routine's threads already fill the cores.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._names = [each.name for each in self._session.get_inputs()]
+
+    def run(self, *inputs: Any) -> Any:
+        """Its outputs for these arrays."""
+        return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+
+
+@lru_cache(maxsize=1)
+def loaded_graph(graph: bytes) -> OnnxGraph:
+    """The last graph is kept, since loading it takes as long as a small search."""
+    return OnnxGraph(graph)
