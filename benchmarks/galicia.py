@@ -19,6 +19,7 @@ from fieldwalker.core.learning.metrics import curve
 from fieldwalker.core.networks.outlines import Example, boxes_of
 from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.relief.local_relief import msrm
+from fieldwalker.core.simulation.ground import Terrain
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
 from fieldwalker.core.survey.matching import assign, pairs_by_distance, pairs_by_overlap
 from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
@@ -32,7 +33,7 @@ LOOSENESS = 1.3
 def _simulated(seed: int) -> list[Example]:
     """Mounds as the paper's pictures show them: MSRM from 0, through a display's gamma, with masked squares of 10 m."""
     rng = np.random.default_rng(seed)
-    made = scene((7, seed), [open_terrain(index, 1.0) for index in range(len(TERRAINS))])
+    made = scene((7, seed), [Terrain(open_terrain(index, 1.0)) for index in range(len(TERRAINS))])
     heights, step = made.heights, rng.uniform(1.2, 2.5)
     if rng.random() < 0.3:
         # Some sheets were enlarged by nearest neighbour.

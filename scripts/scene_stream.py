@@ -98,5 +98,5 @@ class SceneStream:
                 tables[..., column] = side - tables[..., column]
         if rng.random() < 0.5:
             pictures = pictures.transpose(1, 2)
-            tables[..., :4] = tables[..., :4].unflatten(-1, (2, 2)).flip(-1).flatten(-2)
+            tables = torch.cat([tables[..., :2].flip(-1), tables[..., 2:4].flip(-1), tables[..., 4:]], dim=-1)
         return ((pictures - self._levels) / 64).permute(0, 3, 1, 2), tables

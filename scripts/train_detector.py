@@ -2,78 +2,80 @@
 
 import argparse
 import logging
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from fieldwalker.core.detection.channels import BULGES, Channels
 from fieldwalker.core.detection.detector import BUNDLED, Detector
-from fieldwalker.core.detection.fine_tuning import relief_tiles
 from fieldwalker.core.feedback import log
-from fieldwalker.core.networks.architectures import SlimYolo, cluster_anchors
-from fieldwalker.core.networks.checkpoint import Checkpoint
-from fieldwalker.core.networks.network import choose_device, new_network
-from fieldwalker.core.networks.outlines import Example
-from fieldwalker.core.networks.settings import Augmentation, TrainingSettings
-from fieldwalker.core.networks.trainer import fit
+from fieldwalker.core.learning.model_file import read_model, write_model
+from fieldwalker.core.networks.architectures import Cascade
+from fieldwalker.core.networks.cascade import CascadeNetwork
+from fieldwalker.core.networks.network import choose_device
+from fieldwalker.core.networks.settings import TrainingSettings
 from fieldwalker.core.simulation.scenes import CLASSES
-from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
+from fieldwalker.scripts.open_terrain import training_terrains
+from fieldwalker.scripts.pretraining import pretrain
+from fieldwalker.scripts.scene_stream import CHANNELS, SHAPES, SceneStream
 
-CHANNELS, TILE_SIZE = Channels(BULGES, 1.0), 256
-# Chosen on the development sets, as docs/detector.md says.
-THRESHOLD = 0.5
-VALIDATION_SCENES = 40
+# For each class, the network's own score that becomes 0.5. Chosen on the development data, as docs/detector.md says.
+RAW_THRESHOLDS = {"mound": 0.5, "pit": 0.5, "ring": 0.5, "hearth": 0.5}
+TILE_SIZE, WIDEST = 256, 56.0
+_CHECKPOINT = "pretraining"
 
 
-def tiles_of(seed: tuple[int, int]) -> list[Example]:
-    """The tiles of one scene."""
-    return relief_tiles(seed, CHANNELS, TILE_SIZE, [open_terrain(index, 1.0) for index in range(len(TERRAINS))])
+def shipped(trained: CascadeNetwork) -> Detector:
+    """The detector with only the classes that it reports, and with its convolutions' weights in half the bytes."""
+    network = CascadeNetwork(Cascade("cascade", len(CHANNELS.names), len(CLASSES), anchors=[])).eval()
+    network.inherit(trained, range(len(CLASSES)))
+    network.offsets[4:] = -torch.logit(torch.tensor([RAW_THRESHOLDS[name] for name in CLASSES]))
+    weights = {name: each.astype(np.float16) if each.ndim == 4 else each for name, each in network.weights().items()}
+    network.set_weights(weights)
+    return Detector(
+        architecture=network.architecture,
+        channels=CHANNELS,
+        classes=list(CLASSES),
+        threshold=0.5,
+        tile_size=TILE_SIZE,
+        widest=WIDEST,
+        uses_test_time_augmentation=True,
+        weights=weights,
+        graph=network.architecture.export(network),
+    )
 
 
 def main() -> None:
-    """Write the model. A run that is stopped goes on from its checkpoint."""
+    """Write the model, and beside it a checkpoint after every round."""
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=15, help="0 only turns the checkpoint into a model")
+    parser.add_argument("--start", type=Path, help="a checkpoint to go on from")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--scenes", type=int, default=4500)
-    parser.add_argument("--epochs", type=int, default=14)
+    parser.add_argument("--batch-size", type=int, default=256, help="about 24 suits a CPU")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
+    parser.add_argument("--scenes", type=int, default=300_000, help="how many to keep at hand, at 110 kB each")
     parser.add_argument("--output", type=Path, default=BUNDLED)
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.ERROR)
-
-    with ProcessPoolExecutor() as pool:
-        seeds = [(options.seed, index) for index in range(VALIDATION_SCENES + options.scenes)]
-        scenes = list(pool.map(tiles_of, seeds, chunksize=20))
-    validation, tiles = (
-        [tile for each in part for tile in each] for part in (scenes[:VALIDATION_SCENES], scenes[VALIDATION_SCENES:])
-    )
-    sizes = np.ptp(np.concatenate([tile.outlines for tile in tiles]), axis=1)
     log.setLevel(logging.INFO)
-    log.info(f"{len(sizes):,} objects in {len(tiles):,} tiles.")
 
-    architecture = SlimYolo("slim", channels=len(BULGES), classes=len(CLASSES), anchors=cluster_anchors(sizes))
-    network = new_network(architecture, options.seed)
-    network.move_to(choose_device("auto"))
-    # The scenes are turned and blurred already, and resampling their tiles would only smear the finest relief.
-    augmentation = Augmentation(rotation=False, blurs=(), jitter=0)
-    settings = TrainingSettings(
-        epochs=options.epochs, batch_size=16, learning_rate=4e-3, augmentation=augmentation, seed=options.seed
-    )
-    checkpoint = Checkpoint(options.output.with_suffix(".checkpoint"), f"{options.seed} {options.epochs} {sizes.sum()}")
-    fit(network, tiles, validation, CHANNELS.levels, settings, checkpoint)
-    Detector(
-        architecture=architecture,
-        channels=CHANNELS,
-        classes=list(CLASSES),
-        threshold=THRESHOLD,
-        tile_size=TILE_SIZE,
-        widest=float(np.quantile(sizes, 0.999).round()),
-        uses_test_time_augmentation=True,
-        weights=network.weights(),
-        graph=architecture.export(network),
-    ).save(options.output)
-    checkpoint.path.unlink(missing_ok=True)
+    torch.set_num_threads(1)
+    torch.manual_seed(options.seed)
+    network = CascadeNetwork(Cascade("cascade", len(CHANNELS.names), len(SHAPES), anchors=[]))
+    if options.start:
+        network.set_weights(read_model(options.start, _CHECKPOINT)[1])
+    if options.minutes:
+        terrains = training_terrains()
+        stream = SceneStream(terrains, [options.seed])
+        network.move_to(choose_device("auto"))
+        stream.keep_on(network.device, options.scenes)
+        settings = TrainingSettings(
+            epochs=1, batch_size=options.batch_size, learning_rate=options.learning_rate, seed=options.seed
+        )
+        for mean in pretrain(network, stream, terrains, settings, 60 * options.minutes):
+            write_model(options.output.with_suffix(".checkpoint"), _CHECKPOINT, {}, mean.weights(), is_packed=False)
+        network = mean
+    shipped(network).save(options.output)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,10 @@ class TrainDetector(Algorithm):
             Choice(
                 "BACKBONE",
                 tr("Backbone"),
-                help=tr("For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim or the paper's darknet53."),
+                help=tr(
+                    "For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim, the paper's darknet53, or "
+                    "cascade, which the bundled detector has."
+                ),
             ),
             Integer("EPOCHS", tr("Epochs"), help=usual),
             ModelFile("MODEL", tr("Model to start from"), help=tr("Such as one trained on simulated objects.")),

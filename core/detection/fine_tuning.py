@@ -37,9 +37,9 @@ def scene_tiles(scene: Scene, image: Array, size: int) -> list[Example]:
     return tiles
 
 
-def relief_tiles(seed: Sequence[int], channels: Channels, size: int, terrains: Sequence[Array] = ()) -> list[Example]:
+def relief_tiles(seed: Sequence[int], channels: Channels, size: int) -> list[Example]:
     """The tiles of one simulated scene, in relief channels."""
-    made = scene(seed, terrains)
+    made = scene(seed)
     tiles = scene_tiles(made, channels.to_bytes(channels.draw(Patch.of(made.heights, 1.0))), min(size, SIDE))
     if size > SIDE and tiles:
         # A tile that is larger than a scene is level beyond it.

@@ -46,7 +46,7 @@ class Chips(NamedTuple):
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's shape. `anchors` are nine widths and heights in cells, smallest first. Some kinds ignore them."""
+    """A network's shape. `anchors` are nine widths and heights in cells, smallest first, if it `needs_anchors`."""
 
     backbone: str
     channels: int
@@ -58,6 +58,7 @@ class Architecture:
     backbones: ClassVar[tuple[str, ...]]
     is_stock: ClassVar[bool] = False
 
+    needs_anchors: ClassVar[bool] = True
     citation: ClassVar[str]
     usual_settings: ClassVar[TrainingSettings]
     # Whether the preset `paper` chooses it, and the threshold under that preset.
@@ -217,6 +218,7 @@ class Cascade(Yolo):
     """The bundled detector's. A tiny scout sweeps the ground, and a larger network judges only what it points at."""
 
     backbones = ("cascade",)
+    needs_anchors = False
     usual_settings = TrainingSettings(epochs=30, learning_rate=2e-3)
     suits_test_time_augmentation = True
     model_format = 2
@@ -272,7 +274,7 @@ def stored_architecture(header: dict[str, Any]) -> Architecture:
         for each in ARCHITECTURES
         if (each.name, each.is_stock) == identity and fields["backbone"] in each.backbones
     )
-    if np.shape(fields["anchors"]) != (9, 2) or not np.min(fields["anchors"]) > 0:
+    if kind.needs_anchors and (np.shape(fields["anchors"]) != (9, 2) or not np.min(fields["anchors"]) > 0):
         raise ValueError(fields)
     return kind(**fields)
 

@@ -96,7 +96,7 @@ class _Targets(NamedTuple):
 
 def object_table(outlines: Array, classes: Array, length: int) -> Array:
     """The x, y, width, height and class of each object. Rows that lie far from any image fill it up to a `length`."""
-    table = np.tile(np.float32(_NO_OBJECT), (length, 1))
+    table = np.tile(np.array(_NO_OBJECT, dtype=np.float32), (length, 1))
     rows = np.column_stack([centres_of(outlines), np.ptp(outlines, axis=1).clip(1), classes])
     table[: len(rows)] = rows[:length]
     return table

@@ -76,7 +76,7 @@ def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Terrain], place: 
             turn = rng.uniform(0, 2 * np.pi)
             step = np.exp(rng.uniform(-0.25, 0.25) if place else rng.uniform(-0.35, 0.6))
         matrix = step * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-        corner = middle - matrix @ rng.integers(0.35 * builder.side, 0.65 * builder.side, 2)
+        corner = middle - matrix @ (rng.uniform(0.35, 0.65, 2) * builder.side).round()
         piece = affine_transform(terrains[number].heights, matrix, corner, builder.shape, order=1, cval=np.nan)
         has_data = np.isfinite(piece)
         if has_data.mean() > 0.4:

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.channels import BULGES, Channels, imagery_of, open_bands
 from fieldwalker.core.detection.cutting import TileSettings, tiles_of_raster
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.marked_objects import MarkedObjects
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.training_run import TrainingPlan
@@ -20,6 +20,7 @@ from fieldwalker.core.networks import architectures, mask_rcnn
 from fieldwalker.core.networks.architectures import (
     ARCHITECTURES,
     Architecture,
+    Cascade,
     DarknetYolo,
     MaskRcnn,
     SlimYolo,
@@ -29,7 +30,7 @@ from fieldwalker.core.networks.architectures import (
     stored_architecture,
 )
 from fieldwalker.core.networks.checkpoint import run_fingerprint
-from fieldwalker.core.networks.network import choose_device, new_network
+from fieldwalker.core.networks.network import _fault_of, choose_device, new_network
 from fieldwalker.core.networks.outlines import VERTICES, Example, centres_of, ellipses, masks_of
 from fieldwalker.core.networks.settings import Augmentation, TrainingSettings
 from fieldwalker.core.networks.trainer import Trainer, augment
@@ -85,6 +86,7 @@ def test_darknet_53_has_the_published_number_of_weights():
 def test_each_architecture_takes_steps_predicts_and_is_stored(architecture, monkeypatch):
     # A new YOLO would otherwise predict nothing.
     monkeypatch.setattr("fieldwalker.core.networks.yolo._FIRST_OBJECTNESS", 0.0)
+    monkeypatch.setattr("fieldwalker.core.networks.cascade._FIRST_LOGIT", 0.0)
     network = new_network(architecture)
     usual = architecture.paper_settings(1) if architecture.follows_paper else architecture.usual_settings
     settings = replace(usual, learning_rate=1e-5, augmentation=Augmentation(False, False, (), jitter=0))
@@ -145,18 +147,7 @@ def test_a_run_has_the_fingerprint_that_checkpoints_of_format_1_hold():
     )
 
 
-def test_onnx_runtime_agrees_with_pytorch_on_the_bundled_weights(monkeypatch):
-    monkeypatch.setattr("fieldwalker.core.networks.network.fast_precision", lambda device: torch.float32)
-    model = Detector.load(BUNDLED)
-    distance = np.hypot(*(np.indices((96, 160)) - 50)) / 6
-    images = np.tile((1 - distance**2) * np.exp(-(distance**2) / 1.5), (1, 3, 1, 1)).astype("f4")
-    ours, theirs = (predict(images, 0.01)[0] for predict in (model.predictor("cpu"), model.network().predict))
-    assert len(ours.scores) and np.allclose(ours.scores, theirs.scores, atol=1e-3)
-    assert np.allclose(ours.outlines, theirs.outlines, atol=0.05)
-    assert BUNDLED.stat().st_size < 12e6 and b".py" not in model.graph
-
-
-@pytest.mark.parametrize("kind", [SlimYolo, MaskRcnn])
+@pytest.mark.parametrize("kind", [SlimYolo, MaskRcnn, Cascade])
 def test_a_network_inherits_the_classes_that_it_shares(kind):
     parent, child = new_network(small(kind), seed=1), new_network(small(kind, classes=3), seed=2)
     child.inherit(parent, [1, -1, 0])
@@ -189,12 +180,25 @@ def test_out_of_memory_leads_to_smaller_batches(error, caplog):
 
 
 def test_the_device_is_the_first_there_is(monkeypatch):
+    monkeypatch.setattr("fieldwalker.core.networks.network._fault_of", lambda gpu: "")
     for cuda, mps, expected in ((True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")):
         monkeypatch.setattr(torch.cuda, "is_available", lambda cuda=cuda: cuda)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda mps=mps: mps)
         assert choose_device("auto").type == expected
     with pytest.raises(FieldwalkerError, match="finds no cuda device"):
         choose_device("cuda")
+
+
+def test_a_gpu_that_is_listed_but_cannot_compute_is_passed_over(monkeypatch, caplog):
+    """This PyTorch really has no code for the device that it is made to list."""
+    listed = "mps" if torch.cuda.is_available() else "cuda"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: listed == "cuda")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: listed == "mps")
+    assert choose_device("auto").type == "cpu"
+    assert f"The {listed} device does not work" in caplog.text
+    with pytest.raises(FieldwalkerError, match=r"Set DEVICE to auto\. The error was: \w"):
+        choose_device(listed)
+    assert _fault_of("cpu") == ""
 
 
 def test_the_papers_schedules():

@@ -22,7 +22,7 @@ from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.crs import parse_crs
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.vectors import read_features
-from fieldwalker.core.networks.yolo_grid import YoloRuntime
+from fieldwalker.core.networks.onnx_graph import OnnxGraph
 from fieldwalker.core.simulation.simulate import simulate_features
 
 from awkward import BAD, VARIANTS, mosaic
@@ -151,10 +151,13 @@ def test_a_lake_a_plane_and_their_edges_yield_nothing(shape, tmp_path):
 def test_masked_and_empty_ground_is_never_shown_to_the_network(tmp_path, monkeypatch):
     write_raster(tmp_path / "tile.tif", mound_field())
     dem = mosaic(tmp_path, [("tile.tif", step, step, 256, 256) for step in (0, 20_000, 49_000)], side=50_000)
-    cells, find = [], YoloRuntime.predict
-    monkeypatch.setattr(
-        YoloRuntime, "predict", lambda self, images, least: cells.append(images[:, 0].size) or find(self, images, least)
-    )
+    cells, run = [], OnnxGraph.run
+
+    def counted(graph, images, coarse_images):
+        cells.append(images[:, 0].size + 4 * coarse_images[:, 0].size)
+        return run(graph, images, coarse_images)
+
+    monkeypatch.setattr(OnnxGraph, "run", counted)
     assert len(found(tmp_path, dem)[0]) == 12 and sum(cells) < 2e6
     cells.clear()
     mask = np.pad(np.ones((10, 10), "u1"), (0, 30))

@@ -6,7 +6,7 @@ import shapely
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.geo.dem import open_dem
@@ -14,12 +14,14 @@ from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.simulation import scene_objects
 from fieldwalker.core.simulation.builder import SceneBuilder
+from fieldwalker.core.simulation.ground import Place, Terrain
 from fieldwalker.core.simulation.inversion import invert_dem
-from fieldwalker.core.simulation.kinds import KINDS
+from fieldwalker.core.simulation.kinds import KINDS, Specimen
 from fieldwalker.core.simulation.land_use import add_fields, add_track, irregular_parcels, rectangular_parcels
 from fieldwalker.core.simulation.placement import keep_apart
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
 from fieldwalker.core.simulation.simulate import simulate_features
+from fieldwalker.core.simulation.stock import MONUMENTS, OTHERS, Group, Stock
 
 from awkward import BAD, US_FOOT, VARIANTS
 from helpers import NORTH, WEST, centres, files_in, read_raster, read_vector, write_raster, write_vector
@@ -229,11 +231,37 @@ def test_banks_stand_where_parcels_meet_and_only_under_the_cover(layout):
     assert np.median(builder.heights[cover]) < 0.01 and not builder.heights[~cover].any()
 
 
-def test_a_group_of_monuments_takes_the_places_of_its_layout(monkeypatch):
-    row = np.array([[0, metres] for metres in range(-50, 51, 20)])
-    monkeypatch.setattr(scene_objects, "_GROUPS", [scene_objects.Group("pit", 1, lambda rng: row)])
-    builder = SceneBuilder(SIDE, 1.0, np.random.default_rng(1))
-    scene_objects.add_objects(builder)
-    first = builder.planted[:4]
-    assert {each.specimen.kind.label for each in first} == {"pit"}
-    assert np.ptp([each.outline[:, 1].mean() for each in first]) < 3
+def test_the_monuments_of_a_group_lie_together_but_not_on_each_other(monkeypatch):
+    pits = Stock(KINDS["pit"])
+    monkeypatch.setattr(scene_objects, "GROUPS", [Group((pits,), per_km2=100, counts=(12, 12))])
+    monkeypatch.setattr(scene_objects, "MONUMENTS", [])
+    nearest = []
+    for seed in range(5):
+        builder = SceneBuilder(SIDE, 1.0, np.random.default_rng(seed))
+        scene_objects.add_objects(builder)
+        centres = [each.outline.mean(axis=0) for each in builder.planted if each.specimen.kind.label]
+        nearest += list(np.sort(squareform(pdist(centres)))[:, 1])
+    # Twelve at random would have their nearest neighbours 74 m away.
+    assert len(nearest) > 50 and np.median(nearest) < 25 and min(nearest) > 4
+
+
+def test_a_scene_round_a_place_shows_what_lies_there():
+    heights = np.zeros((900, 900), "f4")
+    heights[697:704, 197:204] = 40
+    for seed in range(8):
+        made = scene((3, seed), [Terrain(heights)], side=192, place=Place(0, 700, 200))
+        middle = made.heights[60:132, 60:132]
+        assert np.isnan(middle).any() or np.ptp(middle) > 18
+        assert np.nanmax(np.abs(made.heights[:40])) < 12
+
+
+@pytest.mark.parametrize("stock", [*MONUMENTS, *OTHERS], ids=lambda stock: stock.kind.build.__name__)
+def test_each_shape_of_the_training_scenes_changes_the_ground_within_its_reach_alone(stock):
+    builder = SceneBuilder(256, 1.0, np.random.default_rng(0))
+    slope = 0.2 * np.indices(builder.shape, dtype="f4")[0]
+    builder.heights += slope
+    specimen = Specimen.draw(stock.kind, builder.rng)
+    builder.plant(specimen, 128, 128)
+    change, distance = abs(builder.heights - slope), np.hypot(*(np.indices(builder.shape) - 128))
+    assert 0.03 < change.max() < 4 * specimen.height + 0.4 * specimen.radius
+    assert not change[distance > specimen.reach].any()
