@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+import fieldwalker as fw
 from fieldwalker.benchmarks.harness import own_copy, print_table
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.channels import IMAGE, Channels
@@ -14,7 +15,7 @@ from fieldwalker.core.detection.fine_tuning import scene_tiles
 from fieldwalker.core.detection.tile_set import TRAINING, NewTiles
 from fieldwalker.core.detection.yolo_labels import LabelledPicture, read_yolo_folder
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.geo.vectors import Features, read_features
+from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.metrics import curve
 from fieldwalker.core.networks.outlines import Example, boxes_of
 from fieldwalker.core.parallel import in_threads
@@ -23,7 +24,6 @@ from fieldwalker.core.simulation.ground import Terrain
 from fieldwalker.core.simulation.scenes import CLASSES, SIDE, scene
 from fieldwalker.core.survey.matching import assign, pairs_by_distance, pairs_by_overlap
 from fieldwalker.scripts.open_terrain import TERRAINS, open_terrain
-from fieldwalker.test.harness import run
 
 PICTURE_SIDE, SCENES, REPLAYED_SCENES = 1024, 1500, 70
 # The authors drew their boxes loosely, around the dark rim that MSRM gives a mound.
@@ -58,23 +58,20 @@ def _placed(boxes: Array, index: int) -> Array:
     return np.asarray(shapely.box(*(boxes + 2 * PICTURE_SIDE * index * np.array([1, 0, 1, 0])).T))
 
 
-def _detections(folder: Path, model: Path, picture: LabelledPicture, index: int) -> Features:
-    layer = run("detectfeatures", INPUT=picture.path, MODEL=model, THRESHOLD=0.03, OUTPUT=folder / "found.gpkg")
-    detections = read_features(layer["OUTPUT"], ["score"])
+def _detections(model: Path, picture: LabelledPicture, index: int) -> Features:
+    detections = fw.detect(picture.path, model=model, threshold=0.03)
     boxes = (shapely.bounds(detections.shapes).reshape(-1, 4) * (1, -1, 1, -1)).clip(0, PICTURE_SIDE)
-    return Features(_placed(boxes, index), detections.columns)
+    return Features(_placed(boxes, index), {"score": detections["score"]})
 
 
 def _held_out(folder: Path, pictures: list[LabelledPicture], start: Path, replayed: str) -> Iterator[Features]:
     for sheet in sorted({picture.sheet for picture in pictures}):
         others, model = folder / f"without {sheet}", folder / f"without {sheet}.fwmodel"
         shutil.copytree(pictures[0].path.parent, others, ignore=shutil.ignore_patterns(f"{sheet}.*"))
-        settings = {"CLASS_NAME": "mound", "VALIDATION_SHARE": 0, "TEST_SHARE": 0, "EMPTY_SHARE": 1.5}
-        tiles = run("maketrainingtiles", YOLO_FOLDER=others, OUTPUT=folder / "real.fwtiles", **settings)["OUTPUT"]
-        run("traindetector", TILES=[tiles, replayed], MODEL=start, EPOCHS=6, OUTPUT=model)
-        yield from (
-            _detections(folder, model, each, index) for index, each in enumerate(pictures) if each.sheet == sheet
-        )
+        tiles, shares = folder / "real.fwtiles", {"validation_share": 0, "test_share": 0, "empty_share": 1.5}
+        fw.make_training_tiles(yolo_folder=others, output=tiles, class_name="mound", **shares)
+        fw.train_detector([tiles, replayed], model, model=start, epochs=6)
+        yield from (_detections(model, each, index) for index, each in enumerate(pictures) if each.sheet == sheet)
 
 
 def score_rows(name: str, detections: Features, pictures: list[LabelledPicture]) -> Iterator[tuple[object, ...]]:
@@ -97,10 +94,10 @@ def main(folder: Path) -> None:
     pictures, _ = read_yolo_folder(own_copy("galicia-msrm-tiles", folder))
     start = folder / "simulated.fwmodel"
     simulated = _simulated_set(folder / "simulated.fwtiles", SCENES)
-    run("traindetector", TILES=simulated, ARCHITECTURE="yolo", EPOCHS=8, BATCH_SIZE=16, ROTATION="no", OUTPUT=start)
+    fw.train_detector(simulated, start, backbone="cascade", epochs=8, batch_size=16, rotation="no")
     replayed = _simulated_set(folder / "replayed.fwtiles", REPLAYED_SCENES)
     runs = {
-        "simulated mounds alone": (_detections(folder, start, each, index) for index, each in enumerate(pictures)),
+        "simulated mounds alone": (_detections(start, each, index) for index, each in enumerate(pictures)),
         "then the other five sheets": _held_out(folder, pictures, start, replayed),
     }
     rows = (row for name, parts in runs.items() for row in score_rows(name, Features.joined(list(parts)), pictures))
