@@ -10,6 +10,7 @@ from fieldwalker.test.harness import running_qgis
 
 BENCHMARKS = (
     "detector_accuracy",
+    "faint_objects",
     "poor_dems",
     "fine_tuning",
     "yolo_speed",

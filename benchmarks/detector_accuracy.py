@@ -1,4 +1,4 @@
-"""The bundled detector on the Laboreiro mounds, the Swedish pits and 28.3 km² without known sites."""
+"""The bundled detector, beside the first one, on real mounds, hearths and pits and on 28.3 km² without known sites."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,64 +6,79 @@ from typing import Any
 
 import numpy as np
 
-from fieldwalker.benchmarks.harness import own_copy, print_table
+from fieldwalker.benchmarks.harness import own_copy, print_table, read_heights, write_heights
 from fieldwalker.benchmarks.mound_accuracy import DUNES, ORDINARY
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.geo.vectors import Features, read_features
+from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.core.survey.comparison import MatchingRule, compare
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
 from fieldwalker.test.harness import run
 
-LEAST_SCORE, PAPERS_RECALL = 0.02, 0.64
+FIRST_DETECTOR = Path(__file__).parents[1] / "test" / "stored" / "yolo_format_1_bundled.fwmodel"
+MODELS = {"Bundled": BUNDLED, "That of 0.1": FIRST_DETECTOR}
+LEAST_SCORE = 0.02
 
 
 def finds_in(folder: Path, dem: Path, **values: Any) -> tuple[Features, float]:
     """All detections down to a low score, and the km² searched."""
-    found = run("detectfeatures", INPUT=dem, THRESHOLD=LEAST_SCORE, OUTPUT=folder / "found.gpkg", **values)
+    found = run("detectfeatures", **{"THRESHOLD": LEAST_SCORE, **values}, INPUT=dem, OUTPUT=folder / "found.gpkg")
     return read_features(found["OUTPUT"], ["score", "class"]), found["SEARCHED_KM2"]
+
+
+def evaluated(
+    detections: Features, name: str, labels: Features, threshold: float, uncertain: Features | None = None
+) -> Evaluation:
+    """The detections of one class against labels. A hit lies within 10 m of a point, or inside an outline."""
+    own = detections[detections.columns["class"] == name]
+    own = Detections(own.shapes, own.columns, own.crs)
+    return compare(own, labels, MatchingRule(10), uncertain=uncertain, threshold=threshold).evaluation
 
 
 def on_laboreiro(detections: Features, laboreiro: Path, threshold: float) -> Evaluation:
     """Mounds against the 40 visible labels. The other five count neither way."""
-    labels, mounds = (
-        read_features(laboreiro / "mounds.gpkg", ["visible"]),
-        detections[detections.columns["class"] == "mound"],
-    )
+    labels = read_features(laboreiro / "mounds.gpkg", ["visible"])
     visible, doubtful = (labels[labels.columns["visible"] == flag] for flag in (1, 0))
-    detections = Detections(mounds.shapes, mounds.columns, mounds.crs)
-    return compare(detections, visible, MatchingRule(10), uncertain=doubtful, threshold=threshold).evaluation
+    return evaluated(detections, "mound", visible, threshold, doubtful)
 
 
-def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
-    laboreiro, sweden, others = (
-        own_copy(name, folder) for name in ("laboreiro-mounds", "sweden-hunting-pits", "terrain-test")
-    )
-    shipped, mounds = Detector.load(BUNDLED).threshold, finds_in(folder, laboreiro / "dtm.vrt")[0]
-    curve = on_laboreiro(mounds, laboreiro, 0).curve()
-    thresholds = (shipped, float(curve.thresholds[np.argmax(curve.recall >= PAPERS_RECALL)]))
-    results = [on_laboreiro(mounds, laboreiro, each) for each in thresholds]
-    yield "Threshold", *(f"{each:.3f}" for each in thresholds)
-    yield "Laboreiro: hits of 40, and false mounds", *(f"{each.hits}, {each.false_alarms}" for each in results)
-    yield "Recall, precision", *(f"{each.recall.value:.3f}, {each.precision.value:.3f}" for each in results)
-    yield "AP", f"{curve.average_precision:.3f}", ""
+def _figures(folder: Path, model: Path) -> Iterator[tuple[str, str]]:
+    threshold, laboreiro = Detector.load(model).threshold, folder / "laboreiro-mounds"
+    result = on_laboreiro(finds_in(folder, laboreiro / "dtm.vrt", MODEL=model)[0], laboreiro, threshold)
+    yield "Laboreiro: hits of 40, and false mounds", f"{result.hits}, {result.false_alarms}"
+    yield "Laboreiro: AP", f"{result.curve().average_precision:.3f}"
+
+    sweden = folder / "sweden-hunting-pits"
+    detections = finds_in(folder, sweden / "dtm_0p5m.tif", MODEL=model)[0]
+    result = evaluated(detections, "pit", read_features(sweden / "pits.gpkg"), threshold)
+    yield "Sweden: hits of 4, and false pits", f"{result.hits}, {result.false_alarms}"
+
+    hearths = read_features(folder / "sologne-hearths" / "hearths.gpkg")
+    heights, grid = read_heights(folder / "sologne-hearths" / "relief.tif")
+    for scale in (1, 0.5, 2):
+        detections = finds_in(folder, write_heights(folder / "sologne.tif", scale * heights, grid), MODEL=model)[0]
+        result = evaluated(detections, "hearth", hearths, threshold)
+        curve = result.curve()
+        if scale == 1:
+            yield "Sologne: hits of 198, and false hearths", f"{result.hits}, {result.false_alarms}"
+        yield (
+            f"Sologne, heights × {scale:g}: AP, and recall at precision 0.75",
+            f"{curve.average_precision:.3f}, {curve.recall[curve.precision >= 0.75].max(initial=0):.3f}",
+        )
+
     for ground, names in (("ordinary ground", ORDINARY), ("dunes", DUNES)):
-        parts, areas = zip(*(finds_in(folder, others / f"{name}.tif") for name in names), strict=True)
-        scores, classes = (np.concatenate([part.columns[name] for part in parts]) for name in ("score", "class"))
-        for what, own in (("mounds", classes == "mound"), ("finds of all classes", classes != "")):
-            counts = [np.sum(own & (scores >= each)) for each in thresholds]
-            yield (
-                f"False {what} on {sum(areas):.1f} km² of {ground}",
-                *(f"{n} ({n / sum(areas):.2f} per km²)" for n in counts),
-            )
-    dem, cells = sweden / "dtm_0p5m.tif", []
-    for each in thresholds:
-        found = run("detectfeatures", INPUT=dem, THRESHOLD=each, OUTPUT=folder / "pits.gpkg")["OUTPUT"]
-        score = run("scoredetections", DETECTIONS=found, LABELS=sweden / "pits.gpkg", AREA=dem)
-        cells.append(f"{score['HITS']}, {score['FALSE_ALARMS']}")
-    yield "Swedish pits: hits of 4, and false finds", *cells
+        dems = [folder / "terrain-test" / f"{name}.tif" for name in names]
+        parts, areas = zip(*(finds_in(folder, dem, MODEL=model, THRESHOLD=threshold) for dem in dems), strict=True)
+        classes = np.concatenate([part.columns["class"] for part in parts])
+        for name in CLASSES:
+            count = np.sum(classes == name)
+            yield f"False {name}s on {sum(areas):.1f} km² of {ground}", f"{count} ({count / sum(areas):.2f} per km²)"
 
 
 def main(folder: Path) -> None:
-    """The second column's threshold is where recall on Laboreiro equals that of Berganzo-Besga et al."""
-    print_table(("", "As shipped", f"At recall {PAPERS_RECALL}"), _rows(folder))
+    """Each model runs at its own threshold."""
+    for name in ("laboreiro-mounds", "sweden-hunting-pits", "sologne-hearths", "terrain-test"):
+        own_copy(name, folder)
+    columns = [dict(_figures(folder, model)) for model in MODELS.values()]
+    print_table(("", *MODELS), ((name, *(column[name] for column in columns)) for name in columns[0]))

@@ -1,4 +1,4 @@
-"""The slim YOLOv3 on the 104 mounds of Berganzo-Besga et al., each of six map sheets held out in turn."""
+"""The cascade on the 104 mounds of Berganzo-Besga et al., each of six map sheets held out in turn."""
 
 import shutil
 from collections.abc import Iterator

@@ -39,6 +39,18 @@ def engine_peak_megabytes() -> int:
     return int(Path(f"/proc/{engine}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
 
 
+def read_heights(path: Path) -> tuple[Array, Grid]:
+    """A whole DEM in metres, and its grid."""
+    with open_dem(path) as dem:
+        return dem.read(dem.grid.window), dem.grid
+
+
+def write_heights(path: Path, heights: Array, grid: Grid) -> Path:
+    """Write a DEM."""
+    write_geotiff(path, grid, [(grid.window, heights.astype(np.float32))], content=HEIGHTS)
+    return path
+
+
 def mirrored_terrain(path: Path, name: str, side: int, cell: float) -> Path:
     """Write a DEM of `side` cells square by mirroring a real one, so that it has no cliffs at the joins."""
     with open_dem(DATA / name) as fine:

@@ -7,12 +7,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from fieldwalker.benchmarks.detector_accuracy import finds_in, on_laboreiro
-from fieldwalker.benchmarks.harness import own_copy, print_table
-from fieldwalker.common.contents import HEIGHTS
+from fieldwalker.benchmarks.harness import own_copy, print_table, read_heights, write_heights
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.detector import BUNDLED, Detector
-from fieldwalker.core.geo.dem import open_dem
-from fieldwalker.core.geo.geotiff import write_geotiff
 
 
 def _versions(heights: Array) -> Iterator[tuple[str, Array]]:
@@ -32,11 +29,9 @@ def _versions(heights: Array) -> Iterator[tuple[str, Array]]:
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
     laboreiro, threshold = own_copy("laboreiro-mounds", folder), Detector.load(BUNDLED).threshold
-    with open_dem(laboreiro / "dtm.vrt") as dem:
-        grid, heights = dem.grid, dem.read(dem.grid.window)
+    heights, grid = read_heights(laboreiro / "dtm.vrt")
     for name, version in _versions(heights):
-        write_geotiff(folder / "poor.tif", grid, [(grid.window, version.astype(np.float32))], content=HEIGHTS)
-        finds, km2 = finds_in(folder, folder / "poor.tif")
+        finds, km2 = finds_in(folder, write_heights(folder / "poor.tif", version, grid), THRESHOLD=threshold)
         result = on_laboreiro(finds, laboreiro, threshold)
         yield name, result.hits, result.false_alarms, km2
 

@@ -1,44 +1,48 @@
-"""The bundled slim YOLO beside Darknet-53, from a DEM file to a layer."""
+"""The bundled detector beside the first one and Darknet-53, from a DEM file to a layer."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, print_table, seconds
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.benchmarks.detector_accuracy import FIRST_DETECTOR
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, own_copy, print_table, seconds
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.networks.architectures import DarknetYolo
 from fieldwalker.engine.pool import stop_engines
 from fieldwalker.test.harness import run
 
-TERRAINS = {"farmland": "slovenia_farmland_1m", "forest": "quebec_forest_1m"}
-
 
 def _darknet(path: Path) -> Path:
     """Untrained, since its weights do not change its speed. At a threshold of 1 it has nothing to measure."""
-    slim = Detector.load(BUNDLED)
+    slim = Detector.load(FIRST_DETECTOR)
     darknet = DarknetYolo(**asdict(slim.architecture) | {"backbone": "darknet53"})
     graph = darknet.export(darknet.build())
     replace(slim, architecture=darknet, uses_test_time_augmentation=False, weights={}, graph=graph).save(path)
     return path
 
 
+def _grounds(folder: Path) -> Iterator[tuple[str, Path]]:
+    yield "farmland", own_copy("terrain-open", folder) / "slovenia_farmland_1m.tif"
+    unseen = own_copy("terrain-test", folder)
+    yield "suburb", unseen / "nl_suburb_1m.tif"
+    yield "dunes", unseen / "nl_dune_hummocks_1m.tif"
+    yield "lowland", own_copy("terrain-lowland", folder) / "lowland_4_1m.tif"
+    yield "forest, mirrored", mirrored_terrain(folder / "dem.tif", "terrain-open/quebec_forest_1m.tif", 4000, 1)
+
+
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
     darknet = _darknet(folder / "darknet.fwmodel")
-    for ground, side in (("farmland", 1000), ("farmland", 4000), ("forest", 4000)):
-        dem = mirrored_terrain(folder / "dem.tif", f"terrain-open/{TERRAINS[ground]}.tif", side, 1)
-
-        def per_km2(repeats: int, dem: Path = dem, side: int = side, **values: object) -> float:
-            took = seconds(lambda: run("detectfeatures", INPUT=dem, OUTPUT=folder / "a.gpkg", **values), repeats)
-            return took / (side / 1000) ** 2
-
+    for ground, dem in _grounds(folder):
+        search = partial(run, "detectfeatures", INPUT=dem, OUTPUT=folder / "a.gpkg")
         stop_engines()
-        cold, warm, peak = per_km2(1), per_km2(3), engine_peak_megabytes()
-        slow = per_km2(1, MODEL=darknet, THRESHOLD=1)
-        yield f"{side**2 // 10**6} km² of {ground}", f"{warm:.3f}", f"{cold:.3f}", peak, slow, f"{slow / warm:.0f}"
+        km2 = search()["SEARCHED_KM2"]
+        ours, peak = seconds(search, 5) / km2, engine_peak_megabytes()
+        first = seconds(partial(search, MODEL=FIRST_DETECTOR), 5) / km2
+        slow = seconds(partial(search, MODEL=darknet, THRESHOLD=1), 1) / km2
+        yield f"{km2:.0f} km² of {ground}", f"{ours:.3f}", peak, f"{first / ours:.1f}", f"{slow / ours:.0f}"
 
 
 def main(folder: Path) -> None:
-    """Both run in ONNX Runtime through the same tiling."""
-    print_table(
-        ("", "Slim, s per km²", "Cold engine", "Peak, MB", "Darknet-53, s per km²", "Times faster"), _rows(folder)
-    )
+    """All run in ONNX Runtime through the same tiling, with the engine warm."""
+    print_table(("", "s per km²", "Peak, MB", "Times as fast as that of 0.1", "As Darknet-53"), _rows(folder))
