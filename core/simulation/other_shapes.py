@@ -81,6 +81,12 @@ def knoll(plot: Plot) -> Form:
     return plot.round_form(plot.height * (0.6 * foot + 0.5 * top) * worn(plot, 0.12))
 
 
+def oval_hummock(plot: Plot) -> Form:
+    """A small, soft dune that the wind has drawn out."""
+    distance, outline = plot.oval(plot.between(1.3, 2.6), plot.between(0.06, 0.2))
+    return Form(plot.height * dome(distance / 1.1, plot.between(1.5, 3)), outline)
+
+
 def _beyond_rectangle(plot: Plot) -> Array:
     """Metres outside a rectangle that nearly fills the plot's circle, and negative inside it."""
     along, across = plot.axes()

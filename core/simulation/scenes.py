@@ -62,7 +62,7 @@ def _use_land(builder: SceneBuilder, intensity: float) -> None:
     for add, chance in ((add_dunes, 0.3), (_add_any_fields, 0.5), (add_undergrowth, 0.4), (add_suburb, 0.3)):
         if builder.sometimes(intensity * chance):
             add(builder)
-    if intensity and not builder.is_built_up.any() and builder.sometimes(0.25):
+    if intensity and not builder.is_built_up.any() and builder.sometimes(0.3):
         add_forest_floor(builder)
     for _ in range(builder.rng.poisson(intensity * builder.side / 300)):
         _add_any_track(builder)

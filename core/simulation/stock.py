@@ -44,7 +44,7 @@ class Stock(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Monuments that lie together, from the first to the second of `counts`. They vouch for each other."""
+    """Objects that lie together, from the first to the second of `counts`. Monuments in a group may be fainter."""
 
     stocks: tuple[Stock, ...]
     per_km2: float
@@ -63,17 +63,17 @@ _PIT = _sized("pit", (6.5, 14), (0.45, 1.9))
 _CRATER = Kind(variants.crater, "pit", (6, 18), (0.45, 2.8))
 
 MONUMENTS = (
-    Stock(_BARROW, 22, contrast=4),
-    Stock(_DAMAGED_BARROW, 42, contrast=4.3),
-    Stock(_LOW_MOUND, 20, contrast=4),
+    Stock(_BARROW, 24, contrast=4),
+    Stock(_DAMAGED_BARROW, 75, contrast=4),
+    Stock(_LOW_MOUND, 22, contrast=4),
     Stock(Kind(variants.trenched_mound, "mound", (11, 32), (0.45, 2.8)), 7, contrast=4.5),
     Stock(_sized("mound", (26, 52), (0.7, 6)), 3, contrast=7),
     Stock(_sized("damaged_mound", (26, 48), (1.2, 6)), 2, contrast=9),
     Stock(_sized("mound", (5.5, 10), (0.4, 0.8)), 3, contrast=8),
-    Stock(_PIT, 24, contrast=3.6),
+    Stock(_PIT, 36, contrast=3.3, slopes=(0, 0.4)),
     Stock(_CRATER, 12, contrast=5),
     Stock(_sized("pit", (14, 40), (0.8, 5)), 2, contrast=9),
-    Stock(Kind(variants.raised_hearth, "hearth", (6.5, 13), (0.11, 0.42)), 18, 1.9, slopes=(0, 0.08), in_woods=4),
+    Stock(Kind(variants.raised_hearth, "hearth", (6, 12), (0.11, 0.48)), 26, 1.7, slopes=(0, 0.1), in_woods=7),
     Stock(Kind(variants.slope_hearth, "hearth", (7, 15), (0.1, 0.3)), 40, 0.8, slopes=(0.11, 0.65), in_woods=2),
     Stock(_sized("hearth", (8, 17), (0.13, 0.4)), 6, contrast=2.5, slopes=(0, 0.55), in_woods=2),
     Stock(KINDS["ring_bank"], 6, contrast=4),
@@ -81,7 +81,17 @@ MONUMENTS = (
     Stock(KINDS["method2"]._replace(label="ring", heights=(0.3, 0.9)), 2, contrast=3),
 )
 
+KNOLLS = Stock(Kind(other_shapes.knoll, "", (12, 45), (0.5, 4.5), 1.5), 2)
+# Some natural hummocks are as round as barrows. Their shapeless neighbours give them away.
+_HUMMOCKS = (
+    Stock(_LOW_MOUND._replace(label="", heights=(0.25, 1.2))),
+    Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3))),
+    Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3))),
+    Stock(KNOLLS.kind._replace(diameters=(10, 30), heights=(0.3, 1.8), footprint=1.2)),
+)
+
 GROUPS = (
+    Group(_HUMMOCKS, per_km2=2.4, counts=(10, 36), in_woods=0.3),
     Group((Stock(_BARROW, contrast=3.3), Stock(_DAMAGED_BARROW, contrast=3.6)), per_km2=1.3, counts=(2, 12)),
     Group(
         (
@@ -98,7 +108,6 @@ GROUPS = (
     Group((Stock(_CRATER, contrast=4),), per_km2=0.4, counts=(3, 25)),
 )
 
-KNOLLS = Stock(Kind(other_shapes.knoll, "", (12, 45), (0.5, 4.5), 1.5), 5)
 # Others get 6. Nothing in a DEM tells a lone mima mound from a barrow.
 _LOOK_ALIKES_PER_KM2 = {"thicket": 10, "tree_throw": 20, "mima_mound": 0}
 OTHERS = (
@@ -117,4 +126,4 @@ OTHERS = (
     Stock(Kind(other_shapes.swelling_in_a_bank, "", (36, 64), (0.4, 2.5), 1.1), 3),
 )
 # The names of all that is planted without a label.
-OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in (*OTHERS, *MONUMENTS)))
+OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in (*OTHERS, *MONUMENTS, *_HUMMOCKS)))
