@@ -6,7 +6,7 @@ PYTEST := FIELDWALKER_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses=l
 
 export DEM LABELS
 
-.PHONY: demo env test test-training lint bench zip detector pictures docs translations
+.PHONY: demo env test test-training test-zip test-windows lint bench zip detector pictures docs translations
 
 demo: env
 	@$(RUN) python scripts/demo.py
@@ -20,6 +20,9 @@ test: env
 
 test-training: env
 	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)
+
+test-windows: env
+	$(RUN) test/windows/run $(ARGS)
 
 lint: env
 	$(RUN) ruff check .

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import shutil
+import stat
 import sys
 import time
 import uuid
@@ -24,6 +25,8 @@ TAG_VARIABLE = "FIELDWALKER_ENGINE_TAG"
 _PREFIX, _LOCK = ".fieldwalker-", ".in-use"
 # A folder gets its lock a moment after it is made.
 _SECONDS_TO_LOCK = 60
+# From the Windows API.
+_SHARING_VIOLATION = 32
 
 # Left beside a new file, these would pass off the old one's pages, overviews, statistics or indexes as its own.
 _STALE_ENDINGS = ("-wal", "-shm", "-journal", ".aux.xml", ".aux", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
@@ -61,6 +64,14 @@ def draft_of(path: AnyPath) -> Iterator[Path]:
         raise FieldwalkerError(tr("{} is a folder. Give the output a file name.").format(target))
     if target.exists() and not os.access(target, os.W_OK):
         raise cannot_write(target, os.strerror(errno.EACCES))
+    # A database is updated in place.
+    if not is_database(target) and _is_held_open(target):
+        raise FieldwalkerError(
+            tr(
+                "{} is open, and Windows cannot replace an open file. Remove its layer from the QGIS project or "
+                "close the program that shows it, or choose another name."
+            ).format(target)
+        )
     _sweep(target.parent)
     # Not mkdtemp: on Windows the file would keep that folder's private permissions.
     folder = target.with_name(f"{_PREFIX}{os.environ.get(TAG_VARIABLE, '')}-{uuid.uuid4().hex[:8]}")
@@ -71,6 +82,7 @@ def draft_of(path: AnyPath) -> Iterator[Path]:
             lock = stack.enter_context((folder / _LOCK).open("wb"))
         except OSError as error:
             raise cannot_write(target, error.strerror) from error
+        _hide(folder)
         with suppress(OSError):
             _take(lock)
         try:
@@ -86,11 +98,13 @@ def publish(draft: Path, path: AnyPath) -> None:
     target = _behind_links(path)
     sidecars = [each for each in draft.parent.iterdir() if each.name not in (_LOCK, draft.name)]
     try:
+        if _is_held_open(target):
+            raise _kept_beside(target, [draft, *sidecars])
         if target.exists():
             for each in (draft, *sidecars):
                 with suppress(PermissionError):  # Some network drives have no permissions to set.
                     shutil.copymode(target, each)
-        # The main file goes first: if another program locks it, nothing has been touched yet.
+        # The main file goes first: if it cannot be replaced, nothing has been touched yet.
         os.replace(draft, target)
         for sidecar in sidecars:
             os.replace(sidecar, target.with_name(sidecar.name))
@@ -134,6 +148,37 @@ def _behind_links(path: AnyPath) -> Path:
 def _stale_beside(path: Path) -> set[Path]:
     by_suffix = {path.with_suffix(suffix) for suffix in _STALE_SUFFIXES.get(path.suffix.lower(), ())}
     return by_suffix | {path.with_name(path.name + ending) for ending in _STALE_ENDINGS}
+
+
+def _is_held_open(target: Path) -> bool:
+    """Whether Windows would refuse to replace a file because a program has it open. Other systems never do."""
+    if sys.platform == "win32":
+        try:
+            os.rename(target, target)
+        except OSError as error:
+            return error.winerror == _SHARING_VIOLATION
+    return False
+
+
+def _kept_beside(target: Path, files: list[Path]) -> FieldwalkerError:
+    """Move a finished result into a new folder beside its target, and return the error that says so."""
+    folder = target.with_name(f"{target.stem}-{uuid.uuid4().hex[:8]}")
+    folder.mkdir()
+    for each in files:
+        each.rename(folder / each.name)
+    return FieldwalkerError(
+        tr("{} was opened during the run, and Windows cannot replace an open file. The new result is in {}.").format(
+            target, folder
+        )
+    )
+
+
+def _hide(folder: Path) -> None:
+    """On Windows, a leading dot hides nothing."""
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.kernel32.SetFileAttributesW(str(folder), stat.FILE_ATTRIBUTE_HIDDEN)
 
 
 def _take(lock: IO[bytes]) -> None:

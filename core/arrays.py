@@ -1,7 +1,11 @@
 """The array types, and the decorator for compiled loops over arrays."""
 
 import os
+import shutil
+import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,6 +14,7 @@ import numba
 import numpy as np
 import numpy.typing as npt
 from numba.core import event
+from platformdirs import user_cache_path
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
@@ -21,6 +26,8 @@ Heights = npt.NDArray[np.floating[Any]]
 Booleans = npt.NDArray[np.bool_]
 # Shapely's geometries.
 Geometries = npt.NDArray[np.object_]
+
+_SECONDS_TO_KEEP_A_CACHE = 30 * 24 * 3600
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -45,8 +52,24 @@ event.register("numba:compile", _CompileNotice())
 @cache
 def _cache_folder() -> str:
     # Numba misses edits to a callee in another file, so any edit to any kernel starts a new cache.
-    parent = os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parent / "__pycache__"
-    return str(Path(parent, "kernels-" + code_digest("@kernel")))
+    name = "kernels-" + code_digest("@kernel")
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return str(Path(chosen, name))
+    if sys.platform != "win32":
+        return str(Path(__file__).parent / "__pycache__" / name)
+    # The plugin's folder roams, and lies so deep that Numba's names would pass Windows' limit of 259 characters.
+    folder = user_cache_path("fieldwalker", appauthor=False) / name
+    if not folder.exists():
+        _remove_old_caches(folder.parent)
+    return str(folder)
+
+
+def _remove_old_caches(parent: Path) -> None:
+    """Those of earlier versions. A recent one may belong to another QGIS on this computer."""
+    for folder in parent.glob("kernels-*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_A_CACHE:
+                shutil.rmtree(folder)
 
 
 def kernel(function: _Function) -> _Function:

@@ -1,4 +1,4 @@
-"""Running installers without a window, through QGIS's proxy, so that a cancel ends them and their children."""
+"""Running installers without a window, so that a cancel ends them and their children."""
 
 from __future__ import annotations
 
@@ -13,10 +13,8 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, cast
-from urllib.parse import quote, urlsplit
 
-from qgis.core import QgsNetworkAccessManager, QgsProcessingFeedback
-from qgis.PyQt.QtNetwork import QNetworkProxy
+from qgis.core import QgsProcessingFeedback
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
@@ -49,21 +47,6 @@ def stop_if_cancelled(feedback: QgsProcessingFeedback) -> None:
         raise FieldwalkerError(tr("Cancelled."))
 
 
-def proxy_variables() -> dict[str, str]:
-    """QGIS's proxy as uv, pip and Python's own libraries read it. Without one, they follow the system's."""
-    manager = QgsNetworkAccessManager.instance()
-    proxy = manager.fallbackProxy()
-    if not proxy.hostName() or proxy.type() in (QNetworkProxy.ProxyType.NoProxy, QNetworkProxy.ProxyType.DefaultProxy):
-        return {}
-    login = f"{quote(proxy.user(), '')}:{quote(proxy.password(), '')}@" if proxy.user() else ""
-    scheme = "socks5h" if proxy.type() == QNetworkProxy.ProxyType.Socks5Proxy else "http"
-    address = f"{scheme}://{login}{proxy.hostName()}:{proxy.port()}"
-    variables = {"http_proxy": address, "https_proxy": address}
-    if direct_hosts := [urlsplit(each).hostname or each for each in manager.noProxyList() if each]:
-        variables["no_proxy"] = ",".join(direct_hosts)
-    return {**variables, **{name.upper(): value for name, value in variables.items()}}
-
-
 def _without_logins(text: str) -> str:
     """The text without the names and passwords in its URLs.
 
@@ -73,8 +56,10 @@ def _without_logins(text: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 
-def run_command(command: Sequence[str], variables: Mapping[str, str], feedback: QgsProcessingFeedback) -> str:
-    """Run a program to its end, show its output in the log, and return its last lines."""
+def run_command(
+    command: Sequence[str], variables: Mapping[str, str], feedback: QgsProcessingFeedback, *, is_logged: bool = True
+) -> str:
+    """Run a program to its end, and return its last lines. If it fails, they are the error."""
     try:
         process = subprocess.Popen(  # nosec B603 # Python, pip or uv, with no shell
             command,
@@ -85,7 +70,7 @@ def run_command(command: Sequence[str], variables: Mapping[str, str], feedback: 
             **hidden_child(),
         )
     except OSError as error:
-        raise FieldwalkerError(tr("Cannot start {}: {}.").format(command[0], error.strerror)) from error
+        raise FieldwalkerError(tr("Cannot start {}: {}.").format(command[0], error)) from error
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     last: deque[str] = deque(maxlen=12)
 
@@ -104,9 +89,10 @@ def run_command(command: Sequence[str], variables: Mapping[str, str], feedback: 
                     break
                 text = _without_logins(line.decode(errors="replace").rstrip())
                 last.append(text)
-                feedback.pushConsoleInfo(text)
+                if is_logged:
+                    feedback.pushConsoleInfo(text)
         if process.wait():
-            raise FieldwalkerError("\n".join(last))
+            raise FieldwalkerError("\n".join(last) or tr("{} ended with code {}.").format(command[0], process.wait()))
     finally:
         end_tree(process)
     return "\n".join(last)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -12,9 +13,10 @@ from qgis.core import QgsSettings
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.packages import missing_packages
-from .commands import proxy_variables
-from .requirements import is_outdated, private_environment
+from ..common.packages import unmet_requirements
+from .folders import installed_environment
+from .network import proxy_variables
+from .requirements import is_outdated
 
 _PYTHON_VARIABLE = "FIELDWALKER_PYTHON"
 _THREADS_VARIABLE = "FIELDWALKER_THREADS"
@@ -22,7 +24,7 @@ SETTING_KEY = f"Processing/Configuration/{_PYTHON_VARIABLE}"
 THREADS_KEY = "Fieldwalker/threads"
 
 # Variables that begin so would point another Python at QGIS's libraries and data.
-_QGIS_PREFIXES = ("GDAL_", "PROJ_", "PYTHON", "GEOTIFF_", "DYLD_")
+_QGIS_PREFIXES = ("GDAL_", "PROJ_", "PYTHON", "GEOTIFF_", "DYLD_", "__PYVENV_")
 
 
 def how_to_set_up() -> str:
@@ -31,7 +33,11 @@ def how_to_set_up() -> str:
 
 
 class OutdatedError(FieldwalkerError):
-    """The private environment was built for a release with other packages."""
+    """The private environment must be built again."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} {how_to_set_up()}")
+        self.cause = cause
 
 
 class Interpreter(NamedTuple):
@@ -52,22 +58,35 @@ class Interpreter(NamedTuple):
 
 
 def find_interpreter() -> Interpreter:
-    """The first of: the variable or the setting; the environment in the user's profile; QGIS's own Python."""
-    if chosen := os.environ.get(_PYTHON_VARIABLE) or QgsSettings().value(SETTING_KEY, "", str):
+    """The first of: the variable or the setting; the private environment; QGIS's own Python."""
+    if chosen := chosen_python():
         return chosen_interpreter(chosen)
-    if private := python_in(private_environment()):
+    if (environment := installed_environment()) is not None:
+        python = python_in(environment)
+        if python is None or not _has_its_base(environment):
+            cause = tr("The Python that Fieldwalker was set up with is gone, as happens when QGIS is upgraded.")
+            raise OutdatedError(cause)
         if is_outdated():
-            raise OutdatedError(
-                tr("This version of Fieldwalker needs other packages than those installed.") + f" {how_to_set_up()}"
-            )
-        return Interpreter(private, is_qgis_own=False)
-    own, missing = own_python(), missing_packages()
-    if own is None or missing or sys.version_info < (3, 11):
-        lacks = ", ".join(missing) or "Python 3.11"
+            raise OutdatedError(tr("This version of Fieldwalker needs other packages than those installed."))
+        return Interpreter(python, is_qgis_own=False)
+    own, unmet = own_python(), unmet_requirements()
+    if own is None or unmet or sys.version_info < (3, 11):
+        lacks = ", ".join(unmet) or "Python 3.11"
         raise FieldwalkerError(
             tr("Fieldwalker's engine is not set up, and QGIS lacks {}.").format(lacks) + f" {how_to_set_up()}"
         )
     return Interpreter(own, is_qgis_own=True)
+
+
+def chosen_python() -> str:
+    """The user's own Python as it was given, or an empty text."""
+    return os.environ.get(_PYTHON_VARIABLE) or str(QgsSettings().value(SETTING_KEY, "", str))
+
+
+def _has_its_base(environment: Path) -> bool:
+    """Whether the Python behind a virtual environment is still there. On Windows its python.exe only starts that."""
+    settings = (environment / "pyvenv.cfg").read_text(encoding="utf-8", errors="replace")
+    return all(os.path.isdir(folder) for folder in re.findall(r"^home = (.+)$", settings, re.MULTILINE))
 
 
 def chosen_interpreter(chosen: str) -> Interpreter:

@@ -51,7 +51,7 @@ class Engine:
         self._last_output: deque[bytes] = deque(maxlen=15)
         try:
             self._process = subprocess.Popen(  # nosec B603 # The user's own Python and our own script, with no shell
-                [interpreter.path, str(Path(__file__).absolute().with_name("worker.py"))],
+                [interpreter.path, "-X", "utf8", str(Path(__file__).absolute().with_name("worker.py"))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -14,6 +14,7 @@ FILES = (
     "plugin.py",
     "metadata.txt",
     "pyproject.toml",
+    "constraints.txt",
     "README.md",
     "LICENSE",
     "CHANGELOG.md",

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProcessingModelAlgorithm
+from qgis.gui import QgsModelDesignerDialog
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QMenu
+from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..algorithms.chains import CHAINS, load_chain
 from ..algorithms.framework.resources import plugin_icon
 from ..common.language import tr
 from .options import OptionsFactory
-from .set_up import SetUp
+from .set_up import SetUp, open_dialog
 
 
 class Desktop:
@@ -28,13 +29,17 @@ class Desktop:
         iface.registerOptionsWidgetFactory(self._options)
         self.menu = QMenu("Fieldwalker", iface.mainWindow())
         self.menu.setIcon(plugin_icon())
-        self.menu.addAction(tr("Detect features…"), lambda: _open_dialog("detectfeatures"))
+        self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
         self.menu.addAction(tr("Review detections"), self.show_panel)
         chains = self.menu.addMenu(tr("Open a chain in the modeler"))
         for path in CHAINS:
-            chains.addAction(load_chain(path).displayName(), partial(open_in_modeler, path))
-        self.menu.addAction(tr("Set up…"), lambda: _open_dialog("setup"))
+            chains.addAction(load_chain(path).displayName(), partial(open_in_modeler, path, iface.mainWindow()))
+        self.menu.addAction(tr("Set up…"), self._open_set_up)
         iface.pluginMenu().addMenu(self.menu)
+        self.set_up.offer_if_needed()
+
+    def _open_set_up(self) -> None:
+        open_dialog("setup")
         self.set_up.offer_if_needed()
 
     def show_panel(self) -> None:
@@ -51,7 +56,7 @@ class Desktop:
 
     def remove(self) -> None:
         """Take the menu, the options page and the dock out of the main window."""
-        self.set_up.cancel()
+        self.set_up.remove()
         self._iface.unregisterOptionsWidgetFactory(self._options)
         self._iface.pluginMenu().removeAction(self.menu.menuAction())
         self.menu.deleteLater()
@@ -60,17 +65,16 @@ class Desktop:
             self.panel.deleteLater()
 
 
-def _open_dialog(algorithm: str) -> None:
-    import processing
-
-    processing.execAlgorithmDialog(f"fieldwalker:{algorithm}")
-
-
-def open_in_modeler(path: Path) -> Any:
+def open_in_modeler(path: Path, parent: QWidget) -> Any:
     """Open a copy, so that saving it asks for a place of the user's own."""
-    from processing.modeler.ModelerDialog import ModelerDialog
-
     model: QgsProcessingModelAlgorithm = load_chain(path)
-    dialog = ModelerDialog.create(model)
+    try:
+        from processing.modeler.ModelerDialog import ModelerDialog
+    except ImportError:
+        # QGIS 4 is moving the whole dialog into this class, which is abstract as long as the other exists.
+        dialog = QgsModelDesignerDialog(parent)
+        dialog.setModel(model)
+    else:
+        dialog = ModelerDialog.create(model)
     dialog.show()
     return dialog

@@ -70,8 +70,8 @@ class OptionsPage(QgsOptionsPageWidget):
         self.threads.setValue(QgsSettings().value(THREADS_KEY, 0, int))
         buttons = QHBoxLayout()
         for label, action in (
-            (tr("Set up or update"), lambda: set_up.start()),
-            (tr("Add PyTorch, for training"), lambda: set_up.start(with_pytorch=True)),
+            (tr("Set up or update"), lambda: set_up.ask_and_start(self)),
+            (tr("Add PyTorch, for training"), lambda: set_up.ask_and_start(self, with_pytorch=True)),
             (tr("Copy diagnosis"), lambda: QApplication.clipboard().setText(self.facts.toPlainText())),
         ):
             button = QPushButton(label)

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
-from qgis.gui import QgsMessageBar
+from qgis.gui import QgsMessageBar, QgsMessageBarItem, QgsMessageViewer
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, pyqtSignal
-from qgis.PyQt.QtWidgets import QPushButton
+from qgis.PyQt.QtWidgets import QMessageBox, QProgressBar, QPushButton, QWidget
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..engine.interpreter import OutdatedError, find_interpreter
+from ..engine.computer import size_in_words, size_of
+from ..engine.installer import ready
+from ..engine.interpreter import OutdatedError, chosen_python, find_interpreter
+from ..engine.requirements import has_untested_versions, installed_extras
+
+
+class _Feedback(QgsProcessingFeedback):
+    """Keeps the first error, whose first line is the cause."""
+
+    error = ""
+
+    def reportError(self, error: str, fatalError: bool = False) -> None:  # noqa: N803
+        self.error = self.error or error
+        super().reportError(error, fatalError)
 
 
 class _Job(NamedTuple):
@@ -19,11 +35,11 @@ class _Job(NamedTuple):
 
     task: QgsProcessingAlgRunnerTask
     context: QgsProcessingContext
-    feedback: QgsProcessingFeedback
+    feedback: _Feedback
 
 
 class SetUp(QObject):
-    """Runs `setup` as a background task, and says in the message bar how it went."""
+    """Runs `setup` as a background task. One message in the bar says where things stand."""
 
     finished = pyqtSignal()
 
@@ -31,52 +47,107 @@ class SetUp(QObject):
         super().__init__()
         self._bar = bar
         self._job: _Job | None = None
+        self._message: QgsMessageBarItem | None = None
 
     def offer_if_needed(self) -> None:
         """Show the button if there is no engine, or if its packages are those of another release."""
+        if self._job:
+            return
+        self._clear()
         try:
             find_interpreter()
-        except OutdatedError:
-            self._offer(tr("This version needs other packages than those installed."), tr("Update"))
+        except OutdatedError as error:
+            self._offer(error.cause, tr("Update"))
         except FieldwalkerError:
-            self._offer(tr("It needs to download its packages once. QGIS's own Python is not changed."), tr("Set up"))
+            self._offer(tr("It needs its own packages. QGIS's Python is not changed."), tr("Set up"))
+        else:
+            if has_untested_versions() and not chosen_python():
+                self._offer(tr("It works, but was tested with other versions of its packages."), tr("Update"))
 
-    def _offer(self, text: str, label: str) -> None:
-        message = self._bar.createMessage("Fieldwalker", text)
-        button = QPushButton(label)
-        button.clicked.connect(lambda: self._bar.popWidget(message))
-        button.clicked.connect(lambda: self.start())
-        message.layout().addWidget(button)
-        self._bar.pushWidget(message, Qgis.MessageLevel.Info, 0)
+    def _offer(self, reason: str, label: str) -> None:
+        self._show(f"{reason} {_size(with_pytorch=False)}", Qgis.MessageLevel.Info, {label: self.start})
+
+    def ask_and_start(self, parent: QWidget, with_pytorch: bool = False) -> None:
+        """For a button that does not state the size of the download."""
+        question = f"{_size(with_pytorch)} {tr('Start now?')}"
+        if QMessageBox.question(parent, "Fieldwalker", question) == QMessageBox.StandardButton.Yes:
+            self.start(with_pytorch)
 
     def start(self, with_pytorch: bool = False) -> None:
-        """Start a set-up, unless one is running. QGIS's task list shows its progress and can cancel it."""
+        """Start a set-up, unless one is running."""
         if self._job:
             return
         algorithm = QgsApplication.processingRegistry().algorithmById("fieldwalker:setup")
-        context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
+        context, feedback = QgsProcessingContext(), _Feedback()
         task = QgsProcessingAlgRunnerTask(algorithm, {"PYTORCH": with_pytorch}, context, feedback)
-        task.executed.connect(self._report)
+        task.executed.connect(partial(self._report, feedback, with_pytorch))
         self._job = _Job(task, context, feedback)
+        # The installers do not tell how far they are, so it only shows that they are at work.
+        busy = QProgressBar(maximum=0, maximumWidth=150)
+        text = tr("Setting up. This takes a few minutes, and you can go on working.")
+        self._show(text, Qgis.MessageLevel.Info, {tr("Cancel"): self.cancel}, busy)
         QgsApplication.taskManager().addTask(task)
-        self._bar.pushInfo(
-            "Fieldwalker", tr("Setting up. This takes a few minutes; the status bar shows the progress.")
-        )
 
     def cancel(self) -> None:
         """Stop a set-up that is under way."""
         if self._job:
             self._job.feedback.cancel()
 
-    def _report(self, has_succeeded: bool, _: Any) -> None:
-        feedback = self._job.feedback if self._job else None
+    def remove(self) -> None:
+        """Stop, and leave no button behind."""
+        self.cancel()
+        self._clear()
+
+    def _report(self, feedback: _Feedback, with_pytorch: bool, has_succeeded: bool, _: Any) -> None:
         self._job = None
         if has_succeeded:
-            self._bar.pushSuccess("Fieldwalker", tr("Ready. Start with 'Detect features' in the Processing toolbox."))
-        else:
-            if feedback and not feedback.isCanceled():
-                self._bar.pushMessage(
-                    "Fieldwalker", tr("Set-up failed."), feedback.textLog(), Qgis.MessageLevel.Critical, 0
-                )
+            self._show(ready(), Qgis.MessageLevel.Success, {tr("Detect features…"): self._take_next_step})
+        elif feedback.isCanceled():
             self.offer_if_needed()
+        else:
+            actions = {
+                tr("Show the log"): partial(self._show_log, feedback.textLog()),
+                tr("Try again"): partial(self.start, with_pytorch),
+            }
+            self._show(feedback.error.partition("\n")[0], Qgis.MessageLevel.Critical, actions)
         self.finished.emit()
+
+    def _take_next_step(self) -> None:
+        self._clear()
+        open_dialog("detectfeatures")
+
+    def _show_log(self, log: str) -> None:
+        viewer = QgsMessageViewer(self._bar.window())
+        viewer.setTitle("Fieldwalker")
+        viewer.setMessageAsPlainText(log)
+        viewer.show()
+
+    def _show(
+        self, text: str, level: Qgis.MessageLevel, actions: dict[str, Callable[[], None]], *widgets: QWidget
+    ) -> None:
+        """Replace the message with one that stays until it is closed, and has a button for each action."""
+        self._clear()
+        self._message = self._bar.createMessage("Fieldwalker", text)
+        for widget in widgets:
+            self._message.layout().addWidget(widget)
+        for label, action in actions.items():
+            button = QPushButton(label)
+            button.clicked.connect(lambda _, action=action: action())
+            self._message.layout().addWidget(button)
+        self._bar.pushWidget(self._message, level, 0)
+
+    def _clear(self) -> None:
+        if self._message is not None and not sip.isdeleted(self._message):
+            self._bar.popWidget(self._message)
+        self._message = None
+
+
+def _size(with_pytorch: bool) -> str:
+    return size_in_words(size_of({"train"} if with_pytorch else installed_extras()))
+
+
+def open_dialog(algorithm: str) -> None:
+    """Show one of the plugin's algorithms, until its dialog is closed."""
+    import processing
+
+    processing.execAlgorithmDialog(f"fieldwalker:{algorithm}")

@@ -8,7 +8,8 @@ from qgis.core import QgsProcessingOutputString
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
-from ...engine.installer import adopt, install
+from ...engine.computer import CORE_SIZE, CUDA_SIZE, TORCH_SIZE
+from ...engine.installer import adopt, install, ready
 from ...engine.requirements import installed_extras
 from ..framework.algorithm import Algorithm
 from ..framework.files import File, Folder
@@ -27,9 +28,10 @@ class Setup(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Downloads the packages that Fieldwalker needs into a folder of your QGIS profile. QGIS's own Python is "
-            "not changed. If it fails or you cancel, what was there before still works."
-        )
+            "Downloads the packages that Fieldwalker needs, about {} MB, into a folder of its own. PyTorch adds about "
+            "{} MB, or {} MB with an NVIDIA graphics card. QGIS's own Python is not changed. If it fails or you "
+            "cancel, what was there before still works."
+        ).format(CORE_SIZE.download, TORCH_SIZE.download, CUDA_SIZE.download)
 
     def parameters(self) -> list[Parameter]:
         return [
@@ -68,5 +70,8 @@ class Setup(Algorithm):
         if "PYTHON" in given and ("WHEELS" in given or extras):
             raise FieldwalkerError(tr("Nothing is installed into an existing PYTHON. Leave the other settings unset."))
         if "PYTHON" in given:
-            return {"OUTPUT": adopt(given["PYTHON"], run.feedback)}
-        return {"OUTPUT": install(extras | installed_extras(), given.get("WHEELS"), run.feedback)}
+            python = adopt(given["PYTHON"], run.feedback)
+        else:
+            python = install(extras | installed_extras(), given.get("WHEELS"), run.feedback)
+        run.feedback.pushInfo(ready())
+        return {"OUTPUT": python}
