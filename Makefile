@@ -5,6 +5,9 @@ IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
 PYTEST := FIELDWALKER_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses=logical --maxprocesses=4
 
 export DEM LABELS
+# Many shells set EMAIL for other uses. Only one given to make is published.
+EMAIL :=
+REPOSITORY :=
 
 .PHONY: demo env test test-training test-zip test-windows lint bench zip detector pictures docs translations
 
@@ -20,6 +23,9 @@ test: env
 
 test-training: env
 	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)
+
+test-zip:
+	scripts/test-zip
 
 test-windows: env
 	$(RUN) test/windows/run $(ARGS)
@@ -52,4 +58,4 @@ pictures: env
 	$(RUN) python -m fieldwalker.scripts.make_pictures
 
 zip: env
-	$(RUN) python scripts/build_zip.py dist
+	$(RUN) python scripts/build_zip.py dist --repository "$(REPOSITORY)" --email "$(EMAIL)"

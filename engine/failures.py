@@ -49,10 +49,6 @@ def _causes(is_offline: bool) -> list[tuple[str, str]]:
             tr("The network forbids the download. Ask your IT service to allow it, or set up from a folder of wheels."),
         ),
         (
-            r"ProxyError|tunnel error",
-            tr("The proxy cannot be reached. Check it under Settings > Options > Network."),
-        ),
-        (
             r"dns error|connect error|connection (broken|refused|reset|closed)|timed? ?out|error sending request",
             tr(
                 "The connection failed. Check it, and the proxy under Settings > Options > Network, or set up from a "

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -46,25 +44,17 @@ def _variables_of(proxy: QNetworkProxy) -> dict[str, str]:
 def with_system_certificates(variables: Mapping[str, str], bundle: Path) -> dict[str, str]:
     """The variables that make uv and pip trust what the system trusts, such as an employer's proxy.
 
-    QGIS names a list of certificates of its own, which would replace the system's. A list that the user names stays.
-    An old pip cannot read the system's, so they are written to the file `bundle`.
+    OSGeo4W names a list of public authorities, which would replace the system's, and an old pip cannot read the
+    system's at all. So both lists are written to the file `bundle`, which is named instead.
     """
-    kept = {
-        name: value for name, value in variables.items() if name not in _CERTIFICATE_VARIABLES or not _is_in_qgis(value)
-    }
-    trusted = [bytes(each.toPem()) for each in QSslConfiguration.systemCaCertificates()]
-    # Windows fetches a public authority only once it has met it, so its own list may be short.
     named = {Path(variables[name]) for name in _CERTIFICATE_VARIABLES if name in variables}
-    trusted += [each.read_bytes() for each in named if each.is_file()]
+    trusted = [each.read_bytes() for each in named if each.is_file()]
+    trusted += [bytes(each.toPem()) for each in QSslConfiguration.systemCaCertificates()]
+    changes = {"UV_SYSTEM_CERTS": "1"}
     if trusted:
         bundle.write_bytes(b"\n".join(trusted))
-        kept["REQUESTS_CA_BUNDLE"] = str(bundle)
-    return {**kept, "UV_SYSTEM_CERTS": "1"}
-
-
-def _is_in_qgis(path: str) -> bool:
-    """Whether a path lies in OSGeo4W's folder or in QGIS's application bundle on macOS."""
-    roots = [each for each in Path(sys.executable).parents if each.suffix == ".app"]
-    if osgeo4w := os.environ.get("OSGEO4W_ROOT"):
-        roots.append(Path(osgeo4w))
-    return any(Path(path).resolve().is_relative_to(root.resolve()) for root in roots)
+        changes["REQUESTS_CA_BUNDLE"] = str(bundle)
+        # Without a list, uv asks the system itself, which can also fetch an authority that it has not met yet.
+        if named:
+            changes["SSL_CERT_FILE"] = str(bundle)
+    return {**variables, **changes}

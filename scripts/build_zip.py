@@ -1,6 +1,8 @@
 """Build the ZIP that QGIS installs."""
 
+import argparse
 import configparser
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -12,7 +14,6 @@ FILES = (
     "relief.py",
     "relief.pyi",
     "plugin.py",
-    "metadata.txt",
     "pyproject.toml",
     "constraints.txt",
     "README.md",
@@ -23,14 +24,16 @@ FILES = (
 FOLDERS = ("algorithms", "common", "core", "engine", "i18n", "ui", "resources", "docs")
 
 
-def build_zip(folder: Path) -> Path:
-    """Write the ZIP into `folder` and return its path."""
+def build_zip(folder: Path, repository: str = "", email: str = "") -> Path:
+    """Write the ZIP into `folder` and return its path. QGIS's plugin repository takes it only with both addresses."""
+    text = (ROOT / "metadata.txt").read_text(encoding="utf-8") + _contact_lines(repository, email)
     metadata = configparser.ConfigParser()
-    metadata.read(ROOT / "metadata.txt", encoding="utf-8")
+    metadata.read_string(text)
     target = folder / f"fieldwalker-{metadata['general']['version']}.zip"
     folder.mkdir(exist_ok=True)
     paths = [ROOT / name for name in FILES] + [path for name in FOLDERS for path in sorted((ROOT / name).rglob("*"))]
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("fieldwalker/metadata.txt", text)
         for path in paths:
             inside = path.relative_to(ROOT)
             if path.is_file() and not any(part == "__pycache__" or part.startswith(".") for part in inside.parts):
@@ -38,5 +41,23 @@ def build_zip(folder: Path) -> Path:
     return target
 
 
+def _contact_lines(repository: str, email: str) -> str:
+    if not (repository or email):
+        return ""
+    if not re.fullmatch(r"https?://\S+", repository) or not re.fullmatch(r"[^@\s]+@[^@\s]+", email):
+        raise SystemExit("Give both REPOSITORY, the web address of the repository, and EMAIL, an e-mail address.")
+    page = repository.rstrip("/").removesuffix(".git")
+    keys = {"email": email, "repository": page, "tracker": f"{page}/issues", "homepage": page}
+    # QGIS reads the file with ConfigParser, for which a single % begins a reference.
+    return "".join(f"{key}={value.replace('%', '%%')}\n" for key, value in keys.items())
+
+
 if __name__ == "__main__":
-    print(build_zip(Path(sys.argv[1])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--repository", default="")
+    parser.add_argument("--email", default="")
+    given = parser.parse_args()
+    print(build_zip(given.folder, given.repository, given.email))
+    if not given.repository:
+        print("QGIS can install this ZIP. To publish it, build it with REPOSITORY and EMAIL.", file=sys.stderr)

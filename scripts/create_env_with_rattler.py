@@ -1,4 +1,4 @@
-"""Install the packages named on the command line into .conda/, on a machine without conda, mamba or micromamba."""
+"""Install packages into a folder, on a machine without conda, mamba or micromamba. The folder is named first."""
 
 import asyncio
 import sys
@@ -7,11 +7,11 @@ from pathlib import Path
 import rattler
 
 
-async def main(packages: list[str]) -> None:
+async def main(prefix: Path, packages: list[str]) -> None:
     """Solve and install them from conda-forge."""
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, Path(".conda").absolute(), show_progress=False)
+    await rattler.install(records, prefix, show_progress=False)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:]))
+    asyncio.run(main(Path(sys.argv[1]), sys.argv[2:]))

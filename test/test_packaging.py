@@ -192,3 +192,14 @@ def test_the_zip_meets_the_rules_of_the_plugin_repository(unpacked):
         metadata["general"][key] for key in ("name", "qgisMinimumVersion", "description", "about", "version", "author")
     )
     assert (unpacked / metadata["general"]["icon"]).exists()
+
+
+def test_the_zip_takes_the_addresses_that_the_plugin_repository_requires(tmp_path):
+    with zipfile.ZipFile(build_zip(tmp_path, "https://example.org/a%20b/fieldwalker.git", "a@example.org")) as archive:
+        metadata = configparser.ConfigParser()
+        metadata.read_string(archive.read("fieldwalker/metadata.txt").decode())
+    page = "https://example.org/a%20b/fieldwalker"
+    found = [metadata["general"][key] for key in ("email", "repository", "tracker", "homepage")]
+    assert found == ["a@example.org", page, f"{page}/issues", page]
+    with pytest.raises(SystemExit, match="Give both"):
+        build_zip(tmp_path, page)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from pathlib import Path
 
 from qgis.core import (
@@ -36,8 +35,7 @@ def export_accepted(review: Review, path: Path) -> int:
         raise FieldwalkerError(tr("The layer has no CRS, so its detections cannot be placed on the globe. Assign one."))
     protect_inputs([review.layer.source().split("|")[0]], [path])
     driver, description_field = _FORMATS[path.suffix.lower()]
-    # Viewers read a description in KML as HTML.
-    waypoints = _waypoints(review, description_field, as_html=driver == "KML")
+    waypoints = _waypoints(review, description_field)
     if not waypoints.featureCount():
         raise FieldwalkerError(tr("No detection has been accepted yet."))
 
@@ -53,7 +51,7 @@ def export_accepted(review: Review, path: Path) -> int:
     return int(waypoints.featureCount())
 
 
-def _waypoints(review: Review, description_field: str, *, as_html: bool) -> QgsVectorLayer:
+def _waypoints(review: Review, description_field: str) -> QgsVectorLayer:
     """Points with only a name and a description, since other fields would give away the extent of the search."""
     definition = f"Point?crs=EPSG:4326&field=name:string(0)&field={description_field}:string(0)"
     waypoints = QgsVectorLayer(definition, "waypoints", "memory")
@@ -70,7 +68,7 @@ def _waypoints(review: Review, description_field: str, *, as_html: bool) -> QgsV
         waypoint.setGeometry(
             QgsGeometry.fromPointXY(QgsPointXY(round(centre.x(), _DECIMALS), round(centre.y(), _DECIMALS)))
         )
-        waypoint.setAttributes([_name_of(detection, verdict), html.escape(description) if as_html else description])
+        waypoint.setAttributes([_name_of(detection, verdict), description])
         waypoints.dataProvider().addFeature(waypoint)
     return waypoints
 

@@ -105,7 +105,7 @@ class SetUp(QObject):
         elif feedback.isCanceled():
             self.offer_if_needed()
         else:
-            actions = {
+            actions: dict[str, Callable[[], None]] = {
                 tr("Show the log"): partial(self._show_log, feedback.textLog()),
                 tr("Try again"): partial(self.start, with_pytorch),
             }

@@ -26,8 +26,8 @@ from fieldwalker.core.parallel import thread_count
 
 BYTE_NODATA = 255
 
-# Zstandard packs floats as well as Deflate at twice the speed. Bytes are pictures, which any viewer should open.
-_FOR_FLOATS = {"dtype": "float32", "nodata": np.nan, "compress": "zstd", "zstd_level": 1, "predictor": 3}
+# Zstandard is faster than Deflate, but ArcGIS and some builds of QGIS cannot read it.
+_FOR_FLOATS = {"dtype": "float32", "nodata": np.nan, "compress": "deflate", "zlevel": 1, "predictor": 3}
 _FOR_BYTES = {"dtype": "uint8", "nodata": BYTE_NODATA, "compress": "deflate", "zlevel": 1, "predictor": 2}
 _STORAGE = {
     "uint8": _FOR_BYTES,

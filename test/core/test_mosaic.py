@@ -1,3 +1,4 @@
+import os
 import shutil
 import zipfile
 from itertools import product
@@ -28,7 +29,8 @@ def at(top, left, cell=1):
 @pytest.fixture
 def tiles(tmp_path):
     """Sixteen files. The second mound lies on the corner of four."""
-    (folder := tmp_path / "Mohyly č. 1 & <2>").mkdir()
+    # Windows allows no < in a name.
+    (folder := tmp_path / ("Mohyly č. 1 & 2" if os.name == "nt" else "Mohyly č. 1 & <2>")).mkdir()
     for top, left in product(range(0, 256, 64), repeat=2):
         write_raster(folder / f"{top}_{left}.tif", mound_field()[top : top + 64, left : left + 64], at(top, left))
     return folder

@@ -54,6 +54,8 @@ def test_an_unwritable_folder_is_named(survey):
         find_candidates(survey.dem, survey.dem / "out.gpkg")
 
 
+limits_file_size = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit the size of a file")
+
 FULL_DISK = """
 import resource, signal, sys
 from fieldwalker.core.mounds.candidates import find_candidates
@@ -65,6 +67,7 @@ sample_landscape(output, size=400, count=3) if output.endswith("tif") else find_
 """
 
 
+@limits_file_size
 @pytest.mark.parametrize(("name", "share"), [("out.tif", 0.3), ("out.tif", 0.99), ("out.gpkg", 0.3), ("out.gpkg", 0.9)])
 def test_a_full_disk_is_an_error_and_keeps_the_old_output(name, share, survey, tmp_path):
     output = tmp_path / name
@@ -106,6 +109,7 @@ for limit in (0, *range(size // 7, size - 60, size // 7), size - 50, size - 20, 
 """
 
 
+@limits_file_size
 @pytest.mark.parametrize("suffix", ["kml", "xlsx", "ods", "fgb", "csv", "geojson", "geojsonl", "gml", "shp"])
 def test_no_format_is_published_cut_short(suffix, survey, tmp_path):
     command = [sys.executable, "-c", CUT_SHORT, survey.dem, survey.labels, tmp_path / f"out.{suffix}"]

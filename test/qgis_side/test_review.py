@@ -1,4 +1,3 @@
-import html
 import subprocess
 import sys
 
@@ -153,8 +152,7 @@ def test_accepted_detections_become_waypoints(suffix, layer, description, detect
     columns = {key.lower(): column.tolist() for key, column in columns.items()}
     assert columns["name"] == ["2 <cairn> & č", "1 mound"]
     text = f"score 0.9; high; {note} ."
-    # Viewers read a description in KML as HTML.
-    assert columns[description] == [text if suffix == "gpx" else html.escape(text), "score 0.6"]
+    assert columns[description] == [text, "score 0.6"]
     assert not {"score", "class", "verdict"} & set(columns)
     placed = Transformer.from_crs(4326, UTM, always_xy=True).transform(*centres(points).T)
     assert np.allclose(np.transpose(placed), mound_centres()[[1, 0]], rtol=0, atol=0.02)

@@ -15,7 +15,7 @@ def main():
     os.chdir(PLUGIN)
     sys.path[:0] = [str(HERE / "stand_in"), str(PLUGIN.parent)]
     files = [str(HERE / f"test_{name}_on_windows.py") for name in ("set_up", "engine")]
-    if status := pytest.main(["--noconftest", "--verbose", "--durations=5", *files]):
+    if status := pytest.main(["--noconftest", "--verbose", "--tb=short", "--exitfirst", "--durations=5", *files]):
         return status
 
     from fieldwalker.engine.interpreter import find_interpreter
