@@ -40,6 +40,7 @@ detector: env
 docs: env
 	$(RUN) python -m fieldwalker.scripts.make_signatures
 	$(RUN) python -m fieldwalker.scripts.make_reference
+	$(RUN) python -m fieldwalker.scripts.make_python_reference
 	$(RUN) python -m fieldwalker.scripts.make_chains
 
 translations: env

@@ -10,10 +10,11 @@ from typing import Any
 import fieldwalker as fw
 from fieldwalker.core import core_function
 from fieldwalker.core.interface import RETURN_DETECTIONS, RETURN_RASTERS
-from fieldwalker.core.parameters import rules_of
+from fieldwalker.core.parameters import Rule, rules_of
 from fieldwalker.core.relief.render import VISUALISATIONS, render
 
 ROOT = Path(__file__).absolute().parents[1]
+PAGE = ROOT / "docs" / "python.md"
 
 _OPENING = """# Python reference
 
@@ -29,6 +30,10 @@ import fieldwalker as fw
 with rasterio.open("dem.tif") as dataset:
     heights = dataset.read(1, masked=True)
 ```"""
+_STUB_OPENING = """# Written by `make docs`, so that editors know the names that load on first use.
+# ruff: noqa
+# fmt: off
+from typing import Any, Literal"""
 _CELL_SIZE = "For an array without coordinates, the width of its cells in metres."
 _OPTIONAL_OUTPUT = "If None, the raster is returned."
 
@@ -52,20 +57,21 @@ def _rows(function: Callable[..., Any], public: Callable[..., Any], skipped: tup
         names = listed.split(", ")
         if names[0] in skipped:
             continue
-        defaults = [parameters[name].default for name in names]
-        shown = ["required" if each is inspect.Parameter.empty else f"`{each!r}`" for each in defaults]
-        allowed = [", ".join(rules[name].choices) for name in names]
-        allowed += ["{:,.15g} to {:,.15g}".format(*limits) for name in names if (limits := rules[name].limits)]
         if names == ["output"] and (public.__name__ in RETURN_RASTERS or function is render):
             text += f" {_OPTIONAL_OUTPUT}"
-        cells = (
-            ", ".join(f"`{name}`" for name in names),
-            ", ".join(shown),
-            "; ".join(filter(None, dict.fromkeys(allowed))),
-        )
+        lines = [(f"`{name}`", _default(parameters[name]), _allowed(rules[name])) for name in names]
+        cells = ["<br>".join(column) if any(column) else "" for column in zip(*lines, strict=True)]
         yield f"| {' | '.join(cells)} | {' '.join(text.split())} |"
     if "cell_size" in parameters and "cell_size" not in rules and "patch" not in rules:
-        yield f"| `cell_size` | `None` | | {_CELL_SIZE} |"
+        yield f"| `cell_size` | `None` |  | {_CELL_SIZE} |"
+
+
+def _default(parameter: inspect.Parameter) -> str:
+    return "required" if parameter.default is parameter.empty else f"`{parameter.default!r}`"
+
+
+def _allowed(rule: Rule) -> str:
+    return "{:,.15g} to {:,.15g}".format(*rule.limits) if rule.limits else ", ".join(rule.choices)
 
 
 def _table(rows: Iterator[str]) -> str:
@@ -78,15 +84,14 @@ def _entry(name: str, function: Callable[..., Any], public: Callable[..., Any]) 
     yield f"### `fw.{name}({', '.join(positional)}, ...)`"
     yield sections[""]
     yield _table(_rows(function, public, skipped=("patch",)))
-    if "Returns" in sections:
-        yield f"**Returns:** {sections['Returns']}"
+    yield f"**Returns:** {sections['Returns']}"
     yield f"```python\n{sections['Example']}\n```"
 
 
 def _paragraphs() -> Iterator[str]:
     yield _OPENING
     yield "## Relief"
-    yield "Every visualisation takes these besides its own."
+    yield "Every visualisation takes these arguments besides its own. Without `output`, it returns its values."
     yield _table(_rows(render, fw.relief.slope, skipped=("visualisation", "settings")))
     for name, function in VISUALISATIONS.items():
         yield from _entry(f"relief.{name}", function, getattr(fw.relief, name))
@@ -104,34 +109,49 @@ def _paragraphs() -> Iterator[str]:
             yield "\n".join(f"- `{each}`: {_sections(member)['']}" for each, member in members.items())
 
 
-def _stub() -> str:
-    lines = [
-        "from collections.abc import Callable",
-        "from typing import Any",
-        "from . import relief as relief",
-        *(f"from .{module} import {name} as {name}" for name, module in fw.OTHERS.items()),
-    ]
+def _stub_type(rule: Rule) -> str:
+    """Only plain values have a type. A raster or a layer may be of many kinds, some from optional packages."""
+    if rule.choices and not rule.is_list:
+        return f"Literal{list(rule.choices)}"
+    return rule.types[0].__name__ if rule.types in ((bool,), (int,), (float,), (str,)) and not rule.is_list else "Any"
+
+
+def _stub_function(public: Callable[..., Any], rules: dict[str, Rule], returned: str) -> str:
+    lines = []
+    for name, parameter in inspect.signature(public).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in lines:
+            lines.append("*")
+        kind = _stub_type(rules[name]) if name in rules else "float"
+        if parameter.default is None and kind != "Any":
+            kind += " | None"
+        lines.append(f"{name}: {kind}" + ("" if parameter.default is parameter.empty else f" = {parameter.default!r}"))
+    summary = _sections(public)[""].splitlines()[0]
+    return f'def {public.__name__}({", ".join(lines)}) -> {returned}:\n    """{summary}"""'
+
+
+def _package_stub() -> Iterator[str]:
+    yield "from . import relief as relief"
+    yield from (f"from .{module} import {name} as {name}" for name, module in fw.OTHERS.items())
+    yield "FUNCTIONS: dict[str, str]\nOTHERS: dict[str, str]\ndef classFactory(iface: Any) -> Any: ..."
     for name, path in fw.FUNCTIONS.items():
-        module, _, own = path.rpartition(".")
-        if name in RETURN_DETECTIONS:
-            lines.append(f"{name}: Callable[..., Detections]")
-        else:
-            lines += [f"from .core.{module} import {own} as _{name}", f"{name} = _{name}"]
-    lines += ["FUNCTIONS: dict[str, str]", "OTHERS: dict[str, str]", "classFactory: Callable[[Any], Any]"]
-    return "\n".join(lines)
+        function = core_function(path)
+        returned = inspect.signature(function).return_annotation.__name__
+        if name in RETURN_DETECTIONS | RETURN_RASTERS:
+            returned = "Detections" if name in RETURN_DETECTIONS else "Any"
+        yield _stub_function(getattr(fw, name), rules_of(function), returned)
+
+
+def _relief_stub() -> Iterator[str]:
+    for name, function in VISUALISATIONS.items():
+        yield _stub_function(getattr(fw.relief, name), rules_of(render) | rules_of(function), "Any")
 
 
 def files() -> dict[Path, str]:
     """The text of each file."""
-    note = (
-        "# Written by `make docs`, so that editors know the names that load on first use.\n# ruff: noqa\n# fmt: off\n"
-    )
-    relief = ["from collections.abc import Callable", "from typing import Any"]
-    relief += [f"{name}: Callable[..., Any]" for name in VISUALISATIONS]
     return {
-        ROOT / "docs" / "python.md": "\n\n".join(_paragraphs()) + "\n",
-        ROOT / "__init__.pyi": note + _stub() + "\n",
-        ROOT / "relief.pyi": note + "\n".join(relief) + "\n",
+        PAGE: "\n\n".join(_paragraphs()) + "\n",
+        ROOT / "__init__.pyi": "\n".join([_STUB_OPENING, *_package_stub()]) + "\n",
+        ROOT / "relief.pyi": "\n".join([_STUB_OPENING, *_relief_stub()]) + "\n",
     }
 
 

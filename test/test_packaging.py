@@ -14,8 +14,10 @@ import pytest
 
 from fieldwalker.common.packages import missing_packages, requirements_of
 from fieldwalker.core.version import VERSION
+from fieldwalker.scripts import make_python_reference
 from fieldwalker.scripts.build_zip import build_zip
 
+from examples import DOCS, examples_in
 from helpers import read_vector
 
 ROOT = Path(__file__).absolute().parents[1]
@@ -25,8 +27,8 @@ ROWS = [
     ("geo",),
     ("terrain", "learning", "mosaic"),
     ("survey",),
-    ("relief", "reports"),
-    ("morphometry",),
+    ("relief", "morphometry"),
+    ("reports",),
     ("mounds", "simulation", "sites", "networks", "landcover"),
     ("detection",),
 ]
@@ -146,17 +148,20 @@ def test_the_tests_of_the_core_need_only_the_library_and_require_all_notices_a_s
 
 
 def test_pip_installs_a_core_that_runs_the_documented_example_without_qgis(site, tmp_path):
-    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.S)[1]
-    check = "import sys; assert 'qgis' not in sys.modules; assert figures['ap'] > 0.8 and found['detection_count'] > 12"
+    (example,) = examples_in(DOCS / "scripting.md", "Python without QGIS")
+    check = "import sys; assert 'qgis' not in sys.modules and figures.ap > 0.8 and min(len(found), len(mounds)) > 12"
     environment = os.environ | {"PYTHONPATH": str(site)}
     subprocess.run([sys.executable, "-c", example + check], env=environment, cwd=tmp_path, check=True)
 
 
-def test_the_documented_console_example(plugin, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.S)[0], names)
-    assert names["mounds"].featureCount() > 10
+def test_the_python_reference_and_the_stubs_are_up_to_date():
+    stale = [path.name for path, text in make_python_reference.files().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run make docs"
+
+
+def test_the_docs_show_only_the_flat_names():
+    pages = [ROOT / "README.md", *DOCS.glob("*.md")]
+    assert [page.name for page in pages if re.search(r"fieldwalker\.(core|common)\.", page.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize("own_files", [False, True])

@@ -29,7 +29,7 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
     def output(name: str) -> Path:
         return folder / f"{name}.{_SUFFIXES.get(name, 'tif')}"
 
-    scene, cover = _land_cover(dem, labels, folder)
+    scene, cover = land_cover(dem, labels, folder)
     count = len(read_features(labels))
     study = {"FACTORS": [str(output("sitefactors"))], "SITES": labels}
     calls: dict[str, dict[str, Any]] = {
@@ -59,7 +59,7 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
     return {name: values | {"OUTPUT": output(name)} for name, values in calls.items()}
 
 
-def _land_cover(dem: Path, labels: Path, folder: Path) -> tuple[Path, Path]:
+def land_cover(dem: Path, labels: Path, folder: Path) -> tuple[Path, Path]:
     """A scene that is brighter in the west, and the labels as heath there and as town in the east."""
     with open_dem(dem) as fine:
         grid = fine.coarsened(10).grid

@@ -13,11 +13,7 @@ from fieldwalker.core.geo.exclusion import Exclusion
 from fieldwalker.core.geo.masks import open_mask
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
-from fieldwalker.core.parameters import (
-    Clearance,
-    Range,
-    checked,
-)
+from fieldwalker.core.parameters import Clearance, Range, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections, DetectionsInput
 from fieldwalker.core.survey.filters import Filters
@@ -48,7 +44,7 @@ def filter_detections(
         output: A layer for those that are kept.
         rejected: A layer for the others, each with its `reason`.
         reject: The profiles to reject. With auto, the opposite of what each detection's class should have.
-        min_area: In m².
+        min_area: The smallest outline to keep, in m².
         drainage: Streams. If None, they are derived from the DEM, and then do not count against mounds.
         drainage_distance: Metres to keep from a stream. At 0, none are derived.
         exclude, exclude_distance: Features to keep clear of, and by how many metres.

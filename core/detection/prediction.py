@@ -19,13 +19,7 @@ from fieldwalker.core.geo.masks import open_mask
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.mounds.model import MoundModel
-from fieldwalker.core.parameters import (
-    Clearance,
-    Device,
-    Share,
-    TileSize,
-    checked,
-)
+from fieldwalker.core.parameters import Clearance, Device, Share, TileSize, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.search import Search, TileDetector

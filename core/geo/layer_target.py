@@ -1,7 +1,7 @@
 """Where a layer is to be written. In a GeoPackage that exists, only its own table is touched."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,13 +121,6 @@ def staged_layer(output: AnyPath, inputs: Sequence[AnyPath] = ()) -> Iterator[La
         else:
             publish(target.draft, target.path)
         announce(target)
-
-
-def staged_layer_if_given(
-    output: AnyPath | None, inputs: Sequence[AnyPath] = ()
-) -> AbstractContextManager[LayerTarget | None]:
-    """`staged_layer` for an optional output."""
-    return staged_layer(output, inputs) if output else nullcontext()
 
 
 def announce(target: LayerTarget) -> None:

@@ -110,6 +110,9 @@ class Features:
 
 @contextmanager
 def _reading(source: VectorSource) -> Iterator[None]:
+    # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.
+    encoding = pyogrio.get_gdal_config_option("SHAPE_ENCODING")
+    pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding or None})
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured .M. geometry|Non closed ring")
@@ -118,6 +121,8 @@ def _reading(source: VectorSource) -> Iterator[None]:
         raise FieldwalkerError(
             tr("Cannot read {}: {}. Check the file.").format(source, str(error).rstrip("."))
         ) from error
+    finally:
+        pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding})
 
 
 def _no_geometry(source: VectorSource) -> FieldwalkerError:

@@ -63,7 +63,7 @@ def apply_mask(
         masked_as: What the cells outside the mask become.
 
     Returns:
-        No figures.
+        Without `output`, the masked bands as an array. With it, a `Result` without figures.
 
     Example:
         fw.apply_mask("composite.tif", "land.tif", "masked.tif", masked_as="nodata")

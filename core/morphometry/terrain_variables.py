@@ -38,7 +38,7 @@ def terrain_variables(
             of layers.
 
     Returns:
-        No figures.
+        Without `output`, a band for each variable as an array. With it, a `Result` without figures.
 
     Example:
         fw.terrain_variables("dem.tif", "variables.tif", variables=["slop", "tpi", "twi"])

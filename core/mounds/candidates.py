@@ -125,6 +125,9 @@ def find_candidates(
         )
         with stage(0.1 if variables else 0, 1):
             count, searched = _write_candidates(last.enter_context(search), target, peaks_target)
+        # A review may have gone on meanwhile.
+        target.refuse_to_lose_work()
+        replace_layer(target, [searched], terrain.crs)
     for remark in search.remarks():
         log.info(remark)
     if mask:
@@ -159,8 +162,6 @@ def _write_candidates(search: Search, target: LayerTarget, peaks_target: LayerTa
         target.write(with_records(), "Polygon")
         if peaks_target:
             peaks_target.write(peaks, "Point")
-    target.refuse_to_lose_work()
-    replace_layer(target, [searched], dem.crs)
     for step, left in counts.items():
         log.info(f"{left:,} {step}")
     return count, searched

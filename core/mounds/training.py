@@ -21,13 +21,7 @@ from fieldwalker.core.mounds.report import held_out_summary, training_report
 from fieldwalker.core.mounds.sweeps import SWEEPS, peak_window_table, training_size_table
 from fieldwalker.core.mounds.training_set import Pairing, read_training_set
 from fieldwalker.core.mounds.validation import Plan, TrainedForest
-from fieldwalker.core.parameters import (
-    MatchingDistance,
-    OneOf,
-    Range,
-    Seed,
-    checked,
-)
+from fieldwalker.core.parameters import MatchingDistance, OneOf, Range, Seed, checked
 from fieldwalker.core.reports.page import names_if
 from fieldwalker.core.results import Result
 

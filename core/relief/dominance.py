@@ -27,7 +27,10 @@ def local_dominance(
     Args:
         patch: The heights.
         min_radius, max_radius: The ring of ground that is looked at, in metres.
-        observer_height: In metres.
+        observer_height: The height of the eye above the ground, in metres.
+
+    Returns:
+        A ratio, over 1 on rises and under 1 in hollows.
 
     Example:
         dominance = fw.relief.local_dominance(heights, cell_size=1, max_radius=15)

@@ -10,12 +10,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.parameters import (
-    Length,
-    OneOf,
-    Range,
-    checked,
-)
+from fieldwalker.core.parameters import Length, OneOf, Range, checked
 from fieldwalker.core.relief.picture import Picture
 
 _MOST_CELLS = 500
@@ -45,6 +40,9 @@ def sky_view_factor(
         noise_removal: Ignores the nearest 10%, 20% or 40% of the radius.
         anisotropy, azimuth: How much brighter the sky is on one side, and that side in degrees clockwise from north.
 
+    Returns:
+        A share from 0 to 1.
+
     Example:
         svf = fw.relief.sky_view_factor(heights, cell_size=1)
 
@@ -72,6 +70,9 @@ def openness(
         radius: The metres within which the horizon is sought.
         directions: An even number of rays.
         noise_removal: Ignores the nearest 10%, 20% or 40% of the radius.
+
+    Returns:
+        Degrees. A plane gives 90.
 
     Example:
         hollows = fw.relief.openness(heights, cell_size=1, sign="negative")

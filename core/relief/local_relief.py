@@ -9,11 +9,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.parameters import (
-    Length,
-    Range,
-    checked,
-)
+from fieldwalker.core.parameters import Length, Range, checked
 from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.window_sums import WindowSums
 
@@ -28,6 +24,9 @@ def slrm(patch: Patch, *, radius: Length = 20.0) -> Picture:
     Args:
         patch: The heights.
         radius: The metres that the square reaches to each side.
+
+    Returns:
+        Metres, negative in hollows.
 
     Example:
         relief = fw.relief.slrm(heights, cell_size=1, radius=15)
@@ -49,6 +48,9 @@ def msrm(
         patch: The heights.
         min_size, max_size: The features to show, in metres.
         scaling: The exponent by which the squares grow.
+
+    Returns:
+        Metres, negative in hollows.
 
     Example:
         relief = fw.relief.msrm(heights, cell_size=1, max_size=30)

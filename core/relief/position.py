@@ -35,6 +35,9 @@ def mstp(
         local_min, local_max, meso_min, meso_max, broad_min, broad_max: The radii of each scale, in metres.
         lightness: Higher gives a brighter picture.
 
+    Returns:
+        A red, a green and a blue band, from 0 to 1.
+
     Example:
         fw.relief.mstp("dem.tif", output="mstp.tif", eight_bit=True)
     """

@@ -24,11 +24,7 @@ from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.whole_grid import room_for_cells
-from fieldwalker.core.parameters import (
-    Range,
-    TileSize,
-    checked,
-)
+from fieldwalker.core.parameters import Range, TileSize, checked
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.horizon import openness, sky_view_factor
 from fieldwalker.core.relief.local_relief import msrm, slrm

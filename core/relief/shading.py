@@ -7,10 +7,7 @@ import numpy as np
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.parameters import (
-    Range,
-    checked,
-)
+from fieldwalker.core.parameters import Range, checked
 from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.gradient import gradient
 
@@ -27,8 +24,11 @@ def hillshade(
 
     Args:
         patch: The heights.
-        azimuth, elevation: The sun's, in degrees. The azimuth is clockwise from north.
+        azimuth, elevation: The sun's direction clockwise from north, and its height, in degrees.
         directions: More than 1 gives a band for each of so many azimuths, starting at north.
+
+    Returns:
+        Brightness from 0 to 1, with a band for each direction.
 
     Example:
         shades = fw.relief.hillshade(heights, cell_size=1, directions=8)
@@ -65,7 +65,10 @@ def slope(patch: Patch, *, unit: Literal["degrees", "percent"] = "degrees") -> P
 
     Args:
         patch: The heights.
-        unit: That of the result.
+        unit: The unit of the result.
+
+    Returns:
+        Degrees, or percent.
 
     Example:
         fw.relief.slope("dem.tif", output="slope.tif")

@@ -41,6 +41,9 @@ def vat(
         terrain: Sets the sun and the contrast. Combined is the mean of general and flat.
         radius: The metres within which the horizon is sought. Flat terrain takes twice this.
 
+    Returns:
+        Brightness from 0 to 1.
+
     Example:
         picture = fw.relief.vat(heights, cell_size=1, terrain="flat")
     """

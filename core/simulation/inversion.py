@@ -33,7 +33,7 @@ def invert_dem(dem: RasterInput, output: AnyPath) -> Result:
         output: The GeoTIFF to write, on the DEM's grid and in its unit.
 
     Returns:
-        No figures.
+        Without `output`, the inverted heights as an array. With it, a `Result` without figures.
 
     Example:
         fw.invert_dem("dem.tif", "inverted.tif")

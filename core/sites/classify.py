@@ -51,7 +51,7 @@ def classify_factor(
         log_shift: For `log-jenks`, which classes ln(value - least value + `log_shift`).
 
     Returns:
-        No figures.
+        Without `output`, the classes as an array. With it, a `Result` without figures.
 
     Example:
         fw.classify_factor("dem.tif", "height_classes.tif", method="jenks", class_count=5)
@@ -126,7 +126,7 @@ def rasterize_factor(polygons: VectorInput, field: str, grid: RasterInput, outpu
         output: The GeoTIFF to write.
 
     Returns:
-        No figures.
+        A `Result` without figures.
 
     Example:
         fw.rasterize_factor("cover.gpkg", "cover", "dem.tif", "cover_classes.tif")

@@ -42,7 +42,7 @@ def slope_position(
         radius: The radius of the circle, in metres.
 
     Returns:
-        No figures.
+        Without `output`, the classes as an array. With it, a `Result` without figures.
 
     Example:
         fw.slope_position("dem.tif", "position.tif", radius=50)

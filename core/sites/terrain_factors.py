@@ -66,7 +66,7 @@ def site_factors(
         radius: The radius of the slope position, in metres.
 
     Returns:
-        No figures.
+        Without `output`, a band for each factor as an array. With it, a `Result` without figures.
 
     Example:
         fw.site_factors("dem.tif", "factors.tif", radius=50)

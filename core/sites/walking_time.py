@@ -53,7 +53,7 @@ def walking_time(
         friction: A raster that multiplies the time, such as 1 on paths and 1.67 off them. If None, it is 1.
 
     Returns:
-        No figures.
+        Without `output`, the hours as an array. With it, a `Result` without figures.
 
     Example:
         fw.walking_time("dem.tif", "labels.gpkg", "hours.tif", direction="from")

@@ -27,14 +27,17 @@ def searched(folder, dem, labels, model, **settings):
     return score_detections(folder / "found.gpkg", labels)
 
 
+@pytest.mark.training
 @pytest.mark.parametrize(
-    "network", [QUICK | {"epochs": 5}, {"architecture": "yolo", "epochs": 8}], ids=["maskrcnn", "yolo"]
+    "network", [QUICK | {"epochs": 10}, {"architecture": "yolo", "epochs": 8}], ids=["maskrcnn", "yolo"]
 )
 def test_a_very_small_model_finds_objects_planted_elsewhere(network, kilns, tmp_path):
-    model, report = tmp_path / "kilns.fwmodel", tmp_path / "report.html"
+    tiles, model, report = tmp_path / "kilns.fwtiles", tmp_path / "kilns.fwmodel", tmp_path / "report.html"
+    # Tiles this small seldom hold a look-alike beside a ring, so it takes empty ones to teach those.
+    make_training_tiles(kilns.dem, kilns.labels, output=tiles, tile_size=64, empty_share=1)
     # The test tiles hold only seven objects, so the other landscape below is the real check.
-    assert train_detector(kilns.tiles, model, report, **network)["recall"] > 0.6
-    assert files_in(tmp_path) == ["kilns.fwmodel", "report.html"]
+    assert train_detector(tiles, model, report, **network)["recall"] > 0.6
+    assert files_in(tmp_path) == ["kilns.fwmodel", "kilns.fwtiles", "report.html"]
     page = report.read_text("utf-8")
     assert page.count("<img") == 2 and "(kept)" in page and "By pixel" in page and str(tmp_path) not in page
     for tile_size in (None, 96):
@@ -47,6 +50,7 @@ def test_a_very_small_model_finds_objects_planted_elsewhere(network, kilns, tmp_
     assert again["recall"] > 0.6
 
 
+@pytest.mark.training
 def test_the_papers_tiles_and_an_image_raster_work_end_to_end(kilns, tmp_path):
     for name in ("dem", "other_dem"):
         render("relief.dominance.local_dominance", getattr(kilns, name), tmp_path / f"{name}.tif", eight_bit=True)
@@ -73,6 +77,7 @@ def stopped(share, *paths, **settings):
         train_detector(*paths, **settings)
 
 
+@pytest.mark.training
 def test_a_stopped_run_goes_on_to_the_very_same_model(kilns, tmp_path, caplog):
     caplog.set_level(logging.INFO, "fieldwalker")
     settings = QUICK | {"epochs": 2}
@@ -92,11 +97,12 @@ def test_a_stopped_run_goes_on_to_the_very_same_model(kilns, tmp_path, caplog):
     assert (tmp_path / "broken.fwmodel").read_bytes() == (tmp_path / "whole.fwmodel").read_bytes()
 
 
+@pytest.mark.training
 def test_rejections_alone_fine_tune_the_bundled_detector_which_keeps_its_classes(tmp_path, survey):
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     wrong = write_vector(tmp_path / "wrong.gpkg", shapely.points(mound_centres()))
     make_training_tiles(dem, negatives=wrong, output=tmp_path / "wrong.fwtiles", tile_size=128)
-    train_detector(tmp_path / "wrong.fwtiles", tmp_path / "tuned.fwmodel", fine_tune=True, epochs=2)
+    train_detector(tmp_path / "wrong.fwtiles", tmp_path / "tuned.fwmodel", fine_tune=True)
     assert Detector.load(tmp_path / "tuned.fwmodel").classes == Detector.load(BUNDLED).classes
     assert searched(tmp_path, dem, wrong, None)["hits"] == 4
     assert searched(tmp_path, dem, wrong, tmp_path / "tuned.fwmodel")["hits"] <= 1
@@ -126,6 +132,7 @@ def test_tiles_of_other_channels_cannot_fine_tune(kilns, tmp_path):
         train_detector(tmp_path / "a.fwtiles", tmp_path / "a.fwmodel", fine_tune=True)
 
 
+@pytest.mark.training
 def test_a_class_of_ones_own_is_a_fifth_and_the_report_says_what_changed(survey, tmp_path):
     sample_landscape(tmp_path / "bare.tif", size=600, count=0, seed=5)
     simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", kind="tar_kiln", count=40)

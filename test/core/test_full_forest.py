@@ -55,7 +55,8 @@ def test_the_papers_full_set_trains_with_selection_and_classifies(survey, tmp_pa
     found, model = tmp_path / "found.gpkg", tmp_path / "a.fwmodel"
     find_candidates(survey.dem, found, preset="paper", cell_size=3, variables="all", extra_shapes=True)
     _, columns = read_vector(found)
-    assert sum(name.endswith("_p50") for name in columns) == 29 and len(columns) == 29 * 26 + 20 + 6 + 4
+    variables = set(columns) - {"diameter", "height", "depth", "volume", "search"}
+    assert sum(name.endswith("_p50") for name in variables) == 29 and len(variables) == 29 * 26 + 20 + 6
     train_forest(found, survey.labels, model, selection="elimination", folds=3, preset="default", trees=50)
     assert len(MoundModel.load(model).variables) < 780
     assert classify_mounds(found, model, tmp_path / "mounds.gpkg")["mound_count"] > 10

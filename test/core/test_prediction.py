@@ -198,7 +198,7 @@ def test_it_runs_without_pytorch_and_training_then_says_what_is_missing(tmp_path
     )
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     done = subprocess.run([sys.executable, "-c", script, dem], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "4\n" and "needs PyTorch, and the engine lacks torch, onnx" in done.stderr
+    assert done.stdout == "4\n" and "needs PyTorch, and the engine lacks onnx, torch" in done.stderr
 
 
 def changed(path, header=lambda fields: fields, **members):

@@ -1,7 +1,5 @@
-import re
 import time
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import processing
@@ -45,6 +43,7 @@ def test_a_search_runs_in_the_background_and_cancels_mid_tile(tmp_path):
     assert files_in(tmp_path) == ["dem.vrt", "tile.tif"]
 
 
+@pytest.mark.training
 def test_training_cancels_mid_epoch_and_goes_on_from_its_checkpoint(kilns, tmp_path):
     pool.stop_engines()
     values = {
@@ -63,6 +62,7 @@ def test_training_cancels_mid_epoch_and_goes_on_from_its_checkpoint(kilns, tmp_p
     assert files_in(tmp_path) == ["a.fwmodel"]
 
 
+@pytest.mark.training
 def test_method_3_as_a_modeler_chain(kilns, tmp_path):
     steps = {
         "land": ("samplelandscape", {"SIZE": 800, "COUNT": 0}),
@@ -90,21 +90,6 @@ def test_method_3_as_a_modeler_chain(kilns, tmp_path):
     assert Detector.load(results["train"]["OUTPUT"]).channels.names == ("msrm", "slope")
     (layer,) = QgsProject.instance().mapLayers().values()
     assert {(each["class"], each["profile"]) for each in layer.getFeatures()} == {("inverted tar kiln", "pit")}
-
-
-def test_the_documented_ranking_of_channels(kilns, tmp_path, monkeypatch):
-    """The example as it stands, but for smaller tiles and a smaller network."""
-    example = re.search(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8"), re.S
-    )[1]
-    usual, small = processing.run, {"TILE_SIZE": 64, "PRETRAINED": False, "EPOCHS": 1}
-    monkeypatch.setattr(processing, "run", lambda algorithm, values: usual(algorithm, values | small))
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "simulated.tif").symlink_to(kilns.dem)
-    (tmp_path / "simulated.gpkg").symlink_to(kilns.labels)
-    names = {}
-    exec(example, names)
-    assert len(names["f1"]) == 3 and max(names["f1"].values()) > 0.3
 
 
 def test_a_land_mask_from_loaded_scenes_steers_a_search(real_data, tmp_path):

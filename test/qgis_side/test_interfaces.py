@@ -7,9 +7,11 @@ from qgis.core import (
     QgsProject,
 )
 
+import fieldwalker as fw
 from fieldwalker.algorithms.provider import ALGORITHMS
 from fieldwalker.core import core_function
 
+from examples import DOCS
 from tasks import chain
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -32,6 +34,18 @@ def test_a_declaration_matches_its_core_function(declaration):
             assert algorithm.parameterDefinition(parameter.name).defaultValue() == default
     assert all(definition.help() for definition in algorithm.parameterDefinitions())
     assert algorithm.shortHelpString() and algorithm.group() and not algorithm.icon().isNull()
+
+
+def test_the_function_of_every_algorithm_is_public_and_the_table_of_algorithms_names_it():
+    flat_names = {path: f"fw.{name}" for name, path in fw.FUNCTIONS.items()}
+    rows = (DOCS / "scripting.md").read_text("utf-8").splitlines()
+    for declaration in (each for each in ALGORITHMS if hasattr(each, "call")):
+        if hasattr(declaration, "visualisation"):
+            function = core_function(declaration.visualisation)
+            assert getattr(fw.relief, function.__name__).__wrapped__ is function
+        else:
+            (row,) = (row for row in rows if row.startswith(f"| `{declaration().name()}` |"))
+            assert row.endswith(f"| `{flat_names[declaration.call]}` |")
 
 
 def test_a_saved_modeler_chain_with_temporary_outputs_and_a_filter(tmp_path):

@@ -1,4 +1,5 @@
 import html
+import re
 import subprocess
 import sys
 
@@ -32,7 +33,17 @@ from fieldwalker.ui.terrain_view import view_around
 
 from awkward import VARIANTS
 from harness import run
-from helpers import MOUNDS, UTM, centres, files_in, mound_centres, mound_field, read_vector, write_raster, write_vector
+from helpers import (
+    MOUNDS,
+    UTM,
+    centres,
+    files_in,
+    mound_centres,
+    mound_field,
+    read_vector,
+    write_raster,
+    write_vector,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -237,4 +248,6 @@ def test_profiles_take_the_unit_that_the_search_took(panel_on, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field() * 1000)
     detect_features(RasterSource(str(dem), height_unit="millimetres"), tmp_path / "a.gpkg")
     panel, _ = panel_on(tmp_path / "a.gpkg", dem)
-    assert 180 < np.median(panel.close_up.view.heights) < 220 and "1.5" in panel.title.text()
+    assert 180 < np.median(panel.close_up.view.heights) < 220
+    height = float(re.search(r"([\d.]+) m high", panel.title.text())[1])
+    assert any(height == pytest.approx(planted, abs=0.05) for *_, planted in MOUNDS)
