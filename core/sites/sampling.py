@@ -11,6 +11,7 @@ from fieldwalker.core.arrays import Array, Booleans, kernel
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.hashing import splitmix64
 from fieldwalker.core.sites.breaks import MOST_CLASSES, Breaks, breaks_of, categories, compass
 from fieldwalker.core.sites.stack import FactorStack, category_values, valid_values
 
@@ -90,15 +91,11 @@ def sample_area(stack: FactorStack, seed: int, site_cells: Array = _NO_CELLS) ->
 @kernel
 def _hashes(top: int, left: int, rows: int, cols: int, seed: int) -> Array:
     """SplitMix64 of each cell's place."""
-    hashes = np.empty((rows, cols), dtype=np.uint64)
+    hashes, start = np.empty((rows, cols), dtype=np.uint64), np.uint64(seed) * np.uint64(0xD1B54A32D192ED03)
     for row in range(rows):
         for col in range(cols):
-            x = (
-                np.uint64(((top + row) << 32) + left + col) + np.uint64(seed) * np.uint64(0xD1B54A32D192ED03)
-            ) * np.uint64(0x9E3779B97F4A7C15)
-            x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            hashes[row, col] = x ^ (x >> np.uint64(31))
+            place = np.uint64(((top + row) << 32) + left + col)
+            hashes[row, col] = splitmix64((place + start) * np.uint64(0x9E3779B97F4A7C15))
     return hashes
 
 

@@ -1,7 +1,6 @@
 """From a DEM file to its slope positions."""
 
 from collections.abc import Callable
-from typing import Annotated
 
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
@@ -16,12 +15,9 @@ from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_to_input_grid
-from fieldwalker.core.parameters import Range, checked
+from fieldwalker.core.parameters import Length, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.terrain.circles import WeissPositions
-
-# In metres.
-PositionRadius = Annotated[float, Range(0, 100_000)]
 
 _NAMES = (tr("Valley"), tr("Lower slope"), tr("Flat"), tr("Middle slope"), tr("Upper slope"), tr("Ridge"))
 POSITIONS = BandLabel("Slope position", classes=dict(enumerate(_NAMES, start=1)))
@@ -29,7 +25,7 @@ POSITIONS = BandLabel("Slope position", classes=dict(enumerate(_NAMES, start=1))
 
 @checked
 def slope_position(
-    dem: RasterInput, output: AnyPath, difference: AnyPath | None = None, *, radius: PositionRadius = 300.0
+    dem: RasterInput, output: AnyPath, difference: AnyPath | None = None, *, radius: Length = 300.0
 ) -> Result:
     """Class the ground as valley, lower slope, flat, middle slope, upper slope or ridge (Weiss 2001).
 

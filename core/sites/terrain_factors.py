@@ -23,9 +23,9 @@ from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.geo.surfaces import InMemory
 from fieldwalker.core.geo.tiling import map_to_input_grid
 from fieldwalker.core.geo.whole_grid import part_of, read_whole
-from fieldwalker.core.parameters import Preset, checked
+from fieldwalker.core.parameters import Length, Preset, checked
 from fieldwalker.core.results import Result
-from fieldwalker.core.sites.slope_position import POSITIONS, PositionRadius
+from fieldwalker.core.sites.slope_position import POSITIONS
 from fieldwalker.core.sites.streams import DrainedArea
 from fieldwalker.core.sites.walking_time import target_cells
 from fieldwalker.core.terrain.circles import Circles, WeissPositions
@@ -48,7 +48,7 @@ def site_factors(
     streams: VectorInput | None = None,
     mask: AreaInput | None = None,
     min_area: DrainedArea | None = None,
-    radius: PositionRadius = 300.0,
+    radius: Length = 300.0,
 ) -> Result:
     """Write walking time to water, slope, slope position, aspect and elevation, as factors for site prediction.
 

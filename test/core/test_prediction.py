@@ -104,10 +104,12 @@ def test_finds_do_not_depend_on_tiles_threads_a_margin_or_altitude(
     survey, tmp_path_factory, tile_size, margin, lift, threads
 ):
     folder = tmp_path_factory.mktemp("same")
-    shapes, columns = found(folder, survey.dem)
     with rasterio.open(survey.dem) as dataset, pytest.MonkeyPatch.context() as patch:
+        # Float32 holds such steps exactly at any of these altitudes, so the lifted ground is the very same.
+        heights = np.round(dataset.read(1) * 256) / 256
+        shapes, columns = found(folder, write_raster(folder / "usual.tif", heights, dataset.transform, dataset.crs))
         patch.setenv("FIELDWALKER_THREADS", threads)
-        heights = np.pad(dataset.read(1) + lift, margin, constant_values=np.nan)
+        heights = np.pad(heights + lift, margin, constant_values=np.nan)
         moved = write_raster(
             folder / "dem.tif",
             heights,
@@ -116,9 +118,8 @@ def test_finds_do_not_depend_on_tiles_threads_a_margin_or_altitude(
         )
         other_shapes, others = found(folder, moved, tile_size=tile_size)
     assert len(shapes) == len(other_shapes) > 15
-    assert np.allclose(centres(shapes), centres(other_shapes), rtol=0, atol=0.3)
-    # Heights that are lifted are rounded differently.
-    assert np.allclose(columns["score"], others["score"], rtol=0, atol=0.05 if lift else 2e-5)
+    assert np.allclose(centres(shapes), centres(other_shapes), rtol=0, atol=0.01)
+    assert np.allclose(columns["score"], others["score"], rtol=0, atol=2e-5)
 
 
 def test_finds_are_ranked_and_a_threshold_or_a_class_picks_among_them(survey, tmp_path):
