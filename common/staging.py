@@ -64,14 +64,7 @@ def draft_of(path: AnyPath) -> Iterator[Path]:
         raise FieldwalkerError(tr("{} is a folder. Give the output a file name.").format(target))
     if target.exists() and not os.access(target, os.W_OK):
         raise cannot_write(target, os.strerror(errno.EACCES))
-    # A database is updated in place.
-    if not is_database(target) and _is_held_open(target):
-        raise FieldwalkerError(
-            tr(
-                "{} is open, and Windows cannot replace an open file. Remove its layer from the QGIS project or "
-                "close the program that shows it, or choose another name."
-            ).format(target)
-        )
+    refuse_if_open(target)
     _sweep(target.parent)
     # Not mkdtemp: on Windows the file would keep that folder's private permissions.
     folder = target.with_name(f"{_PREFIX}{os.environ.get(TAG_VARIABLE, '')}-{uuid.uuid4().hex[:8]}")
@@ -115,6 +108,18 @@ def publish(draft: Path, path: AnyPath) -> None:
         raise cannot_write(target, error.strerror) from error
 
 
+def refuse_if_open(path: AnyPath) -> None:
+    """Refuse an output that could not be replaced once the work is done."""
+    # A database is updated in place.
+    if not is_database(path) and _is_held_open(path):
+        raise FieldwalkerError(
+            tr(
+                "{} is open, and Windows cannot replace an open file. Remove its layer from the QGIS project or "
+                "close the program that shows it, or choose another name."
+            ).format(path)
+        )
+
+
 def is_database(path: AnyPath) -> bool:
     """Whether the file is SQLite's, as a GeoPackage is."""
     try:
@@ -150,11 +155,11 @@ def _stale_beside(path: Path) -> set[Path]:
     return by_suffix | {path.with_name(path.name + ending) for ending in _STALE_ENDINGS}
 
 
-def _is_held_open(target: Path) -> bool:
+def _is_held_open(path: AnyPath) -> bool:
     """Whether Windows would refuse to replace a file because a program has it open. Other systems never do."""
     if sys.platform == "win32":
         try:
-            os.rename(target, target)
+            os.rename(path, path)
         except OSError as error:
             return error.winerror == _SHARING_VIOLATION
     return False

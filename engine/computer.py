@@ -25,7 +25,7 @@ class Size(NamedTuple):
     on_disk: int
 
 
-CORE_SIZE, TORCH_SIZE, CUDA_SIZE = Size(300, 1000), Size(200, 1000), Size(3000, 6000)
+CORE_SIZE, TORCH_SIZE, CUDA_SIZE = Size(300, 1100), Size(200, 1000), Size(3000, 6000)
 
 # PyTorch's builds, best first: the name, the oldest NVIDIA driver, and the lowest and highest compute capability.
 _CUDA_BUILDS = (("cu130", (580,), (7, 5), (12, 9)), ("cu126", (528,), (5, 0), (9, 0)))

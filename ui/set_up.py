@@ -6,11 +6,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from qgis.core import Qgis, QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsTask,
+)
 from qgis.gui import QgsMessageBar, QgsMessageBarItem, QgsMessageViewer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, pyqtSignal
-from qgis.PyQt.QtWidgets import QMessageBox, QProgressBar, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QMessageBox, QProgressBar, QPushButton, QTextBrowser, QWidget
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
@@ -18,6 +25,9 @@ from ..engine.computer import size_in_words, size_of
 from ..engine.installer import ready
 from ..engine.interpreter import OutdatedError, chosen_python, find_interpreter
 from ..engine.requirements import has_untested_versions, installed_extras
+
+# In the message bar of a laptop.
+_LETTERS_PER_LINE = 80
 
 
 class _Feedback(QgsProcessingFeedback):
@@ -79,7 +89,9 @@ class SetUp(QObject):
             return
         algorithm = QgsApplication.processingRegistry().algorithmById("fieldwalker:setup")
         context, feedback = QgsProcessingContext(), _Feedback()
-        task = QgsProcessingAlgRunnerTask(algorithm, {"PYTORCH": with_pytorch}, context, feedback)
+        # QGIS's own notice of a finished task would cover ours.
+        flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent
+        task = QgsProcessingAlgRunnerTask(algorithm, {"PYTORCH": with_pytorch}, context, feedback, flags)
         task.executed.connect(partial(self._report, feedback, with_pytorch))
         self._job = _Job(task, context, feedback)
         # The installers do not tell how far they are, so it only shows that they are at work.
@@ -128,6 +140,10 @@ class SetUp(QObject):
         """Replace the message with one that stays until it is closed, and has a button for each action."""
         self._clear()
         self._message = self._bar.createMessage("Fieldwalker", text)
+        # The bar is one line high, and would cut a longer text off.
+        for box in self._message.findChildren(QTextBrowser):
+            lines = 1 + len(text) // _LETTERS_PER_LINE
+            box.setMinimumHeight(lines * box.fontMetrics().lineSpacing() + 2 * int(box.document().documentMargin()))
         for widget in widgets:
             self._message.layout().addWidget(widget)
         for label, action in actions.items():

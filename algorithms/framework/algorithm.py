@@ -23,6 +23,7 @@ from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.overwriting import protect_inputs, split_table
 from ...common.ranges import check_range
+from ...common.staging import refuse_if_open
 from ...engine.pool import run_job
 from ...engine.process import Job
 from .open_layers import OpenLayers
@@ -164,6 +165,8 @@ class Algorithm(QgsProcessingAlgorithm):
                 raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
         protect_inputs(run.inputs, run.outputs)
         files = [split_table(each)[0] for each in run.outputs]
+        for path in files:
+            refuse_if_open(path)
         run.result.update(run_job(Job(self.call, arguments, files, *operations_of(run)), run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
         self._temporary_systems = run.temporary_systems

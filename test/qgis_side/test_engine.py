@@ -17,7 +17,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QLocale, Qt
 
-from fieldwalker.common import packages
+from fieldwalker.common import packages, staging
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.engine import interpreter, pool
 from fieldwalker.engine.process import Engine, Job
@@ -118,6 +118,17 @@ def test_the_engine_ends_and_tidies_up_when_qgis_crashes(endless, tmp_path):
     with suppress(psutil.NoSuchProcess):
         wait_until(lambda: engine.status() == "zombie", seconds=10)
     assert files_in(tmp_path) == []
+
+
+@pytest.mark.parametrize(("algorithm", "name"), [("slope", "a.tif"), ("moundcandidates", "a.dxf")])
+def test_an_output_that_windows_holds_open_is_refused_before_an_engine_starts(
+    algorithm, name, small, tmp_path, monkeypatch
+):
+    (tmp_path / name).write_text("old")
+    monkeypatch.setattr(staging, "_is_held_open", os.path.exists)
+    with pytest.raises(QgsProcessingException, match="is open, and Windows cannot replace"):
+        run(algorithm, INPUT=small, OUTPUT=tmp_path / name)
+    assert engine_processes() == [] and (tmp_path / name).read_text() == "old"
 
 
 def wrapper(folder, lines):
