@@ -67,11 +67,12 @@ class Builder:
 
     def install_packages(self, extras: set[str]) -> None:
         """Install the tested versions, or those that the folder of wheels holds."""
+        # Compiling every module would take minutes on Windows. The trial run compiles those that are used.
         wanted = ["--only-binary", ":all:", *self._source, *requirements(extras)]
         if self._uv is None:
-            self._run_pip(["--python", self._python(), "install", "--no-warn-script-location", *wanted])
+            self._run_pip(["--python", self._python(), "install", "--no-compile", "--no-warn-script-location", *wanted])
             return
-        options = ["--compile-bytecode", "--python", self._python()]
+        options = ["--python", self._python()]
         if not self._wheels:
             # uv would split a path at its spaces.
             options += ["--constraints", CONSTRAINTS.as_uri()]

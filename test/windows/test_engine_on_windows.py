@@ -51,9 +51,10 @@ def test_a_search_updates_a_survey_that_is_open(folder):
     run(LANDSCAPE, dem, size=400, count=8)
     count = run(SEARCH, survey, dem=str(dem))["detection_count"]
     with closing(sqlite3.connect(survey)) as database:
-        assert database.execute("SELECT count(*) FROM detections").fetchone() == (count,) and count > 0
+        with database:
+            assert database.execute("DELETE FROM detections").rowcount == count > 0
         run(SEARCH, survey, dem=str(dem))
-        assert database.execute("SELECT count(*) FROM searched").fetchone() == (2,)
+        assert database.execute("SELECT count(*) FROM detections").fetchone() == (count,)
 
 
 def test_an_output_that_is_open_is_refused_before_the_work_and_replaced_once_it_is_closed(folder):
@@ -86,7 +87,7 @@ def test_a_draft_is_hidden_and_its_result_is_not(folder):
 def test_a_cancel_ends_the_engine_and_its_launcher_and_leaves_nothing(folder):
     feedback = QgsProcessingFeedback()
     with ThreadPoolExecutor() as threads:
-        job = threads.submit(run, LANDSCAPE, folder / "dem.tif", feedback, size=4000, count=500)
+        job = threads.submit(run, LANDSCAPE, folder / "dem.tif", feedback, size=3000)
         wait_until(lambda: os.listdir(folder))
         assert len(engines()) == 2
         feedback.cancel()
