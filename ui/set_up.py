@@ -79,7 +79,7 @@ class SetUp(QObject):
 
     def ask_and_start(self, parent: QWidget, with_pytorch: bool = False) -> None:
         """For a button that does not state the size of the download."""
-        question = f"{_size(with_pytorch)} {tr('Start now?')}"
+        question = _size(with_pytorch) + " " + tr("Start now?")
         if QMessageBox.question(parent, "Fieldwalker", question) == QMessageBox.StandardButton.Yes:
             self.start(with_pytorch)
 
