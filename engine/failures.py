@@ -18,9 +18,10 @@ def set_up_failure(messages: str, *, is_offline: bool) -> FieldwalkerError:
 def _causes(is_offline: bool) -> list[tuple[str, str]]:
     """Signs and their causes. The first that fits is the true one: pip ends nearly any failure with 'no matching'."""
     if is_offline:
-        no_wheel = tr("The folder of wheels lacks a package for this system and this version of Python.")
+        no_wheel = not_listed = tr("The folder of wheels lacks a package for this system and this version of Python.")
     else:
         no_wheel = tr("One of the packages is not made for this system. Use a Python of your own that has them all.")
+        not_listed = tr("The packages' server is down, or the network does not let it through. Try again later.")
     return [
         (
             r"no space left|not enough space|quota exceeded|(os error|WinError) 112\b",
@@ -71,6 +72,6 @@ def _causes(is_offline: bool) -> list[tuple[str, str]]:
             r"no interpreter found",
             tr("QGIS's Python cannot run the engine. To set up without a network, install Python 3.12 first."),
         ),
-        *([] if is_offline else [(r"from versions: none", tr("The network does not let the packages through."))]),
+        (r"from versions: none|not found in the package registry|server error \(5", not_listed),
         (r"no matching distribution|no solution found|ResolutionImpossible|have a source distribution", no_wheel),
     ]

@@ -130,6 +130,7 @@ def test_the_list_that_qgis_names_does_not_hide_the_system_certificates(employer
         ("failed to write to file: No space left on device (os error 28)", "The disk is full"),
         ("Failed to install: Acceso denegado. (os error 5)", "protected or in use"),
         ("Cannot start uv.exe: [WinError 1260] Este programa está bloqueado.", "security rules"),
+        ("HTTP status server error (503 Service Unavailable)", "server is down"),
         ("ImportError: DLL load failed while importing _typeconv", "Visual C++"),
         ("No solution found: onnxruntime has no wheels with a matching platform tag", "not made for this system"),
     ],
