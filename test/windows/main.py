@@ -17,6 +17,7 @@ def main():
     files = [str(HERE / f"test_{name}_on_windows.py") for name in ("set_up", "engine")]
     if status := pytest.main(["--noconftest", "--verbose", "--tb=short", "--exitfirst", "--durations=5", *files]):
         return status
+    sys.stdout.flush()
 
     from fieldwalker.engine.interpreter import find_interpreter
 
