@@ -5,8 +5,11 @@ IN_PACKAGE := $(RUN) bash -c 'cd "$$QGIS_PLUGINPATH" && "$$@"' -
 PYTEST := FIELDWALKER_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses=logical --maxprocesses=4
 
 export DEM LABELS
+# Many shells set EMAIL for other uses. Only one given to make is published.
+EMAIL :=
+REPOSITORY :=
 
-.PHONY: demo env test test-training lint bench zip detector pictures docs translations
+.PHONY: demo env test test-training test-zip test-windows lint bench zip detector pictures docs translations
 
 demo: env
 	@$(RUN) python scripts/demo.py
@@ -20,6 +23,12 @@ test: env
 
 test-training: env
 	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)
+
+test-zip:
+	scripts/test-zip
+
+test-windows: env
+	$(RUN) test/windows/run $(ARGS)
 
 lint: env
 	$(RUN) ruff check .
@@ -40,6 +49,7 @@ detector: env
 docs: env
 	$(RUN) python -m fieldwalker.scripts.make_signatures
 	$(RUN) python -m fieldwalker.scripts.make_reference
+	$(RUN) python -m fieldwalker.scripts.make_python_reference
 	$(RUN) python -m fieldwalker.scripts.make_chains
 
 translations: env
@@ -49,4 +59,4 @@ pictures: env
 	$(RUN) python -m fieldwalker.scripts.make_pictures
 
 zip: env
-	$(RUN) python scripts/build_zip.py dist
+	$(RUN) python scripts/build_zip.py dist --repository "$(REPOSITORY)" --email "$(EMAIL)"

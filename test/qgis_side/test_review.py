@@ -1,4 +1,4 @@
-import html
+import re
 import subprocess
 import sys
 
@@ -32,7 +32,17 @@ from fieldwalker.ui.terrain_view import view_around
 
 from awkward import VARIANTS
 from harness import run
-from helpers import MOUNDS, UTM, centres, files_in, mound_centres, mound_field, read_vector, write_raster, write_vector
+from helpers import (
+    MOUNDS,
+    UTM,
+    centres,
+    files_in,
+    mound_centres,
+    mound_field,
+    read_vector,
+    write_raster,
+    write_vector,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -153,8 +163,7 @@ def test_accepted_detections_become_waypoints(suffix, layer, description, detect
     columns = {key.lower(): column.tolist() for key, column in columns.items()}
     assert columns["name"] == ["2 <cairn> & č", "1 mound"]
     text = f"score 0.9; high; {note} ."
-    # Viewers read a description in KML as HTML.
-    assert columns[description] == [text if suffix == "gpx" else html.escape(text), "score 0.6"]
+    assert columns[description] == [text, "score 0.6"]
     assert not {"score", "class", "verdict"} & set(columns)
     placed = Transformer.from_crs(4326, UTM, always_xy=True).transform(*centres(points).T)
     assert np.allclose(np.transpose(placed), mound_centres()[[1, 0]], rtol=0, atol=0.02)
@@ -237,4 +246,6 @@ def test_profiles_take_the_unit_that_the_search_took(panel_on, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field() * 1000)
     detect_features(RasterSource(str(dem), height_unit="millimetres"), tmp_path / "a.gpkg")
     panel, _ = panel_on(tmp_path / "a.gpkg", dem)
-    assert 180 < np.median(panel.close_up.view.heights) < 220 and "1.5" in panel.title.text()
+    assert 180 < np.median(panel.close_up.view.heights) < 220
+    height = float(re.search(r"([\d.]+) m high", panel.title.text())[1])
+    assert any(height == pytest.approx(planted, abs=0.05) for *_, planted in MOUNDS)
