@@ -35,7 +35,7 @@ class DetectFeatures(Algorithm):
             Dem(help=tr("A bare-earth terrain model; or a picture, for a model that was trained on pictures.")),
             ModelFile(
                 "MODEL",
-                tr("Detector"),
+                tr("Detector or mound forest"),
                 help=tr("From 'Train detector' or 'Train mound forest'. If empty, the bundled detector is used."),
             ),
             Number(

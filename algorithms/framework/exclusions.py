@@ -36,7 +36,7 @@ def exclusion_parameters(*, advanced: bool) -> list[Parameter]:
         Metres(
             "EXCLUDE_DISTANCE",
             tr("Distance from those features"),
-            help=tr("Measured to an object's outline."),
+            help=tr("Measured to an object's outline. For roads drawn as lines, give at least half their width."),
             advanced=advanced,
         ),
     ]

@@ -25,7 +25,7 @@ class ClassifyMounds(Algorithm):
         return tr(
             "Scores candidates with a trained forest and keeps the likely mounds, best first.\n"
             "The score is the share of trees that vote for a mound; it ranks the mounds but is not a probability. "
-            "Diameter, height and volume are in metres. Of overlapping candidates only the best is kept."
+            "Sizes are in metres, and the volume in m³. Of overlapping candidates only the best is kept."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -42,7 +42,7 @@ class ClassifyMounds(Algorithm):
                 tr("Minimum score"),
                 help=tr("If empty, the model's cross-validated threshold is used. 0 ranks all candidates."),
             ),
-            Dem(tr("DEM of the candidates"), help=tr("Only for the close-ups in the report.")),
+            Dem(tr("DEM, for the report"), help=tr("That of the candidates. The report draws its close-ups from it.")),
             ShowCoordinates(tr("Give coordinates in the report")),
             VectorOutput(
                 "OUTPUT",

@@ -2,13 +2,13 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.exclusions import search_mask
+from ..framework.exclusions import exclusion_parameters, search_mask
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Rasters, TileSize
 from ..framework.styling import StyleFile
 from ..framework.values import Choice, Choices, Flag, Integer, Metres, Number, Scheduler
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
+from ..framework.vectors import POINTS, POLYGONS
 
 
 class MoundCandidates(Algorithm):
@@ -51,18 +51,7 @@ class MoundCandidates(Algorithm):
                 help=tr("A rough figure will do; err on the large side."),
             ),
             search_mask(),
-            VectorLayer(
-                "EXCLUDE",
-                tr("Ground to exclude"),
-                [POLYGONS, LINES, POINTS],
-                help=tr("Candidates that touch these lakes, dams or roads are dropped."),
-            ),
-            Metres(
-                "EXCLUDE_DISTANCE",
-                tr("Margin around excluded ground"),
-                help=tr("For roads drawn as lines, half their width."),
-                advanced=True,
-            ),
+            *exclusion_parameters(advanced=False),
             Metres(
                 "MIN_HEIGHT",
                 tr("Lowest mound's height"),

@@ -18,7 +18,7 @@ class Hillshade(ReliefAlgorithm):
     def shortHelpString(self) -> str:
         return tr(
             "The ground lit by a low sun. It is the easiest picture to read, but hides banks that run towards the "
-            "sun: several directions, shown in colour, mend that."
+            "sun: several directions, shown in colour, correct that."
         )
 
     def settings(self) -> list[Parameter]:

@@ -130,6 +130,8 @@ def _write_report(found: Detections, search: Search, path: Path, *, is_bundled: 
         tr("Model"): search.settings["model"] if show_coordinates or is_bundled else tr("your own"),
         tr("Channels"): network and network.model.channels,
         "THRESHOLD": search.settings["threshold"],
+        "MASK": None if search.mask.is_everything else tr("yes"),
+        "EXCLUDE": tr("yes") if search.exclusion else None,
     }
     picture = network.picture if network and network.model.channels.is_image else None
     page = detections_report(found, detector.dem, remarks, settings, show_coordinates=show_coordinates, picture=picture)

@@ -73,6 +73,9 @@ def classify_mounds(
         if survey := mounds.claim_file(outputs, output):
             survey.write(mounds, searches)
         if terrain and report_draft:
+            if len(mounds) and not terrain.covers(mounds.centres, mounds.crs).any():
+                text = tr("None of the mounds lies on {}, so the report cannot show them. Choose the candidates' DEM.")
+                raise FieldwalkerError(text.format(terrain.name))
             # Matplotlib takes longer to load than a small layer to classify.
             from fieldwalker.core.reports.detections import detections_report
 

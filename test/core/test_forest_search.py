@@ -9,7 +9,7 @@ from affine import Affine
 import fieldwalker as fw
 from fieldwalker.core.mounds.relief_method import ReliefMethod
 
-from helpers import files_in, in_order, read_vector, same_layers, text_of, write_raster, write_vector
+from helpers import files_in, in_order, mound_field, read_vector, same_layers, text_of, write_raster, write_vector
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +94,21 @@ def test_both_ways_report_close_ups_and_no_place(survey, tmp_path):
         assert f"{found.centres[0, 0]:.0f}" not in page and survey.dem.name not in page
     with pytest.raises(fw.FieldwalkerError, match=r"`report` shows close-ups.* as `dem`"):
         fw.classify_mounds(survey.candidates, survey.model, report=tmp_path / "two.html")
+
+
+def test_a_report_is_refused_with_the_dem_of_other_ground(survey, tmp_path):
+    elsewhere = write_raster(tmp_path / "elsewhere.tif", mound_field())
+    with pytest.raises(fw.FieldwalkerError, match=r"None of the mounds lies on elsewhere\.tif"):
+        fw.classify_mounds(
+            survey.candidates, survey.model, tmp_path / "a.gpkg", report=tmp_path / "a.html", dem=elsewhere
+        )
+    assert files_in(tmp_path) == ["elsewhere.tif"]
+
+
+def test_a_report_says_whether_the_search_had_a_mask(survey, west, tmp_path):
+    for mask in (None, west[1]):
+        fw.detect(survey.dem, report=tmp_path / "a.html", model=survey.model, mask=mask)
+        assert ("MASK" in text_of(tmp_path / "a.html")) == bool(mask)
 
 
 def test_candidates_of_the_release_have_no_depth_and_keep_their_sizes(survey, tmp_path):
