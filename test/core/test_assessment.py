@@ -90,7 +90,8 @@ def test_distances_are_metres_in_any_crs(crs, layers, tmp_path):
     shapes, columns = read_vector(layers[0])
     moved = shapely.transform(shapes, Transformer.from_crs(UTM, crs, always_xy=True).transform, interleaved=False)
     other = write_vector(tmp_path / "other.gpkg", moved, crs, **columns)
-    assert score_detections(other, layers[1]) == pytest.approx(score_detections(*layers), rel=1e-3)
+    expected = {name: value and pytest.approx(value, rel=1e-3) for name, value in score_detections(*layers).items()}
+    assert score_detections(other, layers[1]) == expected
 
 
 def test_what_lies_outside_the_searched_area_is_left_out(layers, tmp_path):
