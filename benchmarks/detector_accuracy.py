@@ -14,9 +14,9 @@ from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.core.survey.comparison import MatchingRule, compare
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 from fieldwalker.test.harness import run
 
-FIRST_DETECTOR = Path(__file__).parents[1] / "test" / "stored" / "yolo_format_1_bundled.fwmodel"
 MODELS = {"Bundled": BUNDLED, "That of 0.1": FIRST_DETECTOR}
 LEAST_SCORE = 0.02
 

@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.detector_accuracy import FIRST_DETECTOR
 from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, own_copy, print_table, seconds
 from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.networks.architectures import DarknetYolo
 from fieldwalker.engine.pool import stop_engines
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 from fieldwalker.test.harness import run
 
 

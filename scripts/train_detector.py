@@ -18,11 +18,24 @@ from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.scripts.open_terrain import training_terrains
 from fieldwalker.scripts.pretraining import pretrain
 from fieldwalker.scripts.scene_stream import CHANNELS, SHAPES, SceneStream
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 
 # For each class, the network's own score that becomes 0.5. Chosen on the development data, as docs/detector.md says.
 RAW_THRESHOLDS = {"mound": 0.5, "pit": 0.5, "ring": 0.5, "hearth": 0.5}
 TILE_SIZE, WIDEST = 256, 56.0
 _CHECKPOINT = "pretraining"
+
+
+def start_from_first_detector(network: CascadeNetwork) -> None:
+    """Give the main network the layers that it shares with the first detector. Where it is wider, they fill a part."""
+    weights = network.weights()
+    weights["main.necks.0.0.weight"] *= 0.1
+    # The added block starts by changing little.
+    weights["main.stages.2.2.1.1.weight"][:] = 0.05
+    for name, learned in Detector.load(FIRST_DETECTOR).weights.items():
+        if f"main.{name}" in weights:
+            weights[f"main.{name}"][tuple(map(slice, learned.shape))] = learned
+    network.set_weights(weights)
 
 
 def shipped(trained: CascadeNetwork) -> Detector:
@@ -64,6 +77,8 @@ def main() -> None:
     network = CascadeNetwork(Cascade("cascade", len(CHANNELS.names), len(SHAPES), anchors=[]))
     if options.start:
         network.set_weights(read_model(options.start, _CHECKPOINT)[1])
+    else:
+        start_from_first_detector(network)
     if options.minutes:
         terrains = training_terrains()
         stream = SceneStream(terrains, [options.seed])

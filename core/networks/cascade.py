@@ -17,6 +17,7 @@ from fieldwalker.core.networks.cascade_grid import MAIN_STRIDE, SCOUT_STRIDE, US
 from fieldwalker.core.networks.layers import Residual, convolution
 from fieldwalker.core.networks.network import Network
 from fieldwalker.core.networks.outlines import Predictions, Predictors, centres_of
+from fieldwalker.core.networks.yolo import slim_layers
 
 # At the start next to nothing is an object, or the many empty cells would swamp the first steps.
 _FIRST_LOGIT = -7.0
@@ -24,45 +25,57 @@ _BOX_WEIGHTS = (0.3, 0.3, 1.0, 1.0)
 _NO_OBJECT = (-1e4, -1e4, 1, 1, 0)
 
 
-class _Pyramid(nn.Module):
-    """Stages that each halve the scale, and a way back up to the first of them, where the head sits."""
+def _block(width: int) -> nn.Module:
+    return Residual(convolution(width, width), convolution(width, width))
 
-    def __init__(self, stages: Sequence[nn.Module], widths: Sequence[int], classes: int) -> None:
+
+def _head(width: int, classes: int) -> nn.Module:
+    head = nn.Conv2d(width, 4 + classes, 1)
+    nn.init.normal_(head.weight, std=0.01)
+    head.bias = nn.Parameter(torch.tensor([0, 0, 0, 0] + [_FIRST_LOGIT] * classes))
+    return head
+
+
+class _Main(nn.Module):
+    """The slim YOLO's layers, with one more block for context and a single head at the finest scale."""
+
+    def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
-        self.stages = nn.ModuleList(stages)
-        self.lifts = nn.ModuleList(map(convolution, widths[1:], widths, [1] * len(widths)))
-        self.necks = nn.ModuleList(convolution(width, width) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 4 + classes, 1)
-        nn.init.normal_(self.head.weight, std=0.01)
-        self.head.bias = nn.Parameter(torch.tensor([0, 0, 0, 0] + [_FIRST_LOGIT] * classes))
+        slim = slim_layers(channels)
+        self.stages = nn.ModuleList(slim.stages)
+        self.stages[2].add_module("2", _block(96))
+        self.necks = nn.ModuleList([convolution(32 + 32, 32), *slim.necks[1:]])
+        self.lifts = nn.ModuleList([convolution(64, 32, 1), slim.lifts[1]])
+        self.head = _head(32 + 32, classes)
 
     def forward(self, images: Tensor) -> Tensor:
         features = []
         for stage in self.stages:
             images = stage(images)
             features.append(images)
-        for finer, lift, neck in reversed(list(zip(features, self.lifts, self.necks, strict=False))):
-            images = neck(finer + functional.interpolate(lift(images), scale_factor=2))
-        return self.head(images)  # type: ignore[no-any-return]
+        joined = self.necks[2](features[2])
+        for scale in (1, 0):
+            lifted = functional.interpolate(self.lifts[scale](joined), scale_factor=2)
+            joined = self.necks[scale](torch.cat([features[scale], lifted], 1))
+        return self.head(torch.cat([joined, lifted], 1))  # type: ignore[no-any-return]
 
 
-def _block(width: int, dilation: int = 1) -> nn.Module:
-    return Residual(convolution(width, width), convolution(width, width, dilation=dilation))
+class _Scout(nn.Module):
+    """A seventh of the main network's arithmetic, and one score for all classes."""
 
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        first = convolution(channels, 16, size=5, stride=2), convolution(16, 16), convolution(16, 32, stride=2)
+        self.stages = nn.ModuleList(
+            [nn.Sequential(*first, _block(32)), nn.Sequential(convolution(32, 48, stride=2), _block(48))]
+        )
+        self.lifts, self.necks = nn.ModuleList([convolution(48, 32, 1)]), nn.ModuleList([convolution(32, 32)])
+        self.head = _head(32, classes=1)
 
-def _main_network(channels: int, classes: int) -> _Pyramid:
-    stages = [
-        nn.Sequential(convolution(channels, 32, stride=2), convolution(32, 48, stride=2), _block(48)),
-        nn.Sequential(convolution(48, 80, stride=2), _block(80), _block(80)),
-        nn.Sequential(convolution(80, 128, stride=2), _block(128), _block(128)),
-    ]
-    return _Pyramid(stages, (48, 80, 128), classes)
-
-
-def _scout_network(channels: int) -> _Pyramid:
-    first = convolution(channels, 16, size=5, stride=2), convolution(16, 16), convolution(16, 32, stride=2)
-    stages = [nn.Sequential(*first, _block(32)), nn.Sequential(convolution(32, 48, stride=2), _block(48))]
-    return _Pyramid(stages, (32, 48), classes=1)
+    def forward(self, coarse_images: Tensor) -> Tensor:
+        features = self.stages[0](coarse_images)
+        context = functional.interpolate(self.lifts[0](self.stages[1](features)), scale_factor=2)
+        return self.head(self.necks[0](features + context))  # type: ignore[no-any-return]
 
 
 class _Targets(NamedTuple):
@@ -109,8 +122,8 @@ class CascadeNetwork(Network):
 
     def __init__(self, architecture: Cascade) -> None:
         super().__init__(architecture)
-        self.main = _main_network(architecture.channels, architecture.classes)
-        self.scout = _scout_network(architecture.channels)
+        self.main = _Main(architecture.channels, architecture.classes)
+        self.scout = _Scout(architecture.channels)
         self.register_buffer("offsets", torch.zeros(4 + architecture.classes))
 
     def forward(self, images: Tensor, coarse_images: Tensor) -> tuple[Tensor, Tensor]:

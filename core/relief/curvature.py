@@ -20,10 +20,20 @@ def bulge(patch: Patch, *, sigma: float, knee: float, step: int = 1) -> Picture:
     reach = gaussian_reach(sigma)
     heights = patch.heights(reach + 1)
     bends, inner = _bends(heights, np.float32(sigma**2 / knee)), heights[reach + 1 : -reach - 1, reach + 1 : -reach - 1]
-    values = inner_gaussian(bends, sigma, step)
-    np.arcsinh(values, out=values)
+    values = _arcsinh(inner_gaussian(bends, sigma, step))
     np.copyto(values, np.nan, where=np.isnan(inner[::step, ::step]))
     return Picture(values, -4.5, 4.5)
+
+
+def _arcsinh(values: Array) -> Array:
+    # Unless the processor has AVX-512, np.arcsinh takes several times as long as this.
+    sizes = _exp_of_arcsinh(values)
+    return np.asarray(np.copysign(np.log(sizes, out=sizes), values, out=sizes))
+
+
+@kernel
+def _exp_of_arcsinh(values: Array) -> Array:
+    return np.asarray(np.abs(values) + np.sqrt(values * values + np.float32(1)))
 
 
 @kernel

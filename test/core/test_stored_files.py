@@ -21,10 +21,10 @@ from fieldwalker.core.landcover.land_mask import land_mask
 from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.mounds.classification import classify_mounds
 
+from data_folder import FIRST_DETECTOR
 from helpers import ANY_JSON, NORTH, WEST, mound_field, write_raster
 
 STORED = Path(__file__).parents[1] / "stored"
-RELEASED_DETECTOR = STORED / "yolo_format_1_bundled.fwmodel"
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +65,7 @@ def spoiled_array(draw, content):
     return buffer.getvalue()
 
 
-FILES = [
-    path for path in sorted(STORED.iterdir()) if not path.name.startswith("maskrcnn") and path != RELEASED_DETECTOR
-]
+FILES = [path for path in sorted(STORED.iterdir()) if not path.name.startswith("maskrcnn") and path != FIRST_DETECTOR]
 
 
 @pytest.mark.parametrize("stored", FILES, ids=lambda path: path.stem)
@@ -120,7 +118,7 @@ def test_a_stored_detector_fits_todays_network(name, tmp_path):
 def test_the_first_bundled_detector_gives_what_it_gave_when_it_was_released(tmp_path):
     heights = mound_field() * np.float32(0.3) + np.random.default_rng(0).normal(0, 0.05, (256, 256)).astype("f4")
     dem = write_raster(tmp_path / "dem.tif", heights)
-    found = detect_features(dem, model=RELEASED_DETECTOR, threshold=0.05).detections
+    found = detect_features(dem, model=FIRST_DETECTOR, threshold=0.05).detections
     assert found["score"] == pytest.approx([0.77669, 0.51432, 0.21446, 0.08877], abs=1e-3)
     places = [[79.96, -189.71], [128.32, -128.13], [60.02, -69.71], [189.68, -59.86]]
     assert np.allclose(found.centres - (WEST, NORTH), places, atol=0.05)
