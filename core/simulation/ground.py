@@ -12,6 +12,9 @@ from fieldwalker.core.simulation.land_use import bent_axes
 from fieldwalker.core.simulation.noise import smoothed
 from fieldwalker.core.simulation.plot import bell
 
+# In metres. Real ground with a coarser grain than this is mostly under trees or heath.
+_WOODED_GRAIN = 0.019
+
 
 class Hills(NamedTuple):
     """The noise that hills were made from, and their shape before it was scaled to their height."""
@@ -96,6 +99,7 @@ def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Terrain], place: 
     sign = 1 if place or builder.sometimes(0.9) else -1
     builder.heights += piece * np.float32(sign * scale)
     builder.has_data &= has_data
+    builder.is_wooded = bool(np.median(abs(piece - smoothed(piece, 1))[has_data]) * scale > _WOODED_GRAIN)
 
 
 def _any_place(rng: np.random.Generator, terrains: Sequence[Terrain]) -> Place:

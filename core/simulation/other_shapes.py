@@ -83,7 +83,7 @@ def knoll(plot: Plot) -> Form:
 
 def oval_hummock(plot: Plot) -> Form:
     """A small, soft dune that the wind has drawn out."""
-    distance, outline = plot.oval(plot.between(1.3, 2.6), plot.between(0.06, 0.2))
+    distance, outline = plot.oval(plot.between(1.45, 2.8), plot.between(0.08, 0.2))
     return Form(plot.height * dome(distance / 1.1, plot.between(1.5, 3)), outline)
 
 

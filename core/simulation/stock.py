@@ -26,7 +26,7 @@ CLASS_RULES = {
     "mound": ClassRules(steepest=(0.19, 0.28), bump_scale=1 / 3),
     "pit": ClassRules(steepest=(0.5, 0.5), bump_scale=1 / 4, core_size=0.55, core_share=0.65),
     "ring": ClassRules(),
-    "hearth": ClassRules(),
+    "hearth": ClassRules(steepest=(0.11, 0.11)),
 }
 
 
@@ -58,14 +58,14 @@ def _sized(name: str, diameters: tuple[float, float], heights: tuple[float, floa
 
 _BARROW = _sized("mound", (9, 30), (0.28, 2.8))
 _DAMAGED_BARROW = _sized("damaged_mound", (9, 30), (0.35, 2.4))
-_LOW_MOUND = Kind(variants.low_mound, "mound", (8, 20), (0.22, 0.8))
+_LOW_MOUND = Kind(variants.low_mound, "mound", (7.5, 20), (0.22, 0.8))
 _PIT = _sized("pit", (6.5, 14), (0.45, 1.9))
 _CRATER = Kind(variants.crater, "pit", (6, 18), (0.45, 2.8))
 
 MONUMENTS = (
     Stock(_BARROW, 24, contrast=4),
     Stock(_DAMAGED_BARROW, 75, contrast=4),
-    Stock(_LOW_MOUND, 22, contrast=4),
+    Stock(_LOW_MOUND, 34, contrast=3.6),
     Stock(Kind(variants.trenched_mound, "mound", (11, 32), (0.45, 2.8)), 7, contrast=4.5),
     Stock(_sized("mound", (26, 52), (0.7, 6)), 3, contrast=7),
     Stock(_sized("damaged_mound", (26, 48), (1.2, 6)), 2, contrast=9),
@@ -73,7 +73,7 @@ MONUMENTS = (
     Stock(_PIT, 36, contrast=3.3, slopes=(0, 0.4)),
     Stock(_CRATER, 12, contrast=5),
     Stock(_sized("pit", (14, 40), (0.8, 5)), 2, contrast=9),
-    Stock(Kind(variants.raised_hearth, "hearth", (6, 12), (0.11, 0.48)), 26, 1.7, slopes=(0, 0.1), in_woods=7),
+    Stock(Kind(variants.raised_hearth, "hearth", (5.5, 11), (0.11, 0.42)), 12, 1.7, (0, 0.1), in_woods=12),
     Stock(Kind(variants.slope_hearth, "hearth", (7, 15), (0.1, 0.3)), 40, 0.8, slopes=(0.11, 0.65), in_woods=2),
     Stock(_sized("hearth", (8, 17), (0.13, 0.4)), 6, contrast=2.5, slopes=(0, 0.55), in_woods=2),
     Stock(KINDS["ring_bank"], 6, contrast=4),
@@ -85,13 +85,12 @@ KNOLLS = Stock(Kind(other_shapes.knoll, "", (12, 45), (0.5, 4.5), 1.5), 2)
 # Some natural hummocks are as round as barrows. Their shapeless neighbours give them away.
 _HUMMOCKS = (
     Stock(_LOW_MOUND._replace(label="", heights=(0.25, 1.2))),
-    Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3))),
-    Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3))),
+    *[Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3)))] * 3,
     Stock(KNOLLS.kind._replace(diameters=(10, 30), heights=(0.3, 1.8), footprint=1.2)),
 )
 
 GROUPS = (
-    Group(_HUMMOCKS, per_km2=2.4, counts=(10, 36), in_woods=0.3),
+    Group(_HUMMOCKS, per_km2=1.8, counts=(10, 36), in_woods=0.3),
     Group((Stock(_BARROW, contrast=3.3), Stock(_DAMAGED_BARROW, contrast=3.6)), per_km2=1.3, counts=(2, 12)),
     Group(
         (
@@ -100,16 +99,16 @@ GROUPS = (
             Stock(_sized("mound", (8, 20), (0.3, 1.5)), contrast=3),
             Stock(_sized("damaged_mound", (8, 18), (0.35, 1.3)), contrast=3.3),
         ),
-        per_km2=1.2,
+        per_km2=1.6,
         counts=(5, 30),
-        in_woods=2.5,
+        in_woods=4,
     ),
     Group((Stock(_PIT, contrast=3.2),), per_km2=0.6, counts=(2, 8)),
     Group((Stock(_CRATER, contrast=4),), per_km2=0.4, counts=(3, 25)),
 )
 
 # Others get 6. Nothing in a DEM tells a lone mima mound from a barrow.
-_LOOK_ALIKES_PER_KM2 = {"thicket": 10, "tree_throw": 20, "mima_mound": 0}
+_LOOK_ALIKES_PER_KM2 = {"thicket": 10, "mima_mound": 0}
 OTHERS = (
     *(Stock(kind.widened(0.7, 1.3), _LOOK_ALIKES_PER_KM2.get(name, 6)) for name, kind in LOOK_ALIKES.items()),
     # Fresh heaps are steeper than any old mound of their width, and fresh scrapes smaller than old pits.

@@ -51,8 +51,8 @@ def raised_hearth(plot: Plot) -> Form:
     edge = plot.between(0.68, 0.85)
     disc = plateau(distance - edge, plot.between(0.35, 0.8))
     relief = disc * (1 + plot.between(-0.15, 0.2) * dome(distance / edge, 1))
-    if plot.sometimes(0.2):
-        relief *= 1 - plot.between(0.3, 1) * plateau(distance - plot.between(0.3, 0.5), 0.4)
+    if plot.sometimes(0.22):
+        relief *= 1 - plot.between(0.4, 1.4) * plateau(distance - plot.between(0.35, 0.55), 0.4)
     if plot.sometimes(0.55):
         gutter = dome((distance - edge - 0.3) / plot.between(0.25, 0.5), 2) * worn(plot, plot.between(0.2, 0.8))
         share = plot.between(0.1, 0.8) ** 2 if plot.sometimes(0.8) else plot.between(0.5, 0.9)
