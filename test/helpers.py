@@ -1,13 +1,16 @@
 """Small made-up inputs, written without the code under test."""
 
 import re
+import sys
 
 import numpy as np
 import pyogrio
+import pytest
 import rasterio
 import shapely
 from affine import Affine
 from hypothesis import strategies as st
+from platformdirs import user_cache_path
 
 UTM = "EPSG:32633"
 WEST, NORTH = 500_000, 5_540_000
@@ -17,6 +20,7 @@ ANY_JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
     max_leaves=4,
 )
+with_links = pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps symbolic links for administrators")
 
 # East and south of the corner, radius and height, in metres.
 MOUNDS = [(60.0, 70.0, 8, 1.0), (128.0, 128.0, 12, 1.5), (190.0, 60.0, 10, 0.8), (80.0, 190.0, 7, 1.2)]
@@ -104,3 +108,10 @@ def box_at(west, east, south=256, north=0):
 def text_of(report):
     """A report without its pictures."""
     return re.sub(r'src="data:[^"]+"', "", report.read_text("utf-8"))
+
+
+def move_user_folders(monkeypatch, folder):
+    """Put the user's cache and data into a folder, on any system. Returns the folder of unfinished searches."""
+    for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(folder))
+    return user_cache_path("fieldwalker", appauthor=False) / "unfinished"

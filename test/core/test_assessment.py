@@ -31,6 +31,7 @@ from helpers import (
     centres,
     mound_centres,
     mound_field,
+    move_user_folders,
     read_vector,
     text_of,
     write_raster,
@@ -158,7 +159,7 @@ def test_a_geopackage_takes_its_ground_to_another_computer_and_a_shapefile_asks_
     dem, labels = searched
     for suffix in ("gpkg", "shp"):
         detect_features(dem, tmp_path / f"finds.{suffix}")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "elsewhere"))
+    move_user_folders(monkeypatch, tmp_path / "elsewhere")
     assert score_detections(tmp_path / "finds.gpkg", labels)["misses"] == 0
     with pytest.raises(FieldwalkerError, match=r"which part of its DEM was searched.*AREA"):
         score_detections(tmp_path / "finds.shp", labels)

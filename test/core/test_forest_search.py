@@ -9,7 +9,17 @@ from affine import Affine
 import fieldwalker as fw
 from fieldwalker.core.mounds.relief_method import ReliefMethod
 
-from helpers import files_in, in_order, mound_field, read_vector, same_layers, text_of, write_raster, write_vector
+from helpers import (
+    files_in,
+    in_order,
+    mound_field,
+    move_user_folders,
+    read_vector,
+    same_layers,
+    text_of,
+    write_raster,
+    write_vector,
+)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +68,7 @@ def test_a_forest_that_cannot_search_this_way_says_why(survey, tmp_path):
 
 @pytest.mark.parametrize("search", ["candidates", "forest"])
 def test_a_cancelled_search_goes_on(search, survey, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    journals = move_user_folders(monkeypatch, tmp_path / "cache")
     tiles, examine = [], ReliefMethod.examine
     monkeypatch.setattr(ReliefMethod, "examine", lambda *given: tiles.append(1) or examine(*given))
 
@@ -81,7 +91,7 @@ def test_a_cancelled_search_goes_on(search, survey, tmp_path, monkeypatch):
     assert tiles_for("other", **({"threshold": 0.9} if search == "forest" else {"min_height": 0.3})) == 36
     assert tiles_for("resumed") < 18 and same_layers(tmp_path / "resumed.gpkg", tmp_path / "whole.gpkg")
     assert search == "forest" or same_layers(tmp_path / "resumed_peaks.gpkg", tmp_path / "whole_peaks.gpkg")
-    assert files_in(tmp_path / "cache" / "fieldwalker" / "unfinished") == []
+    assert files_in(journals) == []
 
 
 def test_both_ways_report_close_ups_and_no_place(survey, tmp_path):

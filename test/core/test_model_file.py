@@ -61,7 +61,7 @@ def test_pickles_are_never_executed(tmp_path):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ({"format": 2}, "Update the plugin"),
+        ({"format": 3}, "Update the plugin"),
         ({"kind": "land mask"}, "is a land mask model"),
         ({"variables": ["radius"]}, "damaged"),
         ({"threshold": "high"}, "damaged"),

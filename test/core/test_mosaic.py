@@ -19,7 +19,7 @@ from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.relief.render import render
 
 from awkward import BAD, VARIANTS, truncated, truncated_text
-from helpers import NORTH, UTM, WEST, files_in, ground, in_order, mound_field, read_raster, write_raster
+from helpers import NORTH, UTM, WEST, files_in, ground, in_order, mound_field, read_raster, with_links, write_raster
 
 
 def at(top, left, cell=1):
@@ -79,6 +79,7 @@ def test_a_mixed_delivery_is_one_terrain_and_moves_with_its_folder(tiles, tmp_pa
     assert np.array_equal(heights_of(moved / "all.vrt"), heights)
 
 
+@with_links
 def test_linked_folders_are_searched_once_and_a_pattern_names_a_folder_or_a_suffix(tiles, tmp_path):
     (tmp_path / "top").mkdir()
     (tmp_path / "top" / "dtm").symlink_to(tiles)

@@ -17,7 +17,7 @@ from fieldwalker.core.relief.render import render
 from fieldwalker.core.simulation.landscape import sample_landscape
 
 from awkward import four_files, mosaic
-from helpers import files_in, mound_field, write_raster
+from helpers import files_in, mound_field, with_links, write_raster
 
 
 def test_a_failure_keeps_the_old_output(survey, tmp_path):
@@ -39,10 +39,17 @@ def test_the_old_files_sidecars_go_with_it(tmp_path):
     assert files_in(tmp_path) == ["a.qml", "a.tif"]
 
 
-def test_no_output_may_replace_an_input_its_sources_or_another_output(tmp_path):
+@with_links
+def test_no_output_may_replace_an_input_through_a_link(tmp_path):
     dem = four_files(tmp_path)
     (tmp_path / "link").symlink_to(tmp_path)
-    for output in (dem, tmp_path / "link" / "0_128.tif"):
+    with pytest.raises(FieldwalkerError, match="also an input"):
+        find_candidates(dem, tmp_path / "link" / "0_128.tif")
+
+
+def test_no_output_may_replace_an_input_its_sources_or_another_output(tmp_path):
+    dem = four_files(tmp_path)
+    for output in (dem, tmp_path / "0_128.tif"):
         with pytest.raises(FieldwalkerError, match="also an input"):
             find_candidates(dem, output)
     with pytest.raises(FieldwalkerError, match="same file name"):
@@ -132,6 +139,7 @@ def test_no_output_may_replace_a_file_at_any_depth_behind_an_input(tmp_path):
         apply_mask(other, RasterSource(str(inner)), tile)
 
 
+@with_links
 def test_a_replaced_file_keeps_its_permissions_and_its_link_and_loses_stale_indexes(survey, tmp_path):
     (tmp_path / "store").mkdir()
     private, link = tmp_path / "store" / "a.tif", tmp_path / "link.tif"

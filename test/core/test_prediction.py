@@ -176,10 +176,11 @@ def test_coarse_cells_are_refused(tmp_path):
 
 @pytest.mark.parametrize("shown", [False, True])
 def test_the_report_gives_no_place_away_unless_asked(shown, tmp_path):
-    dem = write_raster(tmp_path / "sheet 4711 <b>.tif", mound_field())
+    markup = "&copy;" if sys.platform == "win32" else "<b>"
+    dem = write_raster(tmp_path / f"sheet 4711 {markup}.tif", mound_field())
     detect_features(dem, tmp_path / "found.gpkg", tmp_path / "report.html", show_coordinates=shown)
     page = re.sub(r'src="data:[^"]+"', "", (tmp_path / "report.html").read_text("utf-8"))
-    assert "4 possible sites (mound: 4)" in page and "<img" in page and "<b>" not in page
+    assert "4 possible sites (mound: 4)" in page and "<img" in page and markup not in page
     assert ("4711" in page, f"{WEST + 128}" in page, "UTM" in page) == (shown,) * 3
 
 
@@ -216,7 +217,7 @@ def changed(path, header=lambda fields: fields, **members):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": lambda fields: fields | {"format": 2}}, "Update the plugin"),
+        ({"header": lambda fields: fields | {"format": 3}}, "Update the plugin"),
         ({"header": lambda fields: fields | {"kind": "land forest"}}, "is a land forest model"),
         ({"header": lambda fields: fields | {"kind": "mound forest"}}, "damaged"),
         ({"header": lambda fields: fields | {"classes": ["mound"]}}, "damaged"),

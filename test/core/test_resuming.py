@@ -19,15 +19,14 @@ from fieldwalker.core.feedback import listening
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.mosaic.mosaic import mosaic_tiles
 
-from helpers import files_in, same_layers, write_raster, write_vector
+from helpers import files_in, move_user_folders, same_layers, write_raster, write_vector
 
 TILES = 36
 
 
 @pytest.fixture(autouse=True)
 def journals(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "fieldwalker" / "unfinished"
+    return move_user_folders(monkeypatch, tmp_path / "cache")
 
 
 @pytest.fixture
@@ -84,7 +83,8 @@ with listening(lambda fraction: fraction > 0.6 and os.kill(os.getpid(), 9)):
 
 def test_a_killed_search_goes_on_past_a_torn_line(dem, scanned, journals, tmp_path):
     everything = scanned(dem, tmp_path / "whole.gpkg")
-    assert subprocess.run([sys.executable, "-c", KILLED, dem, tmp_path / "a.gpkg"]).returncode == -9
+    killed = subprocess.run([sys.executable, "-c", KILLED, dem, tmp_path / "a.gpkg"])
+    assert killed.returncode == (9 if sys.platform == "win32" else -9)
     (journal,) = journals.iterdir()
     journal.write_bytes(journal.read_bytes()[:-3] + bytes(50))
     assert scanned(dem, tmp_path / "a.gpkg") < everything / 2
@@ -114,7 +114,7 @@ def test_old_journals_go_and_an_unwritable_cache_does_not_stop_a_search(dem, sca
         os.utime(journals / name, (time.time() - days * 86400,) * 2)
     everything = scanned(dem, tmp_path / "a.gpkg")
     assert files_in(journals) == ["recent"]
-    monkeypatch.setenv("XDG_CACHE_HOME", str(dem))
+    move_user_folders(monkeypatch, dem)
     assert scanned(dem, tmp_path / "a.gpkg") == everything
 
 

@@ -29,6 +29,8 @@ def main():
         "OMP_NUM_THREADS": "1",
     }
     options = ["--quiet", "--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile", "-m", "not training"]
+    # Dask waits for the clock of Windows to repeat itself, which Wine's never does.
+    options.append("--ignore=test/core/test_cluster.py")
     command = [engine.path, "-X", "utf8", "-m", "pytest", *options, "test/core", *sys.argv[1:]]
     return subprocess.run(command, env=variables).returncode
 
