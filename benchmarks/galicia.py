@@ -1,4 +1,4 @@
-"""The cascade on the 104 mounds of Berganzo-Besga et al., each of six map sheets held out in turn."""
+"""The slim YOLOv3 on the 104 mounds of Berganzo-Besga et al., each of six map sheets held out in turn."""
 
 import shutil
 from collections.abc import Iterator
@@ -94,7 +94,7 @@ def main(folder: Path) -> None:
     pictures, _ = read_yolo_folder(own_copy("galicia-msrm-tiles", folder))
     start = folder / "simulated.fwmodel"
     simulated = _simulated_set(folder / "simulated.fwtiles", SCENES)
-    fw.train_detector(simulated, start, backbone="cascade", epochs=8, batch_size=16, rotation="no")
+    fw.train_detector(simulated, start, backbone="slim", epochs=8, batch_size=16, rotation="no")
     replayed = _simulated_set(folder / "replayed.fwtiles", REPLAYED_SCENES)
     runs = {
         "simulated mounds alone": (_detections(start, each, index) for index, each in enumerate(pictures)),

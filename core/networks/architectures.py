@@ -237,7 +237,7 @@ class Cascade(Yolo):
         """Its graph in ONNX Runtime."""
         from fieldwalker.core.networks.cascade_grid import CascadeRuntime
 
-        runtime = CascadeRuntime(self.channels, exported)
+        runtime = CascadeRuntime(self, exported)
         return Predictors(runtime.predict, runtime.scout)
 
     def chips(self, tile_size: int, widest: float) -> Chips:

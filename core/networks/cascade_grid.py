@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.architectures import COARSEST_STRIDE, SCOUT_STEP
+from fieldwalker.core.networks.architectures import COARSEST_STRIDE, SCOUT_STEP, Cascade
 from fieldwalker.core.networks.onnx_graph import loaded_graph
 from fieldwalker.core.networks.outlines import Predictions
 from fieldwalker.core.networks.yolo_grid import merged_predictions
@@ -32,12 +32,12 @@ def decode(grid: Array, stride: int, min_score: float) -> list[Predictions]:
 class CascadeRuntime:
     """An exported cascade. Its graph holds both networks, so the one that is not wanted gets a tiny blank image."""
 
-    def __init__(self, channels: int, graph: bytes) -> None:
+    def __init__(self, architecture: Cascade, graph: bytes) -> None:
         self._graph = loaded_graph(graph)
-        self._blank = np.zeros((1, channels, COARSEST_STRIDE, COARSEST_STRIDE), np.float32)
+        self._blank = np.zeros((1, architecture.channels, COARSEST_STRIDE, COARSEST_STRIDE), np.float32)
         self._coarse_blank = self._blank[..., ::SCOUT_STEP, ::SCOUT_STEP].copy()
-        # A trial run raises unless the graph is of this architecture.
-        self.scout(self._coarse_blank, 1)
+        if self._graph.run(self._blank, self._coarse_blank)[0].shape[1] != 4 + architecture.classes:
+            raise ValueError(architecture)
 
     def predict(self, images: Array, min_score: float) -> list[Predictions]:
         """The objects that score `min_score` or more in each image."""
