@@ -64,16 +64,17 @@ _CRATER = Kind(variants.crater, "pit", (6, 18), (0.45, 2.8))
 
 MONUMENTS = (
     Stock(_BARROW, 24, contrast=4),
-    Stock(_DAMAGED_BARROW, 75, contrast=4),
-    Stock(_LOW_MOUND, 34, contrast=3.6),
+    Stock(_DAMAGED_BARROW, 85, contrast=3.7),
+    Stock(_LOW_MOUND._replace(diameters=(9, 20)), 28, contrast=3.6),
     Stock(Kind(variants.trenched_mound, "mound", (11, 32), (0.45, 2.8)), 7, contrast=4.5),
     Stock(_sized("mound", (26, 52), (0.7, 6)), 3, contrast=7),
     Stock(_sized("damaged_mound", (26, 48), (1.2, 6)), 2, contrast=9),
     Stock(_sized("mound", (5.5, 10), (0.4, 0.8)), 3, contrast=8),
-    Stock(_PIT, 36, contrast=3.3, slopes=(0, 0.4)),
+    Stock(_PIT, 28, contrast=3.3, slopes=(0, 0.4)),
+    Stock(Kind(variants.small_pit, "pit", (6, 10), (0.4, 1.1)), 30, contrast=2.6, slopes=(0, 0.5)),
     Stock(_CRATER, 12, contrast=5),
     Stock(_sized("pit", (14, 40), (0.8, 5)), 2, contrast=9),
-    Stock(Kind(variants.raised_hearth, "hearth", (5.5, 11), (0.11, 0.42)), 12, 1.7, (0, 0.1), in_woods=12),
+    Stock(Kind(variants.raised_hearth, "hearth", (5.5, 11), (0.11, 0.42)), 12, 1.7, (0, 0.1), in_woods=14),
     Stock(Kind(variants.slope_hearth, "hearth", (7, 15), (0.1, 0.3)), 40, 0.8, slopes=(0.11, 0.65), in_woods=2),
     Stock(_sized("hearth", (8, 17), (0.13, 0.4)), 6, contrast=2.5, slopes=(0, 0.55), in_woods=2),
     Stock(KINDS["ring_bank"], 6, contrast=4),
@@ -81,7 +82,7 @@ MONUMENTS = (
     Stock(KINDS["method2"]._replace(label="ring", heights=(0.3, 0.9)), 2, contrast=3),
 )
 
-KNOLLS = Stock(Kind(other_shapes.knoll, "", (12, 45), (0.5, 4.5), 1.5), 2)
+KNOLLS = Stock(Kind(other_shapes.knoll, "", (12, 45), (0.5, 4.5), 1.5))
 # Some natural hummocks are as round as barrows. Their shapeless neighbours give them away.
 _HUMMOCKS = (
     Stock(_LOW_MOUND._replace(label="", heights=(0.25, 1.2))),
@@ -107,22 +108,21 @@ GROUPS = (
     Group((Stock(_CRATER, contrast=4),), per_km2=0.4, counts=(3, 25)),
 )
 
-# Others get 6. Nothing in a DEM tells a lone mima mound from a barrow.
-_LOOK_ALIKES_PER_KM2 = {"thicket": 10, "mima_mound": 0}
+# Others get 3.5. Nothing in a DEM tells a lone mima mound from a barrow.
+_LOOK_ALIKES_PER_KM2 = {"thicket": 8, "roundabout": 8, "house_platform": 6, "bank_end": 6, "mima_mound": 0}
 OTHERS = (
-    *(Stock(kind.widened(0.7, 1.3), _LOOK_ALIKES_PER_KM2.get(name, 6)) for name, kind in LOOK_ALIKES.items()),
+    *(Stock(kind.widened(0.7, 1.3), _LOOK_ALIKES_PER_KM2.get(name, 3.5)) for name, kind in LOOK_ALIKES.items()),
     # Fresh heaps are steeper than any old mound of their width, and fresh scrapes smaller than old pits.
-    Stock(_sized("damaged_mound", (6, 15), (1, 2.8))._replace(label=""), 6),
-    Stock(_sized("pit", (3.2, 5.5), (0.2, 0.6))._replace(label=""), 8),
-    KNOLLS,
+    Stock(_sized("damaged_mound", (6, 14), (1.3, 2.8))._replace(label=""), 4),
+    Stock(_sized("pit", (3, 4.8), (0.2, 0.5))._replace(label=""), 5),
     Stock(Kind(other_shapes.long_mound, "", (14, 70), (0.3, 2.5)), 4),
     Stock(Kind(other_shapes.rectangular_enclosure, "", (8, 60), (0.15, 1.2), 1.4), 4),
     Stock(Kind(other_shapes.square_mound, "", (8, 40), (0.2, 2.5), 1.4), 3),
-    Stock(Kind(other_shapes.cellar, "", (4, 20), (0.3, 1.8), 1.6), 4),
+    Stock(Kind(other_shapes.cellar, "", (7, 20), (0.3, 1.8), 1.6), 3),
     Stock(Kind(other_shapes.horseshoe, "", (7, 26), (0.3, 1.5)), 3),
     Stock(Kind(other_shapes.zigzag_trench, "", (24, 50), (0.3, 1.2)), 1.5),
     Stock(Kind(other_shapes.ramp, "", (40, 80), (1, 6), 1.1), 2),
     Stock(Kind(other_shapes.swelling_in_a_bank, "", (36, 64), (0.4, 2.5), 1.1), 3),
 )
 # The names of all that is planted without a label.
-OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in (*OTHERS, *MONUMENTS, *_HUMMOCKS)))
+OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in (*OTHERS, KNOLLS, *MONUMENTS, *_HUMMOCKS)))

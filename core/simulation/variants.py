@@ -45,6 +45,16 @@ def crater(plot: Plot) -> Form:
     return Form(plot.height * (rim * (1 - hole) - hole), outline)
 
 
+def small_pit(plot: Plot) -> Form:
+    """A hunting pit that has nearly silted up, with what is left of its spoil on one side."""
+    distance, outline = plot.oval(plot.between(1, 1.25), 0.06)
+    mouth = plot.between(0.5, 0.72)
+    hole = dome(plot.oval(plot.between(1, 1.35), 0.08, mouth).distance, plot.between(1, 2))
+    sideways = (1 + plot.between(0.3, 1.5) * plot.axes()[0] / plot.radius).clip(0)
+    rim = dome((distance - mouth - 0.05) / 0.42, 2) * sideways * plot.between(0.15, 0.7) * worn(plot, 0.25)
+    return Form(0.8 * plot.height * (rim * (1 - hole) - hole), outline)
+
+
 def raised_hearth(plot: Plot) -> Form:
     """A charcoal hearth on flat ground: a low disc, flat or dished, and at times within a gutter or a ring of pits."""
     distance, outline = plot.oval(plot.between(1, 1.18), plot.between(0.01, 0.05))
