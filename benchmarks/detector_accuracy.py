@@ -1,4 +1,4 @@
-"""The bundled detector, beside the first one, on real mounds, hearths and pits and on 28.3 km² without known sites."""
+"""The bundled detector, beside the cascade, on real mounds, hearths and pits and on 28.3 km² without known sites."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +14,10 @@ from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.core.survey.comparison import MatchingRule, compare
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
-from fieldwalker.test.data_folder import FIRST_DETECTOR
+from fieldwalker.test.data_folder import CASCADE
 from fieldwalker.test.harness import run
 
-MODELS = {"Bundled": BUNDLED, "That of 0.1": FIRST_DETECTOR}
+MODELS = {"Bundled": BUNDLED, "Cascade": CASCADE}
 LEAST_SCORE = 0.02
 
 

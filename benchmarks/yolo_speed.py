@@ -1,4 +1,4 @@
-"""The bundled detector beside the first one and Darknet-53, from a DEM file to a layer."""
+"""The bundled detector beside the cascade and Darknet-53, from a DEM file to a layer."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, own_copy, print_table, seconds
-from fieldwalker.core.detection.detector import Detector
+from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.networks.architectures import DarknetYolo
 from fieldwalker.engine.pool import stop_engines
-from fieldwalker.test.data_folder import FIRST_DETECTOR
+from fieldwalker.test.data_folder import CASCADE
 from fieldwalker.test.harness import run
 
 
 def _darknet(path: Path) -> Path:
     """Untrained, since its weights do not change its speed. At a threshold of 1 it has nothing to measure."""
-    slim = Detector.load(FIRST_DETECTOR)
+    slim = Detector.load(BUNDLED)
     darknet = DarknetYolo(**asdict(slim.architecture) | {"backbone": "darknet53"})
     graph = darknet.export(darknet.build())
     replace(slim, architecture=darknet, uses_test_time_augmentation=False, weights={}, graph=graph).save(path)
@@ -27,7 +27,6 @@ def _grounds(folder: Path) -> Iterator[tuple[str, Path]]:
     unseen = own_copy("terrain-test", folder)
     yield "suburb", unseen / "nl_suburb_1m.tif"
     yield "dunes", unseen / "nl_dune_hummocks_1m.tif"
-    yield "lowland", own_copy("terrain-lowland", folder) / "lowland_4_1m.tif"
     yield "forest, mirrored", mirrored_terrain(folder / "dem.tif", "terrain-open/quebec_forest_1m.tif", 4000, 1)
 
 
@@ -37,12 +36,14 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
         search = partial(run, "detectfeatures", INPUT=dem, OUTPUT=folder / "a.gpkg")
         stop_engines()
         km2 = search()["SEARCHED_KM2"]
-        ours, peak = seconds(search, 5) / km2, engine_peak_megabytes()
-        first = seconds(partial(search, MODEL=FIRST_DETECTOR), 5) / km2
+        ours, peak = seconds(search) / km2, engine_peak_megabytes()
+        cascade = seconds(partial(search, MODEL=CASCADE)) / km2
         slow = seconds(partial(search, MODEL=darknet, THRESHOLD=1), 1) / km2
-        yield f"{km2:.0f} km² of {ground}", f"{ours:.3f}", peak, f"{first / ours:.1f}", f"{slow / ours:.0f}"
+        yield f"{km2:.0f} km² of {ground}", f"{ours:.3f}", peak, f"{cascade:.3f}", f"{slow / ours:.0f}"
 
 
 def main(folder: Path) -> None:
     """All run in ONNX Runtime through the same tiling, with the engine warm."""
-    print_table(("", "s per km²", "Peak, MB", "Times as fast as that of 0.1", "As Darknet-53"), _rows(folder))
+    print_table(
+        ("", "Bundled, s per km²", "Peak, MB", "Cascade, s per km²", "Times faster than Darknet-53"), _rows(folder)
+    )

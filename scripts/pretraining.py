@@ -1,4 +1,4 @@
-"""The long training of the bundled detector, on fresh scenes and on the real places that fool it."""
+"""The long training of the cascade, on fresh scenes and on the real places that fool it."""
 
 import time
 from collections.abc import Iterator, Sequence

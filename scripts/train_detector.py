@@ -1,4 +1,4 @@
-"""Train the bundled detector on simulated scenes in open and generated terrain. No real label is used."""
+"""Train the cascade on simulated scenes in open and generated terrain. No real label is used."""
 
 import argparse
 import logging
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from fieldwalker.common.names import plain_name
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.feedback import log
 from fieldwalker.core.networks.architectures import Cascade
 from fieldwalker.core.networks.cascade import CascadeNetwork
@@ -20,10 +20,10 @@ from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.scripts.open_terrain import training_terrains
 from fieldwalker.scripts.pretraining import pretrain
 from fieldwalker.scripts.scene_stream import CHANNELS, SHAPES, SceneStream
-from fieldwalker.test.data_folder import FIRST_DETECTOR
+from fieldwalker.test.data_folder import CASCADE, FIRST_DETECTOR
 
-# For each class, the network's own score that becomes 0.5. Chosen on the development data, as docs/detector.md says.
-RAW_THRESHOLDS = {"mound": 0.5, "pit": 0.5, "ring": 0.5, "hearth": 0.5}
+# For each class, the network's own score that becomes 0.5. Chosen on the development data.
+RAW_THRESHOLDS = {"mound": 0.45, "pit": 0.35, "ring": 0.5, "hearth": 0.45}
 TILE_SIZE, WIDEST = 256, 56.0
 
 
@@ -71,7 +71,7 @@ def as_detector(network: CascadeNetwork, classes: Sequence[str]) -> Detector:
     )
 
 
-def shipped(trained: Detector) -> Detector:
+def finished(trained: Detector) -> Detector:
     """The detector with only the classes that it reports, its graph, and its convolutions in half the bytes."""
     network = with_classes(trained, CLASSES)
     network.offsets[4:] = -torch.logit(torch.tensor([RAW_THRESHOLDS[name] for name in CLASSES]))
@@ -84,12 +84,12 @@ def main() -> None:
     """Write the model, and beside it a checkpoint after every round."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=120, help="0 only turns the checkpoint into a model")
-    parser.add_argument("--start", type=Path, help="a checkpoint or the bundled model, to go on from")
+    parser.add_argument("--start", type=Path, help="a checkpoint or a cascade's model, to go on from")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--learning-rate", type=float, default=2e-3)
     parser.add_argument("--scenes", type=int, default=50_000, help="how many to keep at hand, at 110 kB each")
-    parser.add_argument("--output", type=Path, default=BUNDLED)
+    parser.add_argument("--output", type=Path, default=CASCADE)
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
@@ -109,7 +109,7 @@ def main() -> None:
         for mean in pretrain(network, stream, terrains, settings, 60 * options.minutes):
             trained = as_detector(mean, SHAPES)
             trained.save(options.output.with_suffix(".checkpoint"))
-    shipped(trained).save(options.output)
+    finished(trained).save(options.output)
 
 
 if __name__ == "__main__":

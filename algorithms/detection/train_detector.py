@@ -45,7 +45,7 @@ class TrainDetector(Algorithm):
                 tr("Backbone"),
                 help=tr(
                     "For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim, the paper's darknet53, or "
-                    "cascade, which the bundled detector has."
+                    "cascade, which is quick where objects are few."
                 ),
             ),
             Integer("EPOCHS", tr("Epochs"), help=usual),

@@ -27,14 +27,14 @@ class _View(NamedTuple):
 class Rescoring(NamedTuple):
     """Each of the `rounds` has views and a gain. The first cap is `factor` times the first score, plus `first_gain`.
 
-    Objects below `min_score` keep their first score. A scout's score does not count as a view's.
+    Objects below `min_score` keep their first score. One from a poorer view does not count in the caps' means.
     """
 
     rounds: Sequence[tuple[Sequence[_View], float]]
     factor: float = 1
     first_gain: float = 0
     min_score: float = 0
-    is_after_scout: bool = False
+    counts_first_score: bool = True
 
     def min_first_score(self, threshold: float) -> float:
         """Below this, no views can bring an object up to the threshold."""
@@ -74,10 +74,12 @@ EIGHT_VIEWS = Rescoring(
     first_gain=0.35,
     min_score=0.1,
 )
-AFTER_SCOUT = Rescoring(
-    rounds=(([_View()], 0.25), ([_View(across=True, down=True, transposed=True)], 1.0)),
-    factor=4,
-    is_after_scout=True,
+# A scout's candidate first gets one small view, which most of them fail, and then two with more context.
+GLANCE = Rescoring(rounds=[([_View()], 1.0)], factor=2.5, counts_first_score=False)
+TWO_VIEWS = Rescoring(
+    rounds=(([_View(down=True)], 0.25), ([_View(across=True, transposed=True)], 1.0)),
+    factor=2,
+    counts_first_score=False,
 )
 
 
@@ -89,13 +91,13 @@ class _Object:
     ) -> None:
         self._size = 2 * margin
         self._centre = centres_of(outline[None])[0]
-        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), 4 if rescoring.is_after_scout else 2)
+        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), 2 if rescoring.counts_first_score else 4)
         # Off centre, so that each view meets the network's grid differently too.
         left, top = np.floor(self._centre).astype(int).tolist()
         self._window = Window(top - margin + 1, left - margin + 1, self._size, self._size)
         self._chip = image_of(self._window)
         self._matches: list[Predictions] = []
-        self._scores = [] if rescoring.is_after_scout else [score]
+        self._scores = [score] if rescoring.counts_first_score else []
         self.cap = rescoring.factor * score + rescoring.first_gain
 
     def image(self, view: _View) -> Array:

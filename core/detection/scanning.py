@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.detection.channels import Imagery
 from fieldwalker.core.detection.detector import Detector
-from fieldwalker.core.detection.rescoring import AFTER_SCOUT, EIGHT_VIEWS
+from fieldwalker.core.detection.rescoring import EIGHT_VIEWS, GLANCE, TWO_VIEWS, Rescoring
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.networks.architectures import SCOUT_STEP
@@ -20,8 +21,8 @@ from fieldwalker.core.survey.search import Tiling
 # An object on a border may seem to lie on either side of it, so both sides report it and the better is kept.
 _BORDER = 3
 _USUAL_TILE_SIZE = 1024
-# The views of a scout's candidate reach this many cells farther than the margin of its chips.
-_MORE_CONTEXT = 16
+# How far beyond its tile the middle of a candidate's view may lie.
+_MAX_DRIFT = 24
 
 
 class Scanner:
@@ -33,8 +34,15 @@ class Scanner:
     def __init__(self, model: Detector, device: str, imagery: Imagery, threshold: float) -> None:
         self.model, self.device, self.imagery, self.threshold = model, device, imagery, threshold
         self._chips, (self._predict, scout) = model.chips, model.predictors(device)
-        # Without views, the main network would only judge what the scout has seen the same way up.
+        # A scout's candidates are judged in mirrored views, so a model that knows directions does without it.
         self._scout = scout if model.uses_test_time_augmentation else None
+        # Each with the margin of its views.
+        self._rescorings: list[tuple[Rescoring, int]] = []
+        margin = self._chips.margin
+        if self._scout:
+            self._rescorings = [(GLANCE, max(margin - 16, 32)), (TWO_VIEWS, margin + 16)]
+        elif model.uses_test_time_augmentation:
+            self._rescorings = [(EIGHT_VIEWS, margin)]
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy, as on another machine, loads the network anew."""
@@ -47,7 +55,7 @@ class Scanner:
         size = math.ceil((wanted or _USUAL_TILE_SIZE) / unit) * unit
         margin = chips.sight if chips.sight and size % chips.size else chips.margin
         if self._scout:
-            margin = max(margin, self._view_margin + _BORDER + 1)
+            margin = max(margin, self._rescorings[-1][1] + _MAX_DRIFT)
         return Tiling(size, math.gcd(size, chips.size), margin + self.model.channels.margin)
 
     def scan(self, tile: Tile, searched: Booleans) -> Predictions:
@@ -78,27 +86,19 @@ class Scanner:
                 yield core, core.grown(sight or margin).overlap(whole.grown(margin))
 
     def _scan_batch(self, tile: Tile, windows: Sequence[tuple[Window, Window]]) -> Iterator[Predictions]:
-        model, rescoring = self.model, AFTER_SCOUT if self._scout else EIGHT_VIEWS
+        # The score that an object needs before each rescoring, and at the end.
+        min_scores = [self.threshold]
+        for rescoring, _ in reversed(self._rescorings):
+            min_scores.insert(0, rescoring.min_first_score(min_scores[0]))
         images = np.stack([self._image(tile, chip, SCOUT_STEP if self._scout else 1) for _, chip in windows])
-        min_score = rescoring.min_first_score(self.threshold) if model.uses_test_time_augmentation else self.threshold
-        by_image = (self._scout or self._predict)(images, model.architecture.decoding_score(min_score))
+        by_image = (self._scout or self._predict)(images, self.model.architecture.decoding_score(min_scores[0]))
         for (core, chip), image, predicted in zip(windows, images, by_image, strict=True):
-            own = predicted.pick(predicted.scores >= min_score)
-            own = own._replace(outlines=own.outlines + chip.origin)
+            own = predicted._replace(outlines=predicted.outlines + chip.origin)
             own = own.pick(core.grown(_BORDER).holds_pixels(centres_of(own.outlines)))
-            if self._scout:
-                own = rescoring.rescore(
-                    self._predict, partial(self._image, tile), own, self._view_margin, self.threshold
-                )
-            elif model.uses_test_time_augmentation:
-                own = rescoring.rescore(
-                    self._predict, partial(_cut, image, chip), own, self._chips.margin, self.threshold
-                )
+            image_of = partial(self._image, tile) if self._scout else partial(_cut, image, chip)
+            for (rescoring, margin), (before, after) in zip(self._rescorings, pairwise(min_scores), strict=True):
+                own = rescoring.rescore(self._predict, image_of, own.pick(own.scores >= before), margin, after)
             yield own
-
-    @property
-    def _view_margin(self) -> int:
-        return self._chips.margin + _MORE_CONTEXT
 
     def _image(self, tile: Tile, window: Window, step: int = 1) -> Array:
         channels = self.model.channels

@@ -215,7 +215,7 @@ class DarknetYolo(Yolo):
 
 
 class Cascade(Yolo):
-    """The bundled detector's. A tiny scout sweeps the ground, and a larger network judges only what it points at."""
+    """A tiny scout sweeps the ground, and a larger network judges only what it points at."""
 
     backbones = ("cascade",)
     needs_anchors = False

@@ -1,4 +1,4 @@
-"""Shapes that the bundled detector learns to tell apart but does not report. Only the training scenes hold them."""
+"""Shapes that the cascade learns to tell apart but does not report. Only the training scenes hold them."""
 
 import numpy as np
 

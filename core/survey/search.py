@@ -140,10 +140,7 @@ class Search:
             text = tr("{:.0%} of the DEM's rectangle has no heights. That ground was not searched.")
             remarks.append(text.format(1 - seen / cells))
         if dem.height_step > _FINE_STEP:
-            text = tr(
-                "The heights come in steps of {:g} m, so low earthworks are more often missed. In a test on real "
-                "mounds, steps of 0.1 m lost 2 of the 30 that were found, and steps of 0.2 to 0.25 m lost 5."
-            )
+            text = tr("The heights come in steps of {:g} m, so low earthworks are more often missed.")
             remarks.append(text.format(dem.height_step))
         return remarks
 

@@ -1,4 +1,4 @@
-"""The scout, the main network, and the scenes and hard places that the bundled detector learns from."""
+"""The scout and the main network, and a trained pair of them."""
 
 import json
 import zipfile
@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
+from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.channels import BULGES, Channels
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.networks.architectures import SCOUT_STEP
@@ -21,6 +22,7 @@ from fieldwalker.core.networks.cascade_grid import MAIN_STRIDE, SCOUT_STRIDE, de
 from fieldwalker.core.networks.outlines import boxes_of, ellipses, network_input
 from fieldwalker.core.terrain.smoothing import gaussian_reach, inner_gaussian
 
+from data_folder import CASCADE
 from helpers import NORTH, WEST, mound_field, write_raster
 
 
@@ -55,9 +57,9 @@ def test_the_scout_sees_in_a_search_what_it_saw_in_training(names):
     assert np.array_equal(coarse, whole[:, ::SCOUT_STEP, ::SCOUT_STEP])
 
 
-def test_onnx_runtime_agrees_with_pytorch_on_the_bundled_weights(monkeypatch):
+def test_onnx_runtime_agrees_with_pytorch_on_trained_weights(monkeypatch):
     monkeypatch.setattr("fieldwalker.core.networks.network.fast_precision", lambda device: torch.float32)
-    model = Detector.load(BUNDLED)
+    model = Detector.load(CASCADE)
     picture = model.channels.to_bytes(model.channels.draw(Patch.of(mound_field()[:224], 1.0)))
     images = network_input(picture[None], model.channels.levels)
     inputs = images, images[..., ::SCOUT_STEP, ::SCOUT_STEP].copy()
@@ -66,19 +68,31 @@ def test_onnx_runtime_agrees_with_pytorch_on_the_bundled_weights(monkeypatch):
         assert np.sum(ours.scores > 0.5) == 4
         assert np.allclose(np.sort(ours.scores), np.sort(theirs.scores), atol=1e-3)
         assert np.allclose(*(np.sort(each.outlines, axis=0) for each in (ours, theirs)), atol=0.05)
-    assert BUNDLED.stat().st_size < 12e6 and b".py" not in model.graph
+    assert CASCADE.stat().st_size < 12e6 and b".py" not in model.graph
 
 
 def test_the_scout_loses_next_to_nothing_that_the_main_network_is_sure_of(survey, tmp_path):
-    replace(Detector.load(BUNDLED), uses_test_time_augmentation=False).save(tmp_path / "no scout.fwmodel")
+    replace(Detector.load(CASCADE), uses_test_time_augmentation=False).save(tmp_path / "no scout.fwmodel")
     swept = detect_features(survey.dem, model=tmp_path / "no scout.fwmodel", threshold=0.8).detections
-    scouted = detect_features(survey.dem).detections
+    scouted = detect_features(survey.dem, model=CASCADE).detections
     distances = np.linalg.norm(swept.centres[:, None] - scouted.centres, axis=2).min(axis=1)
     assert len(swept) > 15 and np.mean(distances < 2) >= 0.95
 
 
+def test_scores_do_not_depend_on_the_tiles_or_the_threshold(survey):
+    usual = detect_features(survey.dem, model=CASCADE).detections
+    other = detect_features(survey.dem, model=CASCADE, threshold=0.2, tile_size=160).detections
+    assert len(usual) > 15 and usual["score"] == pytest.approx(other["score"][other["score"] >= 0.5], abs=2e-5)
+
+
+def test_a_graph_with_other_classes_is_refused():
+    model = Detector.load(CASCADE)
+    with pytest.raises(FieldwalkerError, match="damaged"):
+        replace(model, architecture=replace(model.architecture, classes=1)).predictors("cpu")
+
+
 def test_an_older_fieldwalker_is_told_to_update_and_not_that_the_model_is_damaged():
-    with zipfile.ZipFile(BUNDLED) as archive:
+    with zipfile.ZipFile(CASCADE) as archive:
         assert json.loads(archive.read("model.json"))["format"] == 2
 
 
@@ -96,7 +110,7 @@ def crowded_cemetery(rng):
 
 def test_each_low_mound_of_a_crowded_cemetery_is_found(tmp_path):
     heights, centres = crowded_cemetery(np.random.default_rng(0))
-    found = detect_features(write_raster(tmp_path / "dem.tif", heights), classes=["mound"]).detections
+    found = detect_features(write_raster(tmp_path / "dem.tif", heights), model=CASCADE, classes=["mound"]).detections
     places = (found.centres - (WEST, NORTH)) * (1, -1)
     distances = np.linalg.norm(centres[:, None] - places, axis=2)
     assert np.mean(distances.min(axis=1) < 3) >= 0.9 and distances.min(axis=0).max() < 3
@@ -107,5 +121,5 @@ def test_a_barrow_that_is_cut_by_a_cross_of_trenches_is_one_mound(tmp_path):
     barrow = 1.4 * np.cos(np.minimum(np.hypot(x, y) / 11, 1) * np.pi / 2)
     barrow[np.minimum(abs(0.8 * x + 0.6 * y), abs(0.8 * y - 0.6 * x)) < 1.3] *= 0.2
     heights = gaussian_filter(barrow, 0.7) + np.random.default_rng(0).normal(0, 0.03, x.shape)
-    (found,) = detect_features(write_raster(tmp_path / "dem.tif", heights.astype("f4"))).detections
+    (found,) = detect_features(write_raster(tmp_path / "dem.tif", heights.astype("f4")), model=CASCADE).detections
     assert found["class"] == "mound" and found["diameter"] == pytest.approx(22, rel=0.2)

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.channels import BULGES, Channels, imagery_of, open_bands
 from fieldwalker.core.detection.cutting import TileSettings, tiles_of_raster
-from fieldwalker.core.detection.detector import Detector
+from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.marked_objects import MarkedObjects
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.training_run import TrainingPlan
@@ -145,6 +145,17 @@ def test_a_run_has_the_fingerprint_that_checkpoints_of_format_1_hold():
         "Recipe(epochs=30, batch_size=8, learning_rate=0.003, schedule='cosine', augmentation=Augmentation(flips=True, "
         "rotation=True, blurs=(3,), sizes=(1.0,), jitter=0.15), seed=1, keeps_statistics=False), 0.0, [12, 34])"
     )
+
+
+def test_onnx_runtime_agrees_with_pytorch_on_the_bundled_weights(monkeypatch):
+    monkeypatch.setattr("fieldwalker.core.networks.network.fast_precision", lambda device: torch.float32)
+    model = Detector.load(BUNDLED)
+    distance = np.hypot(*(np.indices((96, 160)) - 50)) / 6
+    images = np.tile((1 - distance**2) * np.exp(-(distance**2) / 1.5), (1, 3, 1, 1)).astype("f4")
+    ours, theirs = (predict(images, 0.01)[0] for predict in (model.predictors("cpu").main, model.network().predict))
+    assert len(ours.scores) and np.allclose(ours.scores, theirs.scores, atol=1e-3)
+    assert np.allclose(ours.outlines, theirs.outlines, atol=0.05)
+    assert BUNDLED.stat().st_size < 12e6 and b".py" not in model.graph
 
 
 @pytest.mark.parametrize("kind", [SlimYolo, MaskRcnn, Cascade])
