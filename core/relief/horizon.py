@@ -132,11 +132,15 @@ def _arctangent(tangent: np.float32) -> np.float32:
 @kernel
 def _ray_horizon(heights: Array, row: int, centres: Array, offsets: Array, per_metre: Array, tangents: Array) -> None:
     tangents[:] = -np.inf
-    for k in range(len(offsets)):
-        line, scale = heights[row + offsets[k, 0], offsets[k, 1] :], per_metre[k]
+    # Two steps at once. With one, the compiler stores only the cells that rise, which is slow on many processors.
+    for near in range(0, len(offsets), 2):
+        far = min(near + 1, len(offsets) - 1)
+        near_line, near_scale = heights[row + offsets[near, 0], offsets[near, 1] :], per_metre[near]
+        far_line, far_scale = heights[row + offsets[far, 0], offsets[far, 1] :], per_metre[far]
         for col in range(len(tangents)):
-            tangent = (line[col] - centres[col]) * scale
-            tangents[col] = tangent if tangent > tangents[col] else tangents[col]
+            first, second = (near_line[col] - centres[col]) * near_scale, (far_line[col] - centres[col]) * far_scale
+            highest = first if first > tangents[col] else tangents[col]
+            tangents[col] = second if second > highest else highest
 
 
 @kernel
