@@ -68,8 +68,10 @@ def _held_out(folder: Path, pictures: list[LabelledPicture], start: Path, replay
     for sheet in sorted({picture.sheet for picture in pictures}):
         others, model = folder / f"without {sheet}", folder / f"without {sheet}.fwmodel"
         shutil.copytree(pictures[0].path.parent, others, ignore=shutil.ignore_patterns(f"{sheet}.*"))
-        tiles, shares = folder / "real.fwtiles", {"validation_share": 0, "test_share": 0, "empty_share": 1.5}
-        fw.make_training_tiles(yolo_folder=others, output=tiles, class_name="mound", **shares)
+        tiles = folder / "real.fwtiles"
+        fw.make_training_tiles(
+            yolo_folder=others, output=tiles, class_name="mound", validation_share=0, test_share=0, empty_share=1.5
+        )
         fw.train_detector([tiles, replayed], model, model=start, epochs=6)
         yield from (_detections(model, each, index) for index, each in enumerate(pictures) if each.sheet == sheet)
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -18,7 +18,9 @@ import torch
 import fieldwalker as fw
 from fieldwalker.core.networks.network import choose_device
 from fieldwalker.core.parallel import thread_count
+from fieldwalker.core.parameters import Device
 
+CPU: Device = "cpu"
 NETWORKS: dict[str, dict[str, Any]] = {
     "Mask R-CNN": {"backbone": "resnet18", "pretrained": False, "epochs": 4},
     "YOLOv3": {"backbone": "slim", "epochs": 8},
@@ -43,10 +45,10 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - started
 
 
-def compared_searches(name: str, dem: Path, model: Path | None, gpu: str) -> Row:
+def compared_searches(name: str, dem: Path, model: Path | None, gpu: Device) -> Row:
     """One model on both devices. Each search is timed the second time, when the device is warm."""
     results, seconds = [], []
-    for device in ("cpu", gpu):
+    for device in (CPU, gpu):
         search = partial(fw.detect, dem, model=model, threshold=0.4, device=device)
         search()
         found, took = timed(search)
@@ -65,7 +67,7 @@ def score_gaps(found: Any, other: Any) -> Any:
     return np.abs(clear["score"] - (is_near * other["score"]).max(axis=1, initial=0))
 
 
-def rows(folder: Path, gpu: str) -> Iterator[Row]:
+def rows(folder: Path, gpu: Device) -> Iterator[Row]:
     """The networks learn on one generated landscape of 4 km², and search another."""
     taught, searched, labels, tiles = (folder / name for name in ("a.tif", "b.tif", "a.gpkg", "a.fwtiles"))
     fw.sample_landscape(taught, labels, size=2000, count=500)
@@ -74,7 +76,7 @@ def rows(folder: Path, gpu: str) -> Iterator[Row]:
     for name, settings in NETWORKS.items():
         model = folder / "model.fwmodel"
         (on_cpu, cpu_seconds), (on_gpu, gpu_seconds) = (
-            timed(partial(fw.train_detector, tiles, model, device=device, **settings)) for device in ("cpu", gpu)
+            timed(partial(fw.train_detector, tiles, model, device=device, **settings)) for device in (CPU, gpu)
         )
         text = f"AP {on_cpu.ap:.3f} and {on_gpu.ap:.3f} on held-out tiles"
         yield Row(f"{name}: training", cpu_seconds, gpu_seconds, text, on_gpu.ap >= on_cpu.ap - MAX_AP_LOSS)
@@ -85,7 +87,7 @@ def rows(folder: Path, gpu: str) -> Iterator[Row]:
 def main() -> None:
     """Print a table in Markdown."""
     argparse.ArgumentParser(description=__doc__).parse_args()
-    gpu = choose_device("auto").type
+    gpu = cast(Device, choose_device("auto").type)
     if gpu == "cpu":
         sys.exit("PyTorch finds no GPU that works here.")
     card = torch.cuda.get_device_name() if gpu == "cuda" else gpu
