@@ -121,6 +121,7 @@ class Algorithm(QgsProcessingAlgorithm):
         names = [each.name for each in self.parameters() if isinstance(each, VectorOutput)]
         destinations = [Destination.of(values.get(name), context) for name in names]
         self._map_crs, self._refusal = project.crs(), ""
+        self._temporary_systems: dict[str, str] = {}
         try:
             self._open_layers = OpenLayers(project, destinations, feedback or QgsProcessingFeedback())
         except FieldwalkerError as error:
