@@ -53,7 +53,8 @@ def mstp(
         if radii[-1] > _WIDEST_EXACT:
             np.maximum(band, strongest_wide_deviation(patch, sums.centres, radii[radii > _WIDEST_EXACT]), out=band)
     values *= np.float32(-lightness)
-    return Picture(1 - np.exp(values), 0, 1, ("Broad", "Meso", "Local"), (1, 2, 3))
+    np.subtract(1, np.exp(values, out=values), out=values)
+    return Picture(values, 0, 1, ("Broad", "Meso", "Local"), (1, 2, 3))
 
 
 def _radii(patch: Patch, scale: str, least: float, greatest: float, count: int) -> Array:

@@ -103,7 +103,7 @@ def _at_nodes(
 
 @kernel
 def _strongest(centres: Array, means: Array, inverse_spreads: Array, top: int, left: int, block: int) -> Array:
-    strongest = np.zeros_like(centres)
+    strongest = np.zeros(centres.shape, np.int32)
     cols = centres.shape[1]
     places = np.arange(left, left + cols)
     node_of, across = (places // block).astype(np.uint32), (places % block + 0.5) / block
@@ -127,6 +127,5 @@ def _strongest(centres: Array, means: Array, inverse_spreads: Array, top: int, l
             for col in range(cols):
                 relief = line[col] - (mean_above[col] + down * (mean_below[col] - mean_above[col]))
                 inverse_spread = inverse_above[col] + down * (inverse_below[col] - inverse_above[col])
-                deviation = np.float32(abs(relief * inverse_spread))
-                result[col] = result[col] if deviation < result[col] else deviation
-    return strongest
+                result[col] = max(result[col], sums.magnitude_bits(np.float32(relief * inverse_spread)))
+    return strongest.view(np.float32)

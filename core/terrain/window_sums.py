@@ -184,17 +184,25 @@ def _relief(centres: Array, tables: Array, has_voids: bool, level: float, reach:
 
 
 @kernel
-def _stronger(so_far: float, scaled_relief: float, count: float, total: float, squares: float) -> float:
+def _squared_deviation(scaled_relief: float, count: float, total: float, squares: float) -> np.float32:
     # Relief and spread are both squared and times count², which saves a root and a division per window.
     spread = squares * count - total * total
     least = MIN_SPREAD * MIN_SPREAD * count * count
-    deviation = np.float32(scaled_relief * scaled_relief) / np.float32(spread if spread > least else least)
-    return so_far if deviation < so_far else deviation  # type: ignore[return-value]
+    return np.float32(scaled_relief * scaled_relief) / np.float32(spread if spread > least else least)
+
+
+@kernel
+def magnitude_bits(value: np.float32) -> np.int32:
+    """The bits of a float without its sign, which are in the same order as the magnitudes, with NaN the greatest.
+
+    The greatest of many is found twice as fast that way: for floats, the compiler stores only the cells that rise.
+    """
+    return np.float32(abs(value)).view(np.int32)
 
 
 @kernel
 def _strongest(centres: Array, tables: Array, has_voids: bool, level: float, reach: int, radii: Array) -> Array:
-    strongest = np.zeros_like(centres)
+    strongest = np.zeros(centres.shape, np.int32)
     sums, means = np.empty((SUMS, _RUN)), np.empty(_RUN)
     for row in range(len(centres)):
         for start in range(0, centres.shape[1], _RUN):
@@ -207,11 +215,13 @@ def _strongest(centres: Array, tables: Array, has_voids: bool, level: float, rea
                     _cut_means(tables, top, left, side, len(line), sums, means)
                     for i in range(len(line)):
                         relief = (line[i] - level - means[i]) * sums[COUNT, i]
-                        result[i] = _stronger(result[i], relief, sums[COUNT, i], sums[HEIGHT, i], sums[SQUARE, i])
+                        deviation = _squared_deviation(relief, sums[COUNT, i], sums[HEIGHT, i], sums[SQUARE, i])
+                        result[i] = max(result[i], magnitude_bits(deviation))
                 else:
                     _sums(tables, HEIGHT, top, left, side, len(line), sums)
                     count = float(side * side)
                     for i in range(len(line)):
                         relief = (line[i] - level) * count - sums[HEIGHT, i]
-                        result[i] = _stronger(result[i], relief, count, sums[HEIGHT, i], sums[SQUARE, i])
-    return np.sqrt(strongest)
+                        deviation = _squared_deviation(relief, count, sums[HEIGHT, i], sums[SQUARE, i])
+                        result[i] = max(result[i], magnitude_bits(deviation))
+    return np.sqrt(strongest.view(np.float32))
