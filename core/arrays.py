@@ -1,11 +1,8 @@
 """The array types, and the decorator for compiled loops over arrays."""
 
 import os
-import shutil
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,10 +11,10 @@ import numba
 import numpy as np
 import numpy.typing as npt
 from numba.core import event
-from platformdirs import user_cache_path
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
+from fieldwalker.core.user_cache import cache_folder, remove_old
 from fieldwalker.core.version import code_digest
 
 Array = npt.NDArray[Any]
@@ -26,8 +23,6 @@ Heights = npt.NDArray[np.floating[Any]]
 Booleans = npt.NDArray[np.bool_]
 # Shapely's geometries.
 Geometries = npt.NDArray[np.object_]
-
-_SECONDS_TO_KEEP_A_CACHE = 30 * 24 * 3600
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -50,7 +45,7 @@ event.register("numba:compile", _CompileNotice())
 
 
 @cache
-def _cache_folder() -> str:
+def _kernel_folder() -> str:
     # Numba misses edits to a callee in another file, so any edit to any kernel starts a new cache.
     name = "kernels-" + code_digest("@kernel")
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
@@ -58,18 +53,10 @@ def _cache_folder() -> str:
     if sys.platform != "win32":
         return str(Path(__file__).parent / "__pycache__" / name)
     # The plugin's folder roams, and lies so deep that Numba's names would pass Windows' limit of 259 characters.
-    folder = user_cache_path("fieldwalker", appauthor=False) / name
+    folder = cache_folder() / name
     if not folder.exists():
-        _remove_old_caches(folder.parent)
+        remove_old(folder.parent.glob("kernels-*"))
     return str(folder)
-
-
-def _remove_old_caches(parent: Path) -> None:
-    """Those of earlier versions. A recent one may belong to another QGIS on this computer."""
-    for folder in parent.glob("kernels-*"):
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _SECONDS_TO_KEEP_A_CACHE:
-                shutil.rmtree(folder)
 
 
 def kernel(function: _Function) -> _Function:
@@ -78,7 +65,7 @@ def kernel(function: _Function) -> _Function:
     Fast-math stays off: it would make a cell's rounding depend on its place in a tile.
     """
     config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
+    usual, config.CACHE_DIR = config.CACHE_DIR, _kernel_folder()
     try:
         return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
     finally:

@@ -146,9 +146,8 @@ class Algorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException(self._refusal)
         scratch = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
         try:
-            return self._execute(
-                Run(self, values, context, feedback or QgsProcessingFeedback(), scratch, self._map_crs)
-            )
+            feedback = feedback or QgsProcessingFeedback()
+            return self._execute(Run(self, values, context, feedback, scratch, self._map_crs, self._temporary_systems))
         except FieldwalkerError as error:
             message = str(error)
         finally:
@@ -170,5 +169,4 @@ class Algorithm(QgsProcessingAlgorithm):
             refuse_if_open(path)
         run.result.update(run_job(Job(self.call, arguments, files, *operations_of(run)), run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
-        self._temporary_systems = run.temporary_systems
         return {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers}

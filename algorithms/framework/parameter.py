@@ -29,6 +29,8 @@ class Run:
     feedback: QgsProcessingFeedback
     scratch: Path
     map_crs: QgsCoordinateReferenceSystem
+    # Receives the CRS of each temporary result, by the layer's id.
+    temporary_systems: dict[str, str]
     # The inputs' files, and the addresses of those that are layers.
     inputs: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
@@ -36,8 +38,6 @@ class Run:
     systems: list[QgsCoordinateReferenceSystem] = field(default_factory=list)
     unopened: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
-    # The CRS of each temporary result, by the layer's id.
-    temporary_systems: dict[str, str] = field(default_factory=dict)
     deliveries: dict[str, Callable[[], Any]] = field(default_factory=dict)
     result: dict[str, Any] = field(default_factory=dict)
 

@@ -28,6 +28,7 @@ class Rescoring(NamedTuple):
     """Each of the `rounds` has views and a gain. The first cap is `factor` times the first score, plus `first_gain`.
 
     Objects below `min_score` keep their first score. One from a poorer view does not count in the caps' means.
+    A prediction in a view is of the same object if it lies within 0.3 of its width, or within `min_reach` cells.
     """
 
     rounds: Sequence[tuple[Sequence[_View], float]]
@@ -35,6 +36,7 @@ class Rescoring(NamedTuple):
     first_gain: float = 0
     min_score: float = 0
     counts_first_score: bool = True
+    min_reach: float = 2
 
     def min_first_score(self, threshold: float) -> float:
         """Below this, no views can bring an object up to the threshold."""
@@ -75,11 +77,12 @@ EIGHT_VIEWS = Rescoring(
     min_score=0.1,
 )
 # A scout's candidate first gets one small view, which most of them fail, and then two with more context.
-GLANCE = Rescoring(rounds=[([_View()], 1.0)], factor=2.5, counts_first_score=False)
+GLANCE = Rescoring(rounds=[([_View()], 1.0)], factor=2.5, counts_first_score=False, min_reach=4)
 TWO_VIEWS = Rescoring(
     rounds=(([_View(down=True)], 0.25), ([_View(across=True, transposed=True)], 1.0)),
     factor=2,
     counts_first_score=False,
+    min_reach=4,
 )
 
 
@@ -91,7 +94,7 @@ class _Object:
     ) -> None:
         self._size = 2 * margin
         self._centre = centres_of(outline[None])[0]
-        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), 2 if rescoring.counts_first_score else 4)
+        self._reach = max(0.3 * np.ptp(outline, axis=0).mean(), rescoring.min_reach)
         # Off centre, so that each view meets the network's grid differently too.
         left, top = np.floor(self._centre).astype(int).tolist()
         self._window = Window(top - margin + 1, left - margin + 1, self._size, self._size)

@@ -4,20 +4,17 @@ import base64
 import hashlib
 import os
 import shutil
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from platformdirs import user_cache_path
-
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.user_cache import cache_folder, remove_old
 from fieldwalker.core.version import code_digest
 
-_KEPT_SECONDS = 30 * 24 * 3600
 _BYTES_LEFT_FREE = 2**29
 
 
@@ -62,7 +59,7 @@ def open_journal(*job: object) -> Iterator[Journal | None]:
 
     It lies in the user's cache and not beside the output, since a temporary output has a new name each time.
     """
-    folder = user_cache_path("fieldwalker", appauthor=False) / "unfinished"
+    folder = cache_folder() / "unfinished"
     path = folder / hashlib.sha256(repr((code_digest(), job)).encode()).hexdigest()[:32]
     closing = ExitStack()
     try:
@@ -78,6 +75,4 @@ def open_journal(*job: object) -> Iterator[Journal | None]:
             closing.close()
     with suppress(OSError):
         path.unlink()
-        for other in folder.iterdir():
-            if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                other.unlink()
+        remove_old(folder.iterdir())

@@ -1,5 +1,6 @@
 """Features, and reading them from vector layers."""
 
+import threading
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_sourc
 
 BATCH_ROWS = 50_000
 _MOST_NAMED = 20
+# Reading changes options of the whole process, which two threads would restore in the wrong order.
+_ONE_READER = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -110,19 +113,19 @@ class Features:
 
 @contextmanager
 def _reading(source: VectorSource) -> Iterator[None]:
-    # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.
-    encoding = pyogrio.get_gdal_config_option("SHAPE_ENCODING")
-    pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding or None})
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Measured .M. geometry|Non closed ring")
+    with _ONE_READER, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Measured .M. geometry|Non closed ring")
+        # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.
+        encoding = pyogrio.get_gdal_config_option("SHAPE_ENCODING")
+        pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding or None})
+        try:
             yield
-    except (DataSourceError, DataLayerError) as error:
-        raise FieldwalkerError(
-            tr("Cannot read {}: {}. Check the file.").format(source, str(error).rstrip("."))
-        ) from error
-    finally:
-        pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding})
+        except (DataSourceError, DataLayerError) as error:
+            raise FieldwalkerError(
+                tr("Cannot read {}: {}. Check the file.").format(source, str(error).rstrip("."))
+            ) from error
+        finally:
+            pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding})
 
 
 def _no_geometry(source: VectorSource) -> FieldwalkerError:
