@@ -21,7 +21,8 @@ def gaussian(values: Array, sigma: float) -> Array:
 def inner_gaussian(values: Array, sigma: float, step: int = 1) -> Array:
     """Smoothed values without a margin of the `gaussian_reach`, at one row and one column in every `step`."""
     weights = np.exp(-0.5 * (np.arange(gaussian_reach(sigma) + 1) / sigma) ** 2)
-    return _symmetric_filter(values, (weights / (2 * weights.sum() - 1)).astype(np.float32), step)
+    weights /= 2 * weights.sum() - 1
+    return _symmetric_filter(np.ascontiguousarray(values), weights.astype(np.float32), step)
 
 
 @kernel
@@ -31,27 +32,34 @@ def _symmetric_filter(values: Array, weights: Array, step: int) -> Array:
     smooth, between = np.empty((rows, cols), dtype=np.float32), np.empty(width, dtype=np.float32)
     # Columns are dealt into `step` lines, so that the second pass too reads neighbouring values.
     dealt = np.empty((step, width // step + 1), dtype=np.float32)
+    taps = np.arange(2 * reach + 1)
+    row_starts, dealt_starts = taps * width, taps % step * dealt.shape[1] + taps // step
     for row in range(rows):
-        middle, result = reach + row * step, smooth[row]
-        line = values[middle]
-        for col in range(width):
-            between[col] = weights[0] * line[col]
-        for k in range(1, reach + 1):
-            _add_pair(between, values[middle - k], values[middle + k], weights[k])
+        _weighted_sum(values[row * step :].ravel(), row_starts, weights, between)
         for first in range(step):
             source, target = between[first::step], dealt[first]
             for col in range(len(source)):
                 target[col] = source[col]
-        centre = dealt[reach % step, reach // step :]
-        for col in range(cols):
-            result[col] = weights[0] * centre[col]
-        for k in range(1, reach + 1):
-            left, right = reach - k, reach + k
-            _add_pair(result, dealt[left % step, left // step :], dealt[right % step, right // step :], weights[k])
+        _weighted_sum(dealt.ravel(), dealt_starts, weights, smooth[row])
     return smooth
 
 
 @kernel
-def _add_pair(totals: Array, first: Array, second: Array, weight: np.float32) -> None:
+def _weighted_sum(values: Array, starts: Array, weights: Array, totals: Array) -> None:
+    """Sum the lines that begin at `starts`. The middle one has the first weight, and each pair round it the next."""
+    reach = len(weights) - 1
+    middle = values[starts[reach] :]
     for col in range(len(totals)):
-        totals[col] += weight * (first[col] + second[col])
+        totals[col] = weights[0] * middle[col]
+    # Two pairs in one pass halve the loads and stores of the totals.
+    for k in range(1, reach, 2):
+        near_before, near_after = values[starts[reach - k] :], values[starts[reach + k] :]
+        far_before, far_after = values[starts[reach - k - 1] :], values[starts[reach + k + 1] :]
+        near, far = weights[k], weights[k + 1]
+        for col in range(len(totals)):
+            total = totals[col] + near * (near_before[col] + near_after[col])
+            totals[col] = total + far * (far_before[col] + far_after[col])
+    if reach % 2:
+        before, after, last = values[starts[0] :], values[starts[-1] :], weights[reach]
+        for col in range(len(totals)):
+            totals[col] += last * (before[col] + after[col])
