@@ -19,7 +19,7 @@ env:
 
 # The tests of a file share fixtures, so they stay in one process.
 test: env
-	$(PYTEST) --dist=loadfile -m "not training" $(TESTS) $(ARGS)
+	$(PYTEST) --dist=loadfile --no-loadscope-reorder -m "not training" $(TESTS) $(ARGS)
 
 test-training: env
 	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)

@@ -138,7 +138,7 @@ def test_the_tests_of_the_core_need_only_the_library_and_require_all_notices_a_s
     environment = os.environ | {"PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
     def run_pytest(*arguments):
-        command = [sys.executable, "-c", script, "-k", "docstrings and common", *arguments]
+        command = [sys.executable, "-c", script, "--assert=plain", "-k", "docstrings and common", *arguments]
         return subprocess.run(command, env=environment, cwd=checkout, capture_output=True, text=True)
 
     done = run_pytest("test/core")

@@ -51,6 +51,7 @@ def test_attached_statistics_are_those_of_the_layers_within_each_outline(tmp_pat
     assert np.allclose([columns["form"] / (4 * np.pi), columns["roundness"] / 2], radius, rtol=0.1)
 
 
+@pytest.mark.training
 def test_the_papers_full_set_trains_with_selection_and_classifies(survey, tmp_path):
     found, model = tmp_path / "found.gpkg", tmp_path / "a.fwmodel"
     find_candidates(survey.dem, found, preset="paper", cell_size=3, variables="all", extra_shapes=True)
@@ -79,11 +80,13 @@ def test_the_bands_serve_as_factors(survey, tmp_path):
     assert map_susceptibility(factors, survey.labels, tmp_path / "map.tif")["auc"] > 0.6
 
 
+@pytest.mark.training
 def test_boruta_and_elimination_find_the_two_variables_that_matter():
     assert {2, 5} <= set(kept := tuning.boruta(rows(), RECIPE, seed=1)) and len(kept) < 5
     assert {2, 5} <= set(kept := tuning.eliminate(rows(), RECIPE, seed=1)) and len(kept) == 3
 
 
+@pytest.mark.training
 def test_tuning_tries_more_variables_where_few_matter_and_grows_more_trees_where_all_do():
     start, few_matter = ForestRecipe(200, 1, 0.632), rows(60, 300)
     recipe = tuning.tuned(few_matter, start, seed=1)
@@ -147,6 +150,7 @@ def test_depths_interactions_and_dependence_of_two_known_trees():
     assert partial_dependence(forest, table, 0, np.array([0.0, 1.0])).tolist() == [0, 1.5 / 4]
 
 
+@pytest.mark.training
 def test_the_report_explains_the_forest_and_repeats_the_papers_experiments(survey, tmp_path):
     paths = (survey.candidates, survey.labels, tmp_path / "a.fwmodel", tmp_path / "report.html")
     train_forest(*paths, dem=survey.dem, sweeps=["training_size", "peak_window"], trees=20, folds=2)

@@ -83,6 +83,7 @@ def test_darknet_53_has_the_published_number_of_weights():
     [*map(small, ARCHITECTURES), MaskRcnn("resnet50", 1, 2, ANCHORS)],
     ids=lambda each: f"{type(each).__name__} {each.backbone}",
 )
+@pytest.mark.training
 def test_each_architecture_takes_steps_predicts_and_is_stored(architecture, monkeypatch):
     # A new YOLO would otherwise predict nothing.
     monkeypatch.setattr("fieldwalker.core.networks.yolo._FIRST_OBJECTNESS", 0.0)
@@ -124,6 +125,7 @@ class NewNetwork(Architecture):
         return YoloNetwork(self, slim_layers(self.channels))
 
 
+@pytest.mark.training
 def test_a_new_network_takes_one_class_and_trains_without_files(tmp_path, monkeypatch):
     monkeypatch.setattr(architectures, "ARCHITECTURES", [*ARCHITECTURES, NewNetwork])
     dem, mounds = write_raster(tmp_path / "dem.tif", mound_field()), np.array(MOUNDS)

@@ -1,6 +1,7 @@
 import os
-import subprocess
 import sys
+from contextlib import contextmanager
+from functools import partial
 
 import pytest
 import rasterio
@@ -9,6 +10,7 @@ from rasterio.vrt import WarpedVRT
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import staged
+from fieldwalker.core.detection.filtering import filter_detections
 from fieldwalker.core.feedback import listening
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.masking import apply_mask
@@ -63,25 +65,32 @@ def test_an_unwritable_folder_is_named(survey):
 
 limits_file_size = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit the size of a file")
 
-FULL_DISK = """
-import resource, signal, sys
-from fieldwalker.core.mounds.candidates import find_candidates
-from fieldwalker.core.simulation.landscape import sample_landscape
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[3]), -1))
-dem, output = sys.argv[1:3]
-sample_landscape(output, size=400, count=3) if output.endswith("tif") else find_candidates(dem, output)
-"""
+
+@contextmanager
+def full_disk(size):
+    """No file can grow beyond so many bytes. Python ignores the signal, so writing fails as on a full disk."""
+    import resource
+
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.MonkeyPatch.context() as patch:
+        # Python would keep a module's bytecode even if it was cut short.
+        patch.setattr(sys, "dont_write_bytecode", True)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @limits_file_size
 @pytest.mark.parametrize(("name", "share"), [("out.tif", 0.3), ("out.tif", 0.99), ("out.gpkg", 0.3), ("out.gpkg", 0.9)])
 def test_a_full_disk_is_an_error_and_keeps_the_old_output(name, share, survey, tmp_path):
     output = tmp_path / name
-    sample_landscape(output, size=400, count=3) if name.endswith("tif") else find_candidates(survey.dem, output)
+    write = partial(sample_landscape, size=400, count=3) if name == "out.tif" else partial(find_candidates, survey.dem)
+    write(output)
     before = output.read_bytes()
-    command = [sys.executable, "-c", FULL_DISK, survey.dem, output, str(int(share * len(before)))]
-    assert "FieldwalkerError: Cannot write" in subprocess.run(command, capture_output=True, text=True).stderr
+    with pytest.raises(FieldwalkerError, match=r"^Cannot write"), full_disk(int(share * len(before))):
+        write(output)
     assert files_in(tmp_path) == [name] and output.read_bytes() == before
 
 
@@ -95,34 +104,17 @@ def test_the_sample_landscape_repeats_with_its_seed_and_says_when_mounds_do_not_
         sample_landscape(tmp_path / "dem.tif", size=300, count=900)
 
 
-CUT_SHORT = """
-import resource, signal, sys
-from pathlib import Path
-from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.core.detection.filtering import filter_detections
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-dem, labels, output = map(Path, sys.argv[1:])
-filter_detections(dem, labels, output, drainage_distance=0)
-whole = {path: path.read_bytes() for path in output.parent.iterdir()}
-size = max(map(len, whole.values()))
-for limit in (0, *range(size // 7, size - 60, size // 7), size - 50, size - 20, size - 5, size - 2):
-    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
-    try:
-        filter_detections(dem, labels, output, drainage_distance=0)
-        print("succeeded", limit, size)
-    except FieldwalkerError as error:
-        print(error)
-    assert {path: path.read_bytes() for path in output.parent.iterdir()} == whole, (limit, size)
-"""
-
-
 @limits_file_size
 @pytest.mark.parametrize("suffix", ["kml", "xlsx", "ods", "fgb", "csv", "geojson", "geojsonl", "gml", "shp"])
 def test_no_format_is_published_cut_short(suffix, survey, tmp_path):
-    command = [sys.executable, "-c", CUT_SHORT, survey.dem, survey.labels, tmp_path / f"out.{suffix}"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert {line[:12] for line in done.stdout.splitlines()} == {"Cannot write"}, done.stdout
+    write = partial(filter_detections, survey.dem, survey.labels, tmp_path / f"out.{suffix}", drainage_distance=0)
+    write()
+    whole = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    size = max(map(len, whole.values()))
+    for limit in (0, *range(size // 7, size - 60, size // 7), size - 50, size - 20, size - 5, size - 2):
+        with pytest.raises(FieldwalkerError, match=r"^Cannot write"), full_disk(limit):
+            write()
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == whole, (limit, size)
 
 
 def test_no_output_may_replace_a_file_at_any_depth_behind_an_input(tmp_path):

@@ -57,11 +57,20 @@ def with_a_value_replaced(draw, value):
 
 def spoiled_array(draw, content):
     array = np.load(io.BytesIO(content))
-    with_a_cell_changed = array.copy()
-    if array.size:
-        with_a_cell_changed.flat[draw(st.integers(0, array.size - 1))] = np.array(draw(st.integers(-(2**31), 2**31)))
-    others = (array.ravel()[:1], array[None], array.astype("U3"), array.astype("f8") * np.nan, np.array(1))
-    np.save(buffer := io.BytesIO(), draw(st.sampled_from([with_a_cell_changed] * 3 + list(others))))
+    match draw(st.sampled_from(["cell", "cell", "cell", "cut", "nested", "text", "nan", "number"])):
+        case "cell" if array.size:
+            array.flat[draw(st.integers(0, array.size - 1))] = np.array(draw(st.integers(-(2**31), 2**31)))
+        case "cut":
+            array = array.ravel()[:1]
+        case "nested":
+            array = array[None]
+        case "text":
+            array = array.astype("U3")
+        case "nan":
+            array = array.astype("f8") * np.nan
+        case "number":
+            array = np.array(1)
+    np.save(buffer := io.BytesIO(), array)
     return buffer.getvalue()
 
 

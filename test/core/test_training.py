@@ -66,6 +66,7 @@ def test_random_labels_show_no_skill(survey, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.training
 def test_the_same_seed_gives_the_same_model_whatever_the_tiles_and_threads(preset, survey, tmp_path, monkeypatch):
     def model(tile_size, threads, seed):
         monkeypatch.setenv("FIELDWALKER_THREADS", threads)
@@ -182,6 +183,7 @@ def test_mistakes_are_named_and_leave_nothing_behind(survey, tmp_path):
     assert files_in(out) == []
 
 
+@pytest.mark.training
 def test_real_mounds_cross_validated_by_patch(real_data, tmp_path):
     folder = real_data("laboreiro-mounds")
     shapes, columns = read_vector(folder / "mounds.gpkg")
