@@ -1,7 +1,6 @@
 """SAGA GIS as the paper runs it: the oracle of the tests and the peer of the benchmarks."""
 
 import os
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -65,7 +64,7 @@ def convert_for_saga(dem: Path, folder: Path) -> None:
 
 
 def run_saga(commands: tuple[str, ...], folder: Path, cores: int) -> None:
-    """Run commands in a folder."""
-    for command in commands:
-        arguments = ["saga_cmd", "-f=q", f"-c={cores}", *shlex.split(command)]
-        subprocess.run(arguments, cwd=folder, env=system_environment(), check=True, capture_output=True)
+    """Run commands in a folder. They go into one script, since SAGA takes over a second to start."""
+    (folder / "commands.txt").write_text("".join(f"{command}\n" for command in commands))
+    arguments = ["saga_cmd", "-f=q", f"-c={cores}", "commands.txt"]
+    subprocess.run(arguments, cwd=folder, env=system_environment(), check=True, capture_output=True)

@@ -164,8 +164,9 @@ def test_the_docs_show_only_the_flat_names():
     assert [page.name for page in pages if re.search(r"fieldwalker\.(core|common)\.", page.read_text("utf-8"))] == []
 
 
+@pytest.mark.training
 @pytest.mark.parametrize("own_files", [False, True])
-def test_the_demo(own_files, survey, tmp_path):
+def test_the_demo_that_trains_a_forest(own_files, survey, tmp_path):
     variables = {"DEM": str(survey.dem), "LABELS": str(survey.labels)} if own_files else {"DEM": "", "LABELS": ""}
     subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], env=os.environ | variables, cwd=tmp_path, check=True)
     assert len(read_vector(tmp_path / "demo" / "mounds.gpkg")[0]) > 15

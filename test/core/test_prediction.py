@@ -93,6 +93,15 @@ def test_an_outline_follows_a_mound_that_no_box_describes(tmp_path):
     assert long / short == pytest.approx(21 / 15, rel=0.1)
 
 
+@pytest.fixture(scope="module")
+def in_exact_steps(survey, tmp_path_factory):
+    """The survey's heights in steps that float32 holds exactly at any altitude, and their detections."""
+    folder = tmp_path_factory.mktemp("usual")
+    with rasterio.open(survey.dem) as dataset:
+        heights = np.round(dataset.read(1) * 256) / 256
+        return heights, *found(folder, write_raster(folder / "usual.tif", heights, dataset.transform, dataset.crs))
+
+
 @hypothesis_settings(max_examples=3)
 @given(
     tile_size=st.integers(32, 400),
@@ -101,13 +110,11 @@ def test_an_outline_follows_a_mound_that_no_box_describes(tmp_path):
     threads=st.sampled_from("123"),
 )
 def test_finds_do_not_depend_on_tiles_threads_a_margin_or_altitude(
-    survey, tmp_path_factory, tile_size, margin, lift, threads
+    survey, in_exact_steps, tmp_path_factory, tile_size, margin, lift, threads
 ):
+    heights, shapes, columns = in_exact_steps
     folder = tmp_path_factory.mktemp("same")
     with rasterio.open(survey.dem) as dataset, pytest.MonkeyPatch.context() as patch:
-        # Float32 holds such steps exactly at any of these altitudes, so the lifted ground is the very same.
-        heights = np.round(dataset.read(1) * 256) / 256
-        shapes, columns = found(folder, write_raster(folder / "usual.tif", heights, dataset.transform, dataset.crs))
         patch.setenv("FIELDWALKER_THREADS", threads)
         heights = np.pad(heights + lift, margin, constant_values=np.nan)
         moved = write_raster(

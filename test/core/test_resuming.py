@@ -1,7 +1,6 @@
 import gzip
 import logging
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -21,7 +20,7 @@ from fieldwalker.core.mosaic.mosaic import mosaic_tiles
 
 from helpers import files_in, move_user_folders, same_layers, write_raster, write_vector
 
-TILES = 36
+SIDE, TILES = 450, 16
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +28,17 @@ def journals(tmp_path, monkeypatch):
     return move_user_folders(monkeypatch, tmp_path / "cache")
 
 
+def corner_of(survey):
+    """The heights of a part of the survey's DEM, and where they lie."""
+    with rasterio.open(survey.dem) as dataset:
+        return dataset.read(1)[:SIDE, :SIDE], {"transform": dataset.transform, "crs": dataset.crs}
+
+
 @pytest.fixture
 def dem(survey, tmp_path):
     (tmp_path / "tiles").mkdir()
-    shutil.copy(survey.dem, tmp_path / "tiles")
+    heights, profile = corner_of(survey)
+    write_raster(tmp_path / "tiles" / "dem.tif", heights, **profile)
     mosaic_tiles(tmp_path / "tiles", tmp_path / "all.vrt")
     return tmp_path / "all.vrt"
 
@@ -130,8 +136,7 @@ def test_the_time_left_follows_the_pace_after_the_first_tile(monkeypatch, caplog
 
 def test_a_resume_never_gives_another_rasters_finds(survey, tmp_path):
     """Two tables of one file, and a packed file that is rewritten with its date kept."""
-    with rasterio.open(survey.dem) as dataset:
-        first, profile = dataset.read(1), {"transform": dataset.transform, "crs": dataset.crs}
+    first, profile = corner_of(survey)
     second, package, packed = first[::-1].copy(), tmp_path / "both.gpkg", tmp_path / "dem.tif.gz"
     detect_features(write_raster(tmp_path / "second.tif", second, **profile), tmp_path / "fresh.gpkg", tile_size=128)
     for name, heights in (("first", first), ("second", second)):
