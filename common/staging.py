@@ -10,7 +10,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Union
 
@@ -49,11 +49,6 @@ def staged(path: AnyPath) -> Iterator[Path]:
     with draft_of(path) as draft:
         yield draft
         publish(draft, path)
-
-
-def staged_if_given(path: AnyPath | None) -> AbstractContextManager[Path | None]:
-    """`staged` for an optional output: without a path, the draft is None."""
-    return staged(path) if path else nullcontext()
 
 
 @contextmanager
