@@ -13,7 +13,7 @@ from pyproj.exceptions import CRSError, ProjError
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.geo.datums import chosen_operations, steps_between
+from fieldwalker.core.geo.datums import chosen_operations, follow, gives_up_on_network, steps_between
 
 LONGITUDE_LATITUDE = CRS.from_epsg(4326)
 
@@ -104,10 +104,10 @@ def convert_points(points: Array, source: CRS | None, target: CRS | None, *, as_
         steps = steps_between(source.srs, target.srs, chosen_operations() if as_chosen else ())
     except ProjError as error:
         raise _no_conversion(source, target) from error
-    x, y = np.array(points[..., 0]), np.array(points[..., 1])
-    for transformer, direction in steps:
-        x, y = transformer.transform(x, y, direction=direction)
-    return np.stack([x, y], axis=-1)
+    converted = follow(steps, points)
+    if not np.isfinite(converted).all() and gives_up_on_network(steps, points):
+        return convert_points(points, source, target, as_chosen=as_chosen)
+    return converted
 
 
 def _no_conversion(source: CRS, target: CRS) -> FieldwalkerError:

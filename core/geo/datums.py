@@ -1,15 +1,19 @@
 """The transformations between datums that the user's project has chosen, for the length of one job."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from pyproj import CRS, Transformer, datadir
+import numpy as np
+from pyproj import CRS, Transformer, datadir, network
 from pyproj.enums import TransformDirection
 from pyproj.exceptions import ProjError
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.feedback import log
 
 
 class Operation(NamedTuple):
@@ -64,6 +68,30 @@ def steps_between(source: str, target: str, operations: tuple[Operation, ...]) -
     return [_usual_step(start, near), *chosen, _usual_step(far, end)]
 
 
+def follow(steps: Sequence[Step], points: Array, *, is_checked: bool = False) -> Array:
+    """The points at the end of the way. One that fails is infinite or, if `is_checked`, raises ProjError."""
+    x, y = np.array(points[..., 0]), np.array(points[..., 1])
+    for transformer, direction in steps:
+        x, y = transformer.transform(x, y, direction=direction, errcheck=is_checked)
+    return np.stack([x, y], axis=-1)
+
+
+def gives_up_on_network(steps: Sequence[Step], points: Array) -> bool:
+    """If the way fails for a grid that PROJ cannot download, let all later ways do without, and return True.
+
+    Conda's QGIS allows such downloads by default, and an office network may forbid them.
+    """
+    try:
+        follow(steps, points, is_checked=True)
+    except ProjError as error:
+        if "Network error" in str(error):
+            log.warning(tr("A datum grid cannot be downloaded, so only the grids on this computer are used."))
+            network.set_network_enabled(False)
+            steps_between.cache_clear()
+            return True
+    return False
+
+
 def _usual_step(source: CRS, target: CRS) -> Step:
     return Step(Transformer.from_crs(source, target, always_xy=True))
 
@@ -79,11 +107,13 @@ def _pipeline(text: str, source: CRS, target: CRS) -> Transformer:
     try:
         return Transformer.from_pipeline(text)
     except ProjError as error:
+        grids = re.findall(r"grids=(\S+)", text)
+        cause = tr("it needs the grid {}, which cannot be found").format(", ".join(grids)) if grids else error
         raise FieldwalkerError(
             tr(
                 "The project's transformation between {} and {} cannot be used ({}). Choose another in the "
                 "project's properties, or save the layers in one CRS."
-            ).format(source.name, target.name, error)
+            ).format(source.name, target.name, cause)
         ) from error
 
 

@@ -1,4 +1,4 @@
-"""Set-up against servers on this computer that behave as an office's network does."""
+"""Set-up and searches against servers on this computer that behave as an office's network does."""
 
 import os
 import socket
@@ -10,15 +10,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+from affine import Affine
 from qgis.core import QgsProcessingException, QgsProcessingFeedback
 from qgis.PyQt.QtNetwork import QNetworkProxy, QSslCertificate, QSslConfiguration
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.engine import folders, network
+from fieldwalker.engine import folders, network, pool
 from fieldwalker.engine.builder import Builder
 from fieldwalker.engine.failures import set_up_failure
 
 from harness import run
+from helpers import mound_field, same_layers, write_raster
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -142,3 +144,19 @@ def test_other_failures_do_not_blame_the_connection(messages, cause):
 
 def test_a_failure_that_is_not_known_is_given_no_cause():
     assert str(set_up_failure("Odd.", is_offline=False)) == "Set-up failed, and nothing has been changed.\nOdd."
+
+
+def test_a_datum_grid_that_cannot_be_downloaded_is_done_without(tmp_path, monkeypatch):
+    """PROJ's best way from this German grid to degrees needs a file that it would fetch."""
+    dem = write_raster(tmp_path / "dem.tif", mound_field(), Affine(1, 0, 3_560_000, 0, -1, 6_030_000), "EPSG:31467")
+    run("detectfeatures", INPUT=dem, OUTPUT=tmp_path / "usual.gpkg")
+    with serving(403) as (address, asked):
+        monkeypatch.setenv("PROJ_NETWORK", "ON")
+        monkeypatch.setenv("PROJ_NETWORK_ENDPOINT", f"http://{address}")
+        pool.stop_engines()
+        try:
+            result = run("detectfeatures", INPUT=dem, OUTPUT=tmp_path / "offline.gpkg")
+        finally:
+            pool.stop_engines()
+    assert asked and result["DETECTION_COUNT"] == 4
+    assert same_layers(tmp_path / "offline.gpkg", tmp_path / "usual.gpkg")
