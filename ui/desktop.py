@@ -48,7 +48,8 @@ class Desktop:
             from .review_panel import ReviewPanel
 
             self.panel = ReviewPanel(self._iface.mapCanvas())
-            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
+            # As a tab, it keeps the window's whole height beside the toolbox or the results.
+            self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
         if hasattr(self._iface.activeLayer(), "getFeatures"):
             self.panel.detections.setLayer(self._iface.activeLayer())
         self.panel.setUserVisible(True)

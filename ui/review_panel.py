@@ -90,7 +90,6 @@ class ReviewPanel(QgsDockWidget):
             widget.installEventFilter(self)
 
     def _lay_out(self) -> None:
-        self.setWidget(widgets.QWidget())
         above = widgets.QFormLayout()
         above.addRow(tr("Detections"), self.detections)
         above.addRow(tr("DEM"), self.dem)
@@ -115,11 +114,15 @@ class ReviewPanel(QgsDockWidget):
             buttons.addWidget(_button(label, action), index // 3, index % 3)
         buttons.addWidget(_button(tr("Export accepted detections to GPX or KML…"), self._export), 2, 0, 1, 3)
 
-        column = widgets.QVBoxLayout(self.widget())
-        column.addLayout(above)
+        details = widgets.QVBoxLayout()
+        details.addLayout(above)
         for widget in (self.counts, self.title, self.close_up):
-            column.addWidget(widget)
-        column.addLayout(below)
+            details.addWidget(widget)
+        details.addLayout(below)
+
+        self.setWidget(widgets.QWidget())
+        column = widgets.QVBoxLayout(self.widget())
+        column.addWidget(_scrolling(details))
         column.addLayout(buttons)
         column.addWidget(self.message)
 
@@ -143,6 +146,7 @@ class ReviewPanel(QgsDockWidget):
 
     def _open(self, *_: object) -> None:
         layer = self.detections.currentLayer()
+        self.message.clear()
         if self.review is not None and not sip.isdeleted(self.review.layer):
             self.review.layer.dataChanged.disconnect(self._follow_soon)
             self.review.layer.editingStopped.disconnect(self._read_again)
@@ -303,6 +307,19 @@ def _label() -> widgets.QLabel:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
     return label
+
+
+def _scrolling(layout: widgets.QLayout) -> widgets.QScrollArea:
+    """A layout that scrolls if a laptop's screen is too low for it. Its parts would otherwise overlap."""
+    area, content = widgets.QScrollArea(), widgets.QWidget()
+    layout.setContentsMargins(0, 0, 0, 0)
+    content.setLayout(layout)
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFrameShape(widgets.QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setMinimumWidth(layout.minimumSize().width() + area.verticalScrollBar().sizeHint().width())
+    return area
 
 
 def _button(label: str, action: Callable[[], None]) -> widgets.QPushButton:
