@@ -50,7 +50,11 @@ class _Rays(NamedTuple):
         return cls(heights, rays / (radii[:, None, None] + 1e-9), steps)
 
     def relief(self, is_outside: Booleans, *, is_curved: bool) -> Array:
-        """Heights above the plane, or the quadratic surface, that best fits some of the steps."""
+        """Heights above the `ground`."""
+        return np.asarray(self.heights - self.ground(is_outside, is_curved=is_curved))
+
+    def ground(self, is_outside: Booleans, *, is_curved: bool) -> Array:
+        """The plane, or the quadratic surface, that best fits some of the steps."""
         x, y = np.moveaxis(self.directions, -1, 0)
         terms = [np.ones_like(x), x, y, x * x, x * y, y * y] if is_curved else [np.ones_like(x), x, y]
         degrees = _DEGREES[: len(terms)]
@@ -62,7 +66,7 @@ class _Rays(NamedTuple):
         damping = 1e-9 + _FLATTENING * samples * np.outer(1 - share_seen, degrees == 2)
         factors = np.linalg.solve(products + damping[:, None] * np.eye(len(terms)), totals[..., None])
         factors[share_seen < _LEAST_SHARE_OUTSIDE] = np.nan
-        return np.asarray(self.heights - by_step @ (factors * by_ray))
+        return np.asarray(by_step @ (factors * by_ray))
 
 
 @kernel
@@ -96,7 +100,7 @@ def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
 
     The former ground is a quadratic surface through the surroundings, since barrows crown hills. Height and depth
     are the highest and the lowest point of the mean radial profile, and the volume is that of the rise or of the
-    hollow, whichever is larger.
+    hollow, whichever is larger. The depth of a robbers' pit counts from its mound's crest.
     """
     rays = _Rays.through(outlines, tile, np.concatenate([_INSIDE, _OUTSIDE]))
     relief = rays.relief(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
@@ -108,9 +112,23 @@ def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
     return {
         "diameter": (2 * np.sqrt(area / np.pi)).round(1),
         "height": rises.max(axis=1).round(2),
-        "depth": hollows.max(axis=1).round(2),
+        "depth": _depths(profiles).round(2),
         "volume": volume.round(1),
     }
+
+
+def _depths(profiles: Array) -> Array:
+    """Below the former ground or, in what is mostly a rise, below its crest if that is more."""
+    rises, hollows = profiles.max(axis=1), (-profiles).clip(0).max(axis=1)
+    is_within_crest = np.arange(profiles.shape[1]) <= profiles.argmax(axis=1)[:, None]
+    below_crest = rises - np.where(is_within_crest, profiles, np.inf).min(axis=1)
+    return np.asarray(np.where(rises > hollows, np.maximum(below_crest, hollows), hollows))
+
+
+def former_altitudes(outlines: Array, tile: Tile) -> Array:
+    """The metres above the DEM's datum of the former ground at each outline's centre."""
+    rays = _Rays.through(outlines, tile, np.concatenate([[0], _OUTSIDE]))
+    return np.asarray(rays.ground(rays.steps > 1, is_curved=True)[:, 0, 0].round(2))
 
 
 def _areas(outlines: Array) -> Array:
