@@ -15,6 +15,8 @@ FUNCTIONS = {
     "detect": "detection.prediction.detect_features",
     "score": "detection.assessment.score_detections",
     "filter_detections": "detection.filtering.filter_detections",
+    "compare_with_register": "workflow.register_comparison.compare_with_register",
+    "measure_features": "workflow.measuring.measure_features",
     "mosaic_tiles": "mosaic.mosaic.mosaic_tiles",
     "extract_streams": "sites.streams.extract_streams",
     "walking_time": "sites.walking_time.walking_time",

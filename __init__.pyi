@@ -19,6 +19,10 @@ def score(detections: Any, labels: Any, report: Any = None, output: Any = None, 
     """Match detections with known sites one to one, best score first, on the ground that was searched."""
 def filter_detections(dem: Any, detections: Any, output: Any = None, rejected: Any = None, *, reject: Literal['auto', 'domes', 'pits', 'none'] = 'auto', min_area: float = 30.0, drainage: Any = None, drainage_distance: float = 15.0, exclude: Any = None, exclude_distance: float = 0.0, mask: Any = None, radius: float = 10.0, cell_size: float | None = None) -> Detections:
     """Reject detections by their profile, their size and their place."""
+def compare_with_register(detections: Any, register: Any, output: Any = None, not_seen: Any = None, *, id_field: str | None = None, distance: float = 20.0, threshold: float | None = None, area: Any = None, cell_size: float | None = None) -> Detections:
+    """Mark each detection as `known` or `new`, and list the entries on searched ground that have no detection."""
+def measure_features(dem: Any, features: Any, output: Any = None, *, max_diameter: float = 60.0, cell_size: float | None = None) -> Detections:
+    """Fit an outline to the rise or the hollow at each point or rough outline, and measure it."""
 def mosaic_tiles(folder: Any, output: Any, *, pattern: str = '*', check_dem: bool = True) -> Result:
     """Join a folder of DEM tiles into one virtual raster, without copying them."""
 def extract_streams(dem: Any, output: Any, raster: Any = None, accumulation: Any = None, *, min_area: float | None = None, cell_size: float | None = None) -> Result:

@@ -37,6 +37,8 @@ from .sites.classify_factor import ClassifyFactor
 from .sites.rasterize_factor import RasterizeFactor
 from .sites.site_factors import SiteFactors
 from .sites.susceptibility import Susceptibility
+from .survey.compare_with_register import CompareWithRegister
+from .survey.measure_features import MeasureFeatures
 from .terrain.extract_streams import ExtractStreams
 from .terrain.invert_dem import InvertDem
 from .terrain.mosaic_tiles import MosaicTiles
@@ -45,6 +47,7 @@ from .terrain.terrain_variables import TerrainVariables
 from .terrain.walking_time import WalkingTime
 
 ALGORITHMS = (
+    *(CompareWithRegister, MeasureFeatures),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
     *(MosaicTiles, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),

@@ -31,7 +31,7 @@ from fieldwalker.core.relief.render import Rendering, render
 # Their one result that matters is a raster on the input's grid.
 RETURN_RASTERS = {"walking_time", "slope_position", "terrain_variables", "invert_dem", "site_factors"}
 RETURN_RASTERS |= {"classify_factor", "apply_mask"}
-RETURN_DETECTIONS = {"detect", "filter_detections", "classify_mounds"}
+RETURN_DETECTIONS = {"detect", "filter_detections", "classify_mounds", "compare_with_register", "measure_features"}
 
 _CELL_SIZE = Parameter("cell_size", Parameter.KEYWORD_ONLY, default=None, annotation=float | None)
 # Dialogs have these beside a DEM.

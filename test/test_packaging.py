@@ -31,6 +31,7 @@ ROWS = [
     ("reports",),
     ("mounds", "simulation", "sites", "networks", "landcover"),
     ("detection",),
+    ("workflow",),
 ]
 
 

@@ -20,6 +20,7 @@ _SUFFIXES = {
     **dict.fromkeys(("trainmoundforest", "traindetector"), "fwmodel"),
     **dict.fromkeys(("extractstreams", "testassociation", "moundcandidates", "classifymounds"), "gpkg"),
     **dict.fromkeys(("detectfeatures", "filterdetections", "scoredetections"), "gpkg"),
+    **dict.fromkeys(("comparewithregister", "measurefeatures"), "gpkg"),
 }
 
 
@@ -52,6 +53,8 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
         "detectfeatures": {"INPUT": dem},
         "filterdetections": {"INPUT": dem, "DETECTIONS": output("detectfeatures")},
         "scoredetections": {"DETECTIONS": output("detectfeatures"), "LABELS": labels},
+        "comparewithregister": {"DETECTIONS": output("detectfeatures"), "REGISTER": labels},
+        "measurefeatures": {"INPUT": dem, "FEATURES": labels},
         "sentinelcomposite": {"SCENES": [str(scene)]},
         "landmask": {"INPUT": output("sentinelcomposite"), "TRAINING": cover, "FIELD": "cover", "SUITABLE": "heath"},
         "applymask": {"INPUT": dem, "MASK": output("landmask")},

@@ -68,6 +68,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def group(self) -> str:
         names = {
+            "survey": tr("Survey"),
             "relief": tr("Relief"),
             "terrain": tr("Terrain"),
             "sites": tr("Site prediction"),

@@ -16,7 +16,7 @@ from fieldwalker.core.geo.vectors import is_blank
 from fieldwalker.core.parameters import MatchingDistance, Range, checked
 from fieldwalker.core.reports.evaluation import score_report, score_summary
 from fieldwalker.core.reports.page import names_if
-from fieldwalker.core.survey.area import Area, given_area, ground_is_lost, searched_area
+from fieldwalker.core.survey.area import Area, judged_area
 from fieldwalker.core.survey.comparison import MatchingRule, Score, compare
 from fieldwalker.core.survey.detections import Detections, DetectionsInput
 from fieldwalker.core.survey.labels import fields_among, read_labels
@@ -90,14 +90,10 @@ def _in_words(rule: MatchingRule) -> str:
 
 def _judged_area(detections: Detections, area: AreaInput | None, name: object) -> tuple[Area | None, list[str]]:
     """The searched ground within `area`, and what the report must say of it."""
-    searched = searched_area(detections.searches)
-    if area is not None:
-        return given_area(area).within(searched) if searched else given_area(area), []
-    if detections.searches and not searched:
-        raise ground_is_lost(name, tr("Give that ground as AREA."))
+    searched = judged_area(detections.searches, area, name)
     if not searched:
         return None, [tr("The searched area is unknown. Give AREA to get false positives per km².")]
-    if all(each.is_exact for each in detections.searches):
+    if area is not None or all(each.is_exact for each in detections.searches):
         return searched, []
     remark = tr(
         "An earlier version of Fieldwalker searched only a part of its DEM and did not record which, so all known "

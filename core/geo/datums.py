@@ -86,7 +86,7 @@ def gives_up_on_network(steps: Sequence[Step], points: Array) -> bool:
     except ProjError as error:
         if "Network error" in str(error):
             log.warning(tr("A datum grid cannot be downloaded, so only the grids on this computer are used."))
-            network.set_network_enabled(False)
+            network.set_network_enabled(False)  # type: ignore[attr-defined]
             steps_between.cache_clear()
             return True
     return False

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -23,6 +23,8 @@ from fieldwalker.core.geo.crs import convert_shapes, impossible_points, layer_cr
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
 
 BATCH_ROWS = 50_000
+# Among the names of columns, the key of each row.
+KEY = "$id"
 _MOST_NAMED = 20
 # Reading changes options of the whole process, which two threads would restore in the wrong order.
 _ONE_READER = threading.RLock()
@@ -88,6 +90,21 @@ class Features:
         """A copy with these columns added, in place of any of the same name in whatever case."""
         kept = {name: each for name, each in self.columns.items() if name in columns or plain_name(name) not in columns}
         return replace(self, columns=kept | columns)
+
+    def beside_own(self, columns: dict[str, Array], ours: Collection[str] = ()) -> Self:
+        """`with_columns`, but a field that has one of the names and is not `ours` is kept, with `old_` before it."""
+        renamed = {}
+        for name, values in self.columns.items():
+            is_in_the_way = plain_name(name) in columns and plain_name(name) not in ours
+            free_name = name
+            while is_in_the_way and find_name(free_name, self.columns):
+                free_name = f"old_{free_name}"
+            renamed[free_name] = values
+        return replace(self, columns=renamed).with_columns(columns)
+
+    def has_columns(self, names: Iterable[str]) -> bool:
+        """Whether it has all of them, however they are spelled."""
+        return all(find_name(name, self.columns) for name in names)
 
     def to_crs(self, crs: CRS | None) -> Self:
         """A copy in another CRS. Where either side has none, coordinates stay as they are."""
@@ -188,7 +205,7 @@ def distinct_values(vector: VectorInput, column: str) -> set[object]:
 def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator[Features]:
     """Yield a layer in at least one batch, as valid flat geometries, and log what was repaired or skipped.
 
-    Fields are found however they are spelled, and come under the names in `columns`.
+    Fields are found however they are spelled, and come under the names in `columns`. Those may name the rows' key.
     """
     source = vector_source(vector)
     with _reading(source):
@@ -197,16 +214,18 @@ def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator
     if info["geometry_type"] is None:
         raise _no_geometry(source)
     stored = {name: name if name in info["fields"] else find_name(name, info["fields"]) for name in columns}
+    stored |= {name: KEY for name, own in stored.items() if not own and find_name(name, [KEY, info["fid_column"]])}
     if absent := [name for name, own in stored.items() if own is None]:
         raise FieldwalkerError(tr("{} has no field '{}'. Choose another layer or field.").format(source, absent[0]))
     crs = layer_crs(source.crs or info["crs"], str(source))
     skipped = repaired = 0
     for start in range(0, max(info["features"], 1), BATCH_ROWS):
         with _reading(source):
-            meta, _, wkb, values = pyogrio.raw.read(
+            meta, keys, wkb, values = pyogrio.raw.read(
                 source.path,
                 layer,
-                columns=list(set(stored.values())),
+                columns=list(set(stored.values()) - {KEY}),
+                return_fids=True,
                 force_2d=True,
                 skip_features=start,
                 max_features=BATCH_ROWS,
@@ -218,7 +237,7 @@ def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator
         skipped += int(np.sum(~usable))
         repaired += int(np.sum(invalid & usable))
         usable[usable] = ~_strays(source, shapes[usable], start + np.flatnonzero(usable), crs)
-        read = dict(zip(meta["fields"], values, strict=True))
+        read = dict(zip(meta["fields"], values, strict=True)) | {KEY: keys}
         yield Features(shapes, {name: read[own] for name, own in stored.items()}, crs)[usable]
     if skipped or repaired:
         log.warning(

@@ -32,9 +32,12 @@ class Area(NamedTuple):
 
     def holds(self, features: Features) -> Array:
         """Which features have their centre in it."""
-        centres = Features(np.asarray(shapely.centroid(features.shapes)), {}, features.crs).to_crs(self.crs)
+        return self.meets(Features(np.asarray(shapely.centroid(features.shapes)), {}, features.crs))
+
+    def meets(self, features: Features) -> Array:
+        """Which features lie at least partly in it."""
         shapely.prepare(self.shape)
-        return np.asarray(shapely.intersects(self.shape, centres.shapes))
+        return np.asarray(shapely.intersects(self.shape, features.to_crs(self.crs).shapes))
 
     def within(self, other: "Area") -> "Area":
         """Its part in another area."""
@@ -77,6 +80,16 @@ def searched_area(searches: Sequence[Searched]) -> Area | None:
         shared = shapely.intersection(shape, union).area / shape.area if shape.area else 0
         union, km2 = shapely.union(union, shape), km2 + each.record.km2 * (1 - shared)
     return Area(union, crs, km2)
+
+
+def judged_area(searches: Sequence[Searched], area: AreaInput | None, layer: object) -> Area | None:
+    """The ground of a layer's searches within the user's `area`. None if there are neither."""
+    searched = searched_area(searches)
+    if area is not None:
+        return given_area(area).within(searched) if searched else given_area(area)
+    if searches and not searched:
+        raise ground_is_lost(layer, tr("Give that ground as AREA."))
+    return searched
 
 
 def ground_is_lost(layer: object, remedy: str) -> FieldwalkerError:

@@ -1,8 +1,9 @@
 """The one type for what any search finds."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, overload
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.layer_target import layer_target
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import VectorInput
 from fieldwalker.core.geo.vector_output import geometry_type
@@ -18,7 +20,7 @@ from fieldwalker.core.survey.area import searched_area
 from fieldwalker.core.survey.matching import best_of_overlaps
 from fieldwalker.core.survey.record import Searched
 from fieldwalker.core.survey.searched_table import searches_behind
-from fieldwalker.core.survey.survey_file import SurveyFile
+from fieldwalker.core.survey.survey_file import SurveyFile, replace_layer
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +96,22 @@ class Detections(Features):
 
 
 DetectionsInput = Detections | VectorInput
+
+
+def claim_copy(outputs: Outputs, output: AnyPath | None, table: str = "") -> Callable[[Detections], None]:
+    """A way to write detections, with their searches, in place of a layer. One that holds work is refused."""
+    if not output:
+        return lambda _: None
+    outputs.claim(output)
+    target = outputs.enter_context(layer_target(output, outputs.inputs, table))
+    target.refuse_to_lose_work()
+
+    def publish_copy(rows: Detections) -> None:
+        target.refuse_to_lose_work()
+        target.write([rows], geometry_type(rows.shapes))
+        replace_layer(target, rows.searches, rows.crs)
+
+    return lambda rows: outputs.on_success(partial(publish_copy, rows))
 
 
 def with_record(rows: Features, searched: Searched) -> Features:

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array, Booleans, Geometries
 from fieldwalker.core.feedback import log, progress, stage
-from fieldwalker.core.geo.crs import describe_place, metres_per_unit
+from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.exclusion import Exclusion
 from fieldwalker.core.geo.masks import Mask
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.survey.detections import Detections
-from fieldwalker.core.survey.labels import class_names, with_area
+from fieldwalker.core.survey.labels import class_names, rows_on_dem, with_area
 from fieldwalker.core.survey.profiles import DOME, PIT, axis_profiles, bulge_of, profile_kinds
 
 _RAISED = re.compile(r"\b(mound|barrow|tumul(us|i)|cairn|kurgan|tar kiln)s?\b")
@@ -82,21 +81,8 @@ class Filters:
 
 def _bulges(dem: Dem, shapes: Geometries, detections: Features) -> Array:
     bulges = np.full((len(shapes), 2), np.nan)
-    on_dem = np.flatnonzero(shapely.intersects(shapes, shapely.Polygon(dem.grid.corners)))
-    if len(shapes) and not len(on_dem):
-        raise FieldwalkerError(
-            tr(
-                "None of the {} detections lies on the DEM. They are around {} and the DEM around {}. Check "
-                "the CRS of each."
-            ).format(
-                len(shapes),
-                describe_place(detections.centres, detections.crs),
-                describe_place(dem.band.grid.corners, dem.crs),
-            )
-        )
-    rows, cols = dem.grid.map_to_cells(shapely.bounds(shapes[on_dem])[:, :2])
-    # In the file's order, so that each block is unpacked once.
-    for done, index in enumerate(on_dem[np.lexsort((cols, rows // 256))]):
+    on_dem = rows_on_dem(shapes, dem, detections)
+    for done, index in enumerate(on_dem):
         bulges[index] = [bulge_of(*profile) for profile in axis_profiles(dem, shapes[index])]
         progress(done / len(on_dem))
     if unknown := int(np.isnan(bulges).any(axis=1).sum()):

@@ -126,3 +126,19 @@ def with_area(shapes: Geometries, radii: Array | float, dem: Dem) -> Geometries:
     """Geometries on the working grid as polygons: points grow by their radii in metres."""
     discs = shapely.buffer(shapes, radii / metres_per_unit(dem.grid.crs))
     return np.where(shapely.area(shapes) > 0, shapes, discs)
+
+
+def rows_on_dem(shapes: Geometries, dem: Dem, features: Features) -> Array:
+    """Which of the features' `shapes` on the working grid meet the DEM. Refuse them if none does.
+
+    They come in the file's order, so that each block is unpacked once.
+    """
+    on_dem = np.flatnonzero(shapely.intersects(shapes, shapely.Polygon(dem.grid.corners)))
+    if len(shapes) and not len(on_dem):
+        text = tr(
+            "None of the {} features lies on the DEM. They are around {} and the DEM around {}. Check the CRS of each."
+        )
+        places = describe_place(features.centres, features.crs), describe_place(dem.band.grid.corners, dem.crs)
+        raise FieldwalkerError(text.format(len(shapes), *places))
+    rows, cols = dem.grid.map_to_cells(shapely.bounds(shapes[on_dem])[:, :2])
+    return np.asarray(on_dem[np.lexsort((cols, rows // 256))])

@@ -119,7 +119,7 @@ def test_no_finds_finds_off_the_edge_and_finds_elsewhere(shapes, tmp_path):
     )
     kept, rejected = filtered(tmp_path, shapes[0], write_vector(tmp_path / "a.gpkg", [disc(50, 50), disc(-500, 50)]))
     assert kept["profile"].tolist() == ["dome", "ambiguous"] and not len(rejected["reason"])
-    with pytest.raises(FieldwalkerError, match="None of the 1 detections lies on the DEM"):
+    with pytest.raises(FieldwalkerError, match="None of the 1 features lies on the DEM"):
         filtered(tmp_path, shapes[0], write_vector(tmp_path / "b.gpkg", [disc(-500, 50)]))
 
 

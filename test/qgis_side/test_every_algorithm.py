@@ -28,7 +28,7 @@ pytestmark = pytest.mark.usefixtures("project")
 NAMES = [algorithm().name() for algorithm in ALGORITHMS if algorithm().name() != "setup"]
 OF_TERRAIN = [*RELIEF, "terrainvariables", "slopeposition", "extractstreams", "walkingtime", "sitefactors"]
 OF_TERRAIN += ["moundcandidates", "detectfeatures", "filterdetections"]
-OF_DEMS = [*OF_TERRAIN, "invertdem", "simulatefeatures", "maketrainingtiles"]
+OF_DEMS = [*OF_TERRAIN, "invertdem", "simulatefeatures", "maketrainingtiles", "measurefeatures"]
 VECTORS = {
     **dict.fromkeys(("trainmoundforest", "maketrainingtiles", "scoredetections"), "LABELS"),
     **dict.fromkeys(("testassociation", "susceptibility"), "SITES"),
@@ -36,6 +36,8 @@ VECTORS = {
     "rasterizefactor": "INPUT",
     "landmask": "TRAINING",
     "filterdetections": "DETECTIONS",
+    "comparewithregister": "REGISTER",
+    "measurefeatures": "FEATURES",
 }
 
 
@@ -133,8 +135,8 @@ def test_unusable_dems_are_refused_with_their_cause(name, calls, tmp_path):
         message = refusal(calls, name, tmp_path, INPUT=dem, **others)
         if not dem.exists():
             cause = f"{dem.name} not found"  # QGIS itself refuses it.
-        elif (name, dem.name) == ("maketrainingtiles", "void.tif"):
-            cause += "|None of the 2"  # It looks for the labels on the ground with heights first.
+        elif name in ("maketrainingtiles", "measurefeatures") and dem.name == "void.tif":
+            cause += "|None of the 2"  # They look for the labels on the ground with heights first.
         assert re.search(cause, message), message
     assert "extent is empty" in refusal(calls, name, tmp_path, EXTENT="5,5,9,9")
     assert re.search("extent.* around .* around ", refusal(calls, name, tmp_path, EXTENT="0,10,0,10"))
@@ -192,7 +194,7 @@ def test_a_layer_in_degrees_with_heights_and_empty_rows_gives_the_same(name, cal
     assert usual | {"OUTPUT": 0} == pytest.approx(changed | {"OUTPUT": 0}, abs=1e-3)
     nothing = write_vector(tmp_path / "nothing.gpkg", [None], **{key: each[:1] for key, each in columns.items()})
     message = refusal(calls, name, tmp_path, **{VECTORS[name]: nothing})
-    if name == "filterdetections":
+    if name in ("filterdetections", "comparewithregister", "measurefeatures"):
         assert message == ""
     else:
         assert re.search("has no (points|polygons|features)", message), message

@@ -1,0 +1,86 @@
+"""Declares `comparewithregister`."""
+
+from ...common.language import tr
+from ..framework.algorithm import Algorithm
+from ..framework.parameter import Parameter
+from ..framework.rasters import Area
+from ..framework.styling import StyleFile
+from ..framework.values import Field, Metres, Number
+from ..framework.vector_outputs import VectorOutput
+from ..framework.vectors import ANY_GEOMETRY, LINES, POINTS, POLYGONS, VectorLayer
+
+
+class CompareWithRegister(Algorithm):
+    """Tells new sites from known ones."""
+
+    call = "workflow.register_comparison.compare_with_register"
+    keywords = "register, HER, SMR, inventory, known sites, new sites, not seen, match"
+
+    def displayName(self) -> str:
+        return tr("Compare with a register")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Marks each detection as known or new, and lists the register's entries on searched ground that have no "
+            "detection.\n"
+            "An entry matches one detection, and may lie some way off. A polygon round a group, such as a cemetery, "
+            "matches all of them. Rejected detections match nothing."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            VectorLayer(
+                "DETECTIONS", tr("Detections"), [POLYGONS, POINTS], help=tr("From any detector. Their fields are kept.")
+            ),
+            VectorLayer(
+                "REGISTER",
+                tr("Register of known sites"),
+                [POINTS, LINES, POLYGONS],
+                help=tr("It may reach far beyond the searched ground."),
+            ),
+            Field(
+                "ID_FIELD",
+                tr("The register's id field"),
+                "REGISTER",
+                help=tr("If empty: reg_id, id or name, or else the number of the row."),
+            ),
+            Metres(
+                "DISTANCE", tr("Greatest distance"), decimals=1, help=tr("From a detection's outline to its entry.")
+            ),
+            Number(
+                "THRESHOLD",
+                tr("Minimum score of new detections"),
+                help=tr(
+                    "Weaker detections are kept only if they are known, or have a verdict. If empty, all are kept."
+                ),
+            ),
+            Area(
+                "AREA",
+                tr("Searched area"),
+                help=tr(
+                    "Polygons or the DEM. Only searched ground within it counts. If empty, all the searched ground."
+                ),
+                advanced=True,
+            ),
+            VectorOutput(
+                "OUTPUT",
+                tr("Known and new detections"),
+                ANY_GEOMETRY,
+                required=True,
+                style=StyleFile("compared"),
+                help=tr("With status, reg_id and reg_dist, which is in metres."),
+            ),
+            VectorOutput(
+                "NOT_SEEN",
+                tr("Entries not seen"),
+                ANY_GEOMETRY,
+                help=tr("With their own fields, status and reg_id."),
+            ),
+        ]
+
+    def numbers(self) -> dict[str, str]:
+        return {
+            "KNOWN_COUNT": tr("Known detections"),
+            "NEW_COUNT": tr("New detections"),
+            "NOT_SEEN_COUNT": tr("Entries not seen"),
+        }

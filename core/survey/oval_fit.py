@@ -1,0 +1,185 @@
+"""Finding the outline of a rise or a hollow, by fitting an oval of any profile to the heights.
+
+The model is a quadratic ground, a body `(1 - r**p)**q`, and two small dents in its middle for a robbers' pit. `r` is 1
+on the outline. Cones, domes, bells and platforms are all such bodies. Places and lengths are in pixels of the grid.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.grid import Window, pixels_to_cells
+from fieldwalker.core.geo.tiling import Tile
+from fieldwalker.core.terrain.rays import sample_rays
+
+# Heights are sampled on a disc that reaches this far, in units of the oval's radius.
+_REACH = 1.7
+_SAMPLES_ACROSS = 31
+_LEAST_SHARE_SEEN = 0.4
+_DENT_RADII = (0.25, 0.45)
+# Of p and q. A greater q would let a faint skirt run far out.
+_FIRST_EXPONENTS, _LEAST_EXPONENTS, _MOST_EXPONENTS = (2, 1.5), (1, 0.4), (8, 2.1)
+# How far one fit may move the centre, in radii, and change the logarithm of a radius.
+_MOST_SHIFT, _MOST_GROWTH = 0.5, 0.5
+_FITS = 3
+# A fit that grows beyond this many times its first guess has run off onto a ridge or a hill.
+_MOST_STRETCH = 2
+_GUESSES = 3
+_GOOD_FIT = 0.8
+_RADIUS_STEP = 1.25
+_LEAST_RISE = 0.02
+
+
+class Oval(NamedTuple):
+    """Its centre, its radii, and the angle from the x axis to the first radius."""
+
+    x: float
+    y: float
+    long: float
+    short: float
+    angle: float
+
+    def places(self, unit_places: Array) -> Array:
+        """Where points of the unit circle's plane lie, if that circle is this oval."""
+        along = (unit_places.real * self.long + 1j * unit_places.imag * self.short) * np.exp(1j * self.angle)
+        return np.stack([self.x + along.real, self.y + along.imag], axis=-1)
+
+    def radii_at(self, places: Array) -> Array:
+        """How far places lie from the centre, with the outline at 1."""
+        turned = (places[:, 0] - self.x + 1j * (places[:, 1] - self.y)) * np.exp(-1j * self.angle)
+        return np.asarray(np.hypot(turned.real / self.long, turned.imag / self.short))
+
+    def outline(self, vertices: int) -> Array:
+        """Vertices that go evenly round it."""
+        return self.places(np.exp(2j * np.pi * np.arange(vertices) / vertices))
+
+
+class Fit(NamedTuple):
+    """An oval, and the share of the relief on and round it that its model explains."""
+
+    oval: Oval
+    explained: float
+
+
+@cache
+def _disc() -> Array:
+    steps = np.linspace(-_REACH, _REACH, _SAMPLES_ACROSS)
+    square = (steps + 1j * steps[:, None]).ravel()
+    return np.asarray(square[np.abs(square) <= _REACH])
+
+
+class _Ground(NamedTuple):
+    """The samples of the disc that have heights, their places, and their heights above the best quadratic surface."""
+
+    is_seen: Array
+    places: Array
+    relief: Array
+    quadratics: Array
+
+    @classmethod
+    def round(cls, oval: Oval, tile: Tile) -> "_Ground | None":
+        places = oval.places(_disc())
+        rows, cols = pixels_to_cells(places)
+        window = Window.around(rows, cols, margin=1)
+        rays = np.stack([rows - window.top, cols - window.left], axis=1)
+        heights = sample_rays(tile.values_of(window), np.zeros((1, 2)), rays[None], np.ones(1)).ravel()
+        is_seen = np.isfinite(heights)
+        if is_seen.mean() < _LEAST_SHARE_SEEN:
+            return None
+        x, y = _disc()[is_seen].real, _disc()[is_seen].imag
+        quadratics = np.linalg.qr(np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)).Q
+        ground = cls(is_seen, places[is_seen], heights[is_seen], quadratics)
+        return ground._replace(relief=ground.levelled(ground.relief))
+
+    def levelled(self, values: Array) -> Array:
+        """Values by sample, less all that a quadratic surface explains."""
+        return np.asarray(values - self.quadratics @ (self.quadratics.T @ values))
+
+
+def _body(radii: Array, p: float, q: float) -> Array:
+    return np.asarray((1 - np.minimum(radii, 1) ** p) ** q)
+
+
+@cache
+def _templates() -> tuple[list[Oval], Array]:
+    """Round and long ovals that hold the middle of the disc, and each one's body by sample."""
+    shifts = np.linspace(-0.6, 0.6, 7)
+    shapes = [(1.0, 1.0, 0.0), *((1.3, 0.6, angle) for angle in np.arange(6) * np.pi / 6)]
+    ovals = [Oval(x, y, *shape) for x in shifts for y in shifts for shape in shapes]
+    ovals = [each for each in ovals if each.radii_at(np.zeros((1, 2))) < 0.75]
+    places = np.stack([_disc().real, _disc().imag], axis=1)
+    return ovals, np.stack([_body(each.radii_at(places), *_FIRST_EXPONENTS) for each in ovals], axis=1)
+
+
+def fit_at(x: float, y: float, tile: Tile, least_radius: float, most_radius: float) -> Fit | None:
+    """The rise or the hollow that a point lies on. None if the ground is even or missing."""
+    fits = [fit for guess in _guesses(x, y, tile, least_radius, most_radius) if (fit := _fit_oval(guess, tile))]
+    # A robbers' pit fits as well as its mound does, and a hill is larger. The mound is both large and well fitted.
+    return max(fits, key=lambda fit: fit.explained**4 * fit.oval.short**0.5, default=None)
+
+
+def fit_near(drawn: Oval, tile: Tile) -> Fit | None:
+    """The rise or the hollow that a rough outline stands for. If that fits badly, others of its size are tried."""
+    fit = _fit_oval(drawn, tile)
+    if fit and fit.explained >= _GOOD_FIT:
+        return fit
+    other = fit_at(drawn.x, drawn.y, tile, 0.7 * drawn.short, 1.4 * drawn.long)
+    return max(filter(None, (fit, other)), key=lambda each: each.explained, default=None)
+
+
+def _guesses(x: float, y: float, tile: Tile, least_radius: float, most_radius: float) -> list[Oval]:
+    """The templates that explain more than any of the next size up or down, the best first."""
+    (ovals, templates), guesses, shares = _templates(), [], []
+    for radius in np.exp(np.arange(np.log(least_radius), np.log(most_radius * _RADIUS_STEP), np.log(_RADIUS_STEP))):
+        if (ground := _Ground.round(Oval(x, y, radius, radius, 0), tile)) is None:
+            continue
+        bodies = templates[ground.is_seen]
+        sizes = np.einsum("ij,ij->j", bodies, bodies) - np.sum((ground.quadratics.T @ bodies) ** 2, axis=0) + 1e-9
+        rises = ground.relief @ bodies / sizes
+        explained = (np.abs(rises) > _LEAST_RISE) * rises**2 * sizes / (ground.relief @ ground.relief + 1e-12)
+        own = ovals[explained.argmax()]
+        guesses.append(Oval(x + radius * own.x, y + radius * own.y, radius * own.long, radius * own.short, own.angle))
+        shares.append(explained.max())
+    padded = np.pad(shares, 1)
+    peaks = np.flatnonzero((padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:]))
+    peaks = [index for index in peaks if shares[index] > padded.max() / 2]
+    return [guesses[index] for index in sorted(peaks, key=lambda index: -shares[index])[:_GUESSES]]
+
+
+def _fit_oval(first: Oval, tile: Tile) -> Fit | None:
+    """The oval near a rough one that best explains the heights. None if there is none, or too few heights."""
+    oval = first
+    for _ in range(_FITS):
+        if (ground := _Ground.round(oval, tile)) is None:
+            return None
+        fit = _fitted(oval, ground)
+        change = np.abs(fit.oval.radii_at(oval.outline(8)) - 1).max()
+        oval = fit.oval
+        if change < 0.1:
+            break
+    return fit if oval.long <= _MOST_STRETCH * first.long else None
+
+
+def _fitted(first: Oval, ground: _Ground) -> Fit:
+    def oval_of(changes: Array) -> Oval:
+        x, y = first.places(np.array(changes[0] + 1j * changes[1]))
+        return Oval(x, y, first.long * np.exp(changes[2]), first.short * np.exp(changes[3]), first.angle + changes[4])
+
+    def errors(changes: Array) -> Array:
+        radii = oval_of(changes).radii_at(ground.places)
+        shapes = [_body(radii, *changes[5:]), *(_body(radii / each, 2, 2) for each in _DENT_RADII)]
+        terms = ground.levelled(np.stack(shapes, axis=1))
+        heights = np.linalg.solve(terms.T @ terms + 1e-9 * np.eye(len(shapes)), terms.T @ ground.relief)
+        return np.asarray((ground.relief - terms @ heights) / spread)
+
+    spread = np.linalg.norm(ground.relief) + 1e-9
+    most = np.array([_MOST_SHIFT, _MOST_SHIFT, _MOST_GROWTH, _MOST_GROWTH, np.pi])
+    bounds = [*-most, *_LEAST_EXPONENTS], [*most, *_MOST_EXPONENTS]
+    best = least_squares(errors, [0, 0, 0, 0, 0, *_FIRST_EXPONENTS], bounds=bounds, ftol=1e-3, max_nfev=25)
+    oval = oval_of(best.x)
+    if oval.short > oval.long:
+        oval = oval._replace(long=oval.short, short=oval.long, angle=oval.angle + np.pi / 2)
+    return Fit(oval, 1 - 2 * best.cost if spread > 1e-3 else 0.0)

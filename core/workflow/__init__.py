@@ -1,0 +1,1 @@
+"""The steps of a desk-based assessment, as functions that take paths."""
