@@ -23,7 +23,7 @@ from fieldwalker.test.usual_calls import usual_calls
 _WITH_CROWDS = (
     *("walkingtime", "sitefactors", "rasterizefactor", "testassociation", "susceptibility", "moundcandidates"),
     *("trainmoundforest", "classifymounds", "simulatefeatures", "maketrainingtiles", "detectfeatures"),
-    *("filterdetections", "scoredetections", "sentinelcomposite", "landmask"),
+    *("filterdetections", "scoredetections", "comparewithregister", "measurefeatures", "sentinelcomposite", "landmask"),
 )
 _START = """
 import time, qgis.core, qgis.gui

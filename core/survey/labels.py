@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -39,6 +40,8 @@ from fieldwalker.core.survey.merging import is_drawn
 _SAME_SITE = 1.0
 _SAME_OUTLINE = 10.0
 
+_Rows = TypeVar("_Rows", bound=Features)
+
 
 def is_reviewed(vector: VectorInput) -> bool:
     """Whether a layer has verdicts from the review panel."""
@@ -75,18 +78,13 @@ def read_labels(
     source = vector_source(vector)
     has_verdicts = is_reviewed(source)
     of_review = fields_among(source, VERDICT_FIELD, SEARCH_FIELD, ORIGIN_FIELD) if has_verdicts else []
-    rows = read_features(source, {*columns, *of_review}).in_metres()
-    if (is_lost := ~np.isfinite(shapely.bounds(rows.shapes)).all(axis=1)).any():
-        log.warning(
-            tr("{}: {} row(s) lie across the globe from the rest and are left out.").format(source, is_lost.sum())
-        )
-        rows = rows[~is_lost]
+    rows = those_in_metres(read_features(source, {*columns, *of_review}), source)
     if has_verdicts:
         given = np.array(value_names(rows.columns[VERDICT_FIELD]), dtype=object)
         rows = rows[np.isin(np.where((given == "") & is_drawn(rows), ACCEPTED, given), list(verdicts))]
     if np.any(shapely.get_dimensions(rows.shapes) == 1):
         raise FieldwalkerError(tr("{} holds lines. Give sites as points or polygons.").format(source))
-    labels = _one_row_per_site(rows)
+    labels = one_row_per_site(rows)
     centres = shapely.points(labels.centres)
     first, second = shapely.STRtree(centres).query(centres, "dwithin", _SAME_SITE)
     repeats = np.unique(second[first < second])
@@ -95,13 +93,25 @@ def read_labels(
     return labels[np.setdiff1d(np.arange(len(labels)), repeats)]
 
 
-def _one_row_per_site(rows: Features) -> Features:
+def those_in_metres(rows: _Rows, layer: object) -> _Rows:
+    """The rows of a layer in a CRS in metres, less any that it cannot hold. The log counts those."""
+    rows = rows.in_metres()
+    if (is_lost := ~np.isfinite(shapely.bounds(rows.shapes)).all(axis=1)).any():
+        log.warning(
+            tr("{}: {} row(s) lie across the globe from the rest and are left out.").format(layer, is_lost.sum())
+        )
+    return rows[~is_lost]
+
+
+def one_row_per_site(rows: _Rows) -> _Rows:
+    """Rows in metres, with each part of a row that holds several sites as a row of its own, after the others."""
     # A mound cut by a road is one site in two parts; a dissolved layer is many sites in one row.
     whole = shapely.get_num_geometries(rows.shapes) == 1
     outlines = ~whole & (shapely.get_dimensions(rows.shapes) == 2)
     whole[outlines] = shapely.get_num_geometries(shapely.buffer(rows.shapes[outlines], _SAME_OUTLINE / 2)) == 1
     parts, row_of = shapely.get_parts(rows.shapes[~whole], return_index=True)
-    return Features.joined([rows[whole], replace(rows[~whole][row_of], shapes=parts)])
+    sites = rows[np.concatenate([np.flatnonzero(whole), np.flatnonzero(~whole)[row_of]])]
+    return replace(sites, shapes=np.concatenate([rows.shapes[whole], parts]))
 
 
 def keep_searched(labels: Features, searched: Array, place: Array, place_crs: CRS | None) -> Features:

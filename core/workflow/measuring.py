@@ -20,7 +20,7 @@ from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.parameters import Range, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections, DetectionsInput, claim_copy
-from fieldwalker.core.survey.labels import rows_on_dem
+from fieldwalker.core.survey.labels import one_row_per_site, rows_on_dem, those_in_metres
 from fieldwalker.core.survey.measurement import SIZE_FIELDS, former_altitudes, measure
 from fieldwalker.core.survey.oval_fit import Oval, fit_at, fit_near
 
@@ -60,6 +60,7 @@ def measure_features(
     """
     with open_dem(dem, for_earthworks=True) as terrain, Outputs(terrain, features) as outputs:
         write, given = claim_copy(outputs, output), Detections.of(features)
+        given = one_row_per_site(those_in_metres(given, "FEATURES")).to_crs(given.crs)
         placed = given.to_crs(terrain.grid.crs).shapes
         shapes = np.where(shapely.area(placed) > 0, placed, shapely.buffer(placed, _RADIUS_OF_A_MARK * terrain.cell))
         values = np.full((len(given), len(MEASURES)), np.nan)

@@ -83,7 +83,10 @@ def compare_with_register(
 
         is_strong, is_rejected = _is_strong(given, threshold, name), _has_verdict(given, [REJECTED])
         turns = [is_strong & ~is_rejected, ~is_strong]
-        match = match_with_register(placed.shapes, entries.to_crs(placed.crs).shapes, distance, turns)
+        places = entries.to_crs(placed.crs).shapes
+        # An entry across the globe has no place in the detections' CRS.
+        places = np.where(np.isfinite(shapely.bounds(places)).all(axis=1), places, np.array(None))
+        match = match_with_register(placed.shapes, places, distance, turns)
         is_known = match.entry_of != NO_ENTRY
         columns = {
             STATUS_FIELD: np.where(is_known, KNOWN, NEW).astype(object),

@@ -105,3 +105,10 @@ def test_points_on_real_mounds_get_outlines_like_the_detectors(real_data):
     ratios = fitted["diameter"] / found["diameter"]
     is_alike = (ratios > 0.85) & (ratios < 1.45) & (np.hypot(*(fitted.centres - found.centres).T) < 3)
     assert len(found) > 25 and is_alike.mean() > 0.85 and np.nanmedian(ratios) < 1.3
+
+
+def test_each_point_of_a_dissolved_layer_is_a_feature(tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    found = measured(tmp_path, dem, [shapely.multipoints(mound_centres())], name=["group"])
+    assert found["name"].tolist() == ["group"] * 4
+    np.testing.assert_allclose(found.centres, mound_centres(), atol=0.5)

@@ -124,3 +124,10 @@ def test_an_output_with_verdicts_is_refused_and_a_register_of_elsewhere_is_remar
     with pytest.raises(fw.FieldwalkerError, match="holds verdicts"):
         fw.compare_with_register(layer, register, reviewed)
     assert reviewed.read_bytes() == before
+
+
+def test_an_entry_across_the_globe_is_passed_over(tmp_path):
+    here = shapely.Point(Transformer.from_crs(UTM, 4326, always_xy=True).transform(WEST, NORTH))
+    register = write_vector(tmp_path / "register.gpkg", [shapely.box(105, 0, 106, 1), here], "EPSG:4326", id=["a", "b"])
+    found = fw.compare_with_register(write_vector(tmp_path / "detections.gpkg", [mound(0)]), register)
+    assert found["reg_id"].tolist() == ["b"]
