@@ -144,8 +144,8 @@ def _guesses(x: float, y: float, tile: Tile, least_radius: float, most_radius: f
         guesses.append(Oval(x + radius * own.x, y + radius * own.y, radius * own.long, radius * own.short, own.angle))
         shares.append(explained.max())
     padded = np.pad(shares, 1)
-    peaks = np.flatnonzero((padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:]))
-    peaks = [index for index in peaks if shares[index] > padded.max() / 2]
+    is_peak = (padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])
+    peaks = np.flatnonzero(is_peak & (padded[1:-1] > padded.max() / 2))
     return [guesses[index] for index in sorted(peaks, key=lambda index: -shares[index])[:_GUESSES]]
 
 
