@@ -9,6 +9,7 @@ from qgis.core import QgsApplication, QgsProcessingException
 
 from fieldwalker.algorithms.chains import CHAINS, load_chain
 from fieldwalker.algorithms.provider import ALGORITHMS
+from fieldwalker.algorithms.relief.hillshade import Hillshade
 from fieldwalker.common import language
 from fieldwalker.core.simulation.landscape import sample_landscape
 from fieldwalker.core.simulation.simulate import simulate_features
@@ -129,7 +130,7 @@ def test_dialogs_errors_and_reports_come_in_spanish(survey, tmp_path, monkeypatc
     monkeypatch.setenv(language.LANGUAGE_VARIABLE, "es_MX")
     pool.stop_engines()
     try:
-        assert ALGORITHMS[0]().displayName() == "Sombreado"
+        assert Hillshade().displayName() == "Sombreado"
         with pytest.raises(QgsProcessingException, match=r"THRESHOLD es 7\. Dé un valor de 0 a 1"):
             run("detectfeatures", INPUT=survey.dem, THRESHOLD=7, OUTPUT="TEMPORARY_OUTPUT")
         values = {"CANDIDATES": survey.candidates, "LABELS": survey.labels, "TREES": 20, "OUTPUT": "TEMPORARY_OUTPUT"}
