@@ -283,13 +283,18 @@ def read_features(vector: VectorInput, columns: Collection[str] = ()) -> Feature
 
 def read_whole_rows(vector: VectorInput) -> Features:
     """A whole layer with all its columns, to be written again. Whole numbers keep their type and gaps."""
+    return read_whole_rows_and(vector, ())[0]
+
+
+def read_whole_rows_and(vector: VectorInput, names: Collection[str]) -> tuple[Features, dict[str, Array]]:
+    """`read_whole_rows`, and from the same reading some columns by the names that `read_batches` takes."""
     source = vector_source(vector)
     with _reading(source):
         info = pyogrio.read_info(source.path, layer_name(source))
-    features, columns = read_features(source, list(info["fields"])), {}
+    features, columns = read_features(source, [*info["fields"], *names]), {}
     for name, dtype in zip(info["fields"], info["dtypes"], strict=True):
         columns[_free_name(name)] = _as_stored(features.columns[name], dtype)
-    return replace(features, columns=columns)
+    return replace(features, columns=columns), {name: features.columns[name] for name in names}
 
 
 def _free_name(name: str) -> str:

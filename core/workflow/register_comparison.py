@@ -21,9 +21,7 @@ from fieldwalker.core.geo.vectors import (
     Features,
     as_objects,
     find_column,
-    is_blank,
-    read_features,
-    read_whole_rows,
+    read_whole_rows_and,
     value_names,
 )
 from fieldwalker.core.parameters import MatchingDistance, Range, checked
@@ -73,11 +71,10 @@ def compare_with_register(
     name = tr("The search") if isinstance(detections, Detections) else vector_source(detections)
     with Outputs(detections, register, area) as outputs:
         write_detections, not_seen_target = claim_copy(outputs, output, "detections"), outputs.layer(not_seen)
-        given, entries = Detections.of(detections), read_whole_rows(register)
+        given, (entries, ids) = Detections.of(detections), _read_register(register, id_field)
         if len(given) and str(name) == str(vector_source(register)) and np.array_equal(given.shapes, entries.shapes):
             # A dialog starts with the active layer in both places.
             raise FieldwalkerError(tr("{} is both the detections and the register. Choose two layers.").format(name))
-        ids = _ids_of(register, entries, id_field)
         placed = given.in_metres()
         ground = judged_area(given.searches, area, name) or _around(placed, distance)
 
@@ -109,18 +106,17 @@ def compare_with_register(
     return Result(known_count=known, new_count=new, not_seen_count=len(unseen), detections=compared)
 
 
-def _ids_of(register: VectorInput, entries: Features, id_field: str | None) -> Array:
-    """Each entry's id as text. One without any has the number of its row."""
+def _read_register(register: VectorInput, id_field: str | None) -> tuple[Features, Array]:
+    """The entries, and each one's id as text. One without any has the number of its row."""
     field = id_field or next(filter(None, (find_column(register, each) for each in _USUAL_ID_FIELDS)), KEY)
     if not id_field:
-        log.info(tr("The register's ids are taken from '{}'.").format(field))
-    read = read_features(register, {field, KEY})
-    # Read with all their fields, whole numbers keep their type where some rows have none.
-    given = as_objects(entries.column(field) if entries.column(field) is not None else read.columns[field], len(read))
-    texts = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given]
-    return np.where(
-        is_blank(given), np.array([f"#{key}" for key in read.columns[KEY]], object), np.array(texts, object)
-    )
+        log.info(tr("The register's ids are taken from '{}'.").format(tr("row number") if field == KEY else field))
+    entries, columns = read_whole_rows_and(register, {field, KEY})
+    ids = np.array([f"#{key}" for key in columns[KEY]], dtype=object)
+    for row, each in enumerate(as_objects(columns[field], len(entries))):
+        if each is not None:
+            ids[row] = f"{each:.15g}" if isinstance(each, float) else str(each)
+    return entries, ids
 
 
 def _has_verdict(detections: Detections, verdicts: Sequence[str]) -> Booleans:
