@@ -9,7 +9,8 @@ VECTOR_DRIVERS = {
     ".geojsons": "GeoJSONSeq",
     ".fgb": "FlatGeobuf",
     ".gml": "GML",
-    ".kml": "KML",
+    # The driver "KML" has two fields of its own, and pyogrio would put every value two fields too early.
+    ".kml": "LIBKML",
     ".csv": "CSV",
     ".xlsx": "XLSX",
     ".ods": "ODS",

@@ -3,6 +3,8 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import rasterio.shutil
@@ -11,6 +13,7 @@ from rasterio.vrt import WarpedVRT
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.staging import staged
 from fieldwalker.core.detection.filtering import filter_detections
+from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.feedback import listening
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.masking import apply_mask
@@ -156,3 +159,12 @@ def test_the_draft_of_a_run_that_is_still_going_is_not_swept(tmp_path):
         with staged(tmp_path / "b.txt") as second:
             second.write_text("b")
     assert files_in(tmp_path) == ["a.txt", "b.txt"]
+
+
+@pytest.mark.parametrize("suffix", ["kml", "xlsx", "ods", "fgb", "csv", "geojson", "geojsonl", "gml", "shp"])
+def test_every_format_has_each_value_in_its_own_field(suffix, tmp_path):
+    found = detect_features(write_raster(tmp_path / "dem.tif", mound_field()), tmp_path / f"out.{suffix}").detections
+    meta, _, _, values = pyogrio.raw.read(tmp_path / f"out.{suffix}")
+    stored = dict(zip(meta["fields"], values, strict=True))
+    assert stored["site_id"].tolist() == found["site_id"].tolist() and set(stored["class"]) == {"mound"}
+    np.testing.assert_allclose(stored["height"].astype(float), found["height"])
