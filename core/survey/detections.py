@@ -20,7 +20,7 @@ from fieldwalker.core.survey.area import searched_area
 from fieldwalker.core.survey.matching import best_of_overlaps
 from fieldwalker.core.survey.record import Searched
 from fieldwalker.core.survey.searched_table import searches_behind
-from fieldwalker.core.survey.survey_file import SurveyFile, replace_layer
+from fieldwalker.core.survey.survey_file import SurveyFile, refuse_to_lose_fields, replace_layer
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,6 +108,7 @@ def claim_copy(outputs: Outputs, output: AnyPath | None, table: str = "") -> Cal
 
     def publish_copy(rows: Detections) -> None:
         target.refuse_to_lose_work()
+        refuse_to_lose_fields(target, rows.columns)
         target.write([rows], geometry_type(rows.shapes))
         replace_layer(target, rows.searches, rows.crs)
 

@@ -166,6 +166,16 @@ class SurveyFile:
         return merger
 
 
+def refuse_to_lose_fields(target: LayerTarget, fields: Iterable[str]) -> None:
+    """For detections that rows with these `fields` will replace: they must have no values in fields of the user's."""
+    if (old := target.existing()) is None:
+        return
+    rows = read_stored_rows(old, has_shapes=False)[1]
+    others = () if driver_of(target.path) in _UPDATABLE else _FIELDS_OF_FORMATS
+    if SEARCH_FIELD in rows.columns and holds_work(rows, [*fields, *others]).any():
+        raise would_lose_work(target)
+
+
 def replace_layer(target: LayerTarget, searches: Sequence[Searched], crs: CRS | None) -> None:
     """Publish a draft in place of the layer and of its searches."""
     searched_table = draft_searches(target, searches, crs, keeps_earlier=False)

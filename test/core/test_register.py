@@ -131,3 +131,16 @@ def test_an_entry_across_the_globe_is_passed_over(tmp_path):
     register = write_vector(tmp_path / "register.gpkg", [shapely.box(105, 0, 106, 1), here], "EPSG:4326", id=["a", "b"])
     found = fw.compare_with_register(write_vector(tmp_path / "detections.gpkg", [mound(0)]), register)
     assert found["reg_id"].tolist() == ["b"]
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "kml"])
+def test_a_second_run_replaces_its_result_but_not_a_field_that_the_user_added(suffix, tmp_path):
+    found, output = fw.detect(write_raster(tmp_path / "dem.tif", mound_field())), tmp_path / f"compared.{suffix}"
+    register = write_vector(tmp_path / "register.gpkg", [at(60, 70)])
+    fw.compare_with_register(found, register, output)
+    fw.compare_with_register(found, register, output)
+    fw.compare_with_register(found.with_columns({"visited": np.full(len(found), "yes", object)}), register, output)
+    before = output.read_bytes()
+    with pytest.raises(fw.FieldwalkerError, match="rows of your own"):
+        fw.compare_with_register(found, register, output)
+    assert output.read_bytes() == before
