@@ -195,7 +195,7 @@ def _squared_deviation(scaled_relief: float, count: float, total: float, squares
 def magnitude_bits(value: np.float32) -> np.int32:
     """The bits of a float without its sign, which are in the same order as the magnitudes, with NaN the greatest.
 
-    The greatest of many is found twice as fast that way: for floats, the compiler stores only the cells that rise.
+    The greatest of many is found faster that way: for floats, the compiler stores only the cells that rise.
     """
     return np.float32(abs(value)).view(np.int32)
 
