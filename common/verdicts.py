@@ -9,11 +9,16 @@ from .language import tr
 from .names import find_name
 
 VERDICT_FIELD, TYPE_FIELD = "verdict", "site_type"
-REVIEW_FIELDS = (VERDICT_FIELD, TYPE_FIELD, "confidence", "site_note")
+CONFIDENCE_FIELD, NOTE_FIELD, REVIEWER_FIELD, DATE_FIELD = "confidence", "site_note", "verdict_by", "verdict_on"
+REVIEW_FIELDS = (VERDICT_FIELD, TYPE_FIELD, CONFIDENCE_FIELD, NOTE_FIELD)
 ACCEPTED, REJECTED, UNSURE = "accepted", "rejected", "unsure"
 
 ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD = "site_id", "origin", "search"
 DETECTED, DRAWN = "detected", "drawn"
+
+SIZE_FIELDS = ("diameter", "length", "width", "bearing", "height", "depth", "volume", "altitude")
+# Released layers lack these, so their users may have added fields of the same names.
+_LATER_SIZES = ("length", "width", "bearing", "altitude")
 
 # The table of a GeoPackage that holds the ground of each search.
 SEARCHED_TABLE = "searched"
@@ -24,6 +29,16 @@ def review_fields_among(names: Collection[str]) -> list[str]:
     if find_name(VERDICT_FIELD, names) is None:
         return []
     return [own for name in REVIEW_FIELDS if (own := find_name(name, names))]
+
+
+def users_size_fields(names: Collection[str]) -> list[str]:
+    """Those SIZE_FIELDS that are not Fieldwalker's to write in a layer with these fields.
+
+    >>> users_size_fields(["height"]), users_size_fields(SIZE_FIELDS), users_size_fields(["height", "Width"])
+    ([], [], ['length', 'width', 'bearing', 'altitude'])
+    """
+    present = [name for name in _LATER_SIZES if find_name(name, names)]
+    return list(_LATER_SIZES) if 0 < len(present) < len(_LATER_SIZES) else []
 
 
 def would_lose_work(layer: object) -> FieldwalkerError:

@@ -17,7 +17,7 @@ from fieldwalker.core.geo.vectors import (
     polygons_of_rings,
 )
 from fieldwalker.core.networks.outlines import boxes_of
-from fieldwalker.core.survey.measurement import fitted_to_flanks, measure, share_seen
+from fieldwalker.core.survey.measurement import FROM_HEIGHTS, fitted_to_flanks, measure, share_seen
 from fieldwalker.core.survey.search import Examined, TileDetector, Tiling
 
 _LEAST_SHARE_SEEN = 0.5
@@ -62,7 +62,7 @@ class NetworkDetector(TileDetector):
             outlines = fitted_to_flanks(outlines, tile)
         sizes = measure(outlines, tile)
         if is_image:
-            sizes |= {name: np.full(len(outlines), np.nan) for name in ("height", "depth", "volume")}
+            sizes |= {name: np.full(len(outlines), np.nan) for name in FROM_HEIGHTS}
         if self.model.draws_boxes and is_image:
             outlines = boxes_of(outlines)[:, _CORNERS_OF_A_BOX]
         names = np.array(self.model.classes, dtype=object)[found.classes]

@@ -91,6 +91,10 @@ class Features:
         kept = {name: each for name, each in self.columns.items() if name in columns or plain_name(name) not in columns}
         return replace(self, columns=kept | columns)
 
+    def without(self, names: Collection[str]) -> Self:
+        """A copy that lacks these columns."""
+        return replace(self, columns={name: each for name, each in self.columns.items() if name not in names})
+
     def beside_own(self, columns: dict[str, Array], ours: Collection[str] = ()) -> Self:
         """`with_columns`, but a field that has one of the names and is not `ours` is kept, with `old_` before it."""
         renamed = {}

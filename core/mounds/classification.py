@@ -6,7 +6,7 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
-from fieldwalker.common.verdicts import SEARCH_FIELD
+from fieldwalker.common.verdicts import SEARCH_FIELD, SIZE_FIELDS
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.outputs import Outputs
@@ -19,7 +19,6 @@ from fieldwalker.core.parameters import Share, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.labels import fields_among
-from fieldwalker.core.survey.measurement import SIZE_FIELDS
 from fieldwalker.core.survey.merging import is_drawn, with_ids
 from fieldwalker.core.survey.record import Searched
 

@@ -12,12 +12,11 @@ import numpy as np
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
-from fieldwalker.common.verdicts import SEARCH_FIELD
+from fieldwalker.common.verdicts import SEARCH_FIELD, SIZE_FIELDS
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import Forest
 from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
-from fieldwalker.core.survey.measurement import SIZE_FIELDS
 
 _KIND = "mound forest"
 _LONGEST_HEADER = 2**20
@@ -63,7 +62,7 @@ class MoundModel:
         columns = {
             "score": self.forest.predict(variable_table(candidates, self.variables)),
             "class": np.full(len(candidates), "mound", dtype=object),
-            # Released candidates have no depth.
+            # Released candidates lack some sizes.
             **{name: candidates.columns.get(name, np.full(len(candidates), np.nan)) for name in SIZE_FIELDS},
         }
         if SEARCH_FIELD in candidates.columns:

@@ -27,8 +27,9 @@ from fieldwalker.core.survey.survey_file import SurveyFile, refuse_to_lose_field
 class Detections(Features):
     """Outlines with their fields, and the searches that they come from.
 
-    A search gives the fields `rank`, `score`, `class`, `diameter`, `height`, `depth`, `volume`, `search`, `site_id`
-    and `origin`. `len` counts the rows, a loop gives each as a dict, `found["score"]` is a field as an array, and
+    A search gives the fields `rank`, `score`, `class`, `diameter`, `length`, `width`, `bearing`, `height`, `depth`,
+    `volume`, `altitude`, `search`, `site_id` and `origin`.
+    `len` counts the rows, a loop gives each as a dict, `found["score"]` is a field as an array, and
     `found[found["score"] > 0.8]` picks rows.
     """
 

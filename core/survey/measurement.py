@@ -12,7 +12,8 @@ from fieldwalker.core.geo.grid import Window, pixels_to_cells
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.terrain.rays import low_harmonics, sample_rays
 
-SIZE_FIELDS = ("diameter", "height", "depth", "volume")
+# Of the sizes, these mean nothing in a picture.
+FROM_HEIGHTS = ("height", "depth", "volume", "altitude")
 
 # Distances along a ray are shares of the way from the centre to the outline.
 _INSIDE = np.linspace(0, 1, 16)
@@ -48,10 +49,6 @@ class _Rays(NamedTuple):
         heights = sample_rays(tile.values_of(window), centres - (window.top, window.left), rays, steps)
         radii = np.linalg.norm(rays, axis=-1).mean(axis=1)
         return cls(heights, rays / (radii[:, None, None] + 1e-9), steps)
-
-    def relief(self, is_outside: Booleans, *, is_curved: bool) -> Array:
-        """Heights above the `ground`."""
-        return np.asarray(self.heights - self.ground(is_outside, is_curved=is_curved))
 
     def ground(self, is_outside: Booleans, *, is_curved: bool) -> Array:
         """The plane, or the quadratic surface, that best fits some of the steps."""
@@ -96,25 +93,47 @@ def _mean_profiles(relief: Array) -> Array:
 
 
 def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
-    """The SIZE_FIELDS of each outline, in metres. All but the diameter are NaN where the surroundings are missing.
+    """The SIZE_FIELDS of each outline, in metres and degrees. Those FROM_HEIGHTS are NaN without surroundings.
 
     The former ground is a quadratic surface through the surroundings, since barrows crown hills. Height and depth
     are the highest and the lowest point of the mean radial profile, and the volume is that of the rise or of the
     hollow, whichever is larger. The depth of a robbers' pit counts from its mound's crest.
     """
     rays = _Rays.through(outlines, tile, np.concatenate([_INSIDE, _OUTSIDE]))
-    relief = rays.relief(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
+    ground = rays.ground(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
+    relief = rays.heights[:, : len(_INSIDE)] - ground
     profiles = _mean_profiles(relief)
     profiles[np.isnan(relief).all(axis=(1, 2))] = np.nan
     rises, hollows = profiles.clip(0), (-profiles).clip(0)
     area = _areas(outlines) * tile.cell**2
     volume = area * np.trapezoid(2 * _INSIDE * np.stack([rises, hollows]), _INSIDE).max(axis=0)
+    length, width, bearing = _axes(outlines)
     return {
         "diameter": (2 * np.sqrt(area / np.pi)).round(1),
+        "length": (length * tile.cell).round(1),
+        "width": (width * tile.cell).round(1),
+        "bearing": bearing.round() % 180,
         "height": rises.max(axis=1).round(2),
         "depth": _depths(profiles).round(2),
         "volume": volume.round(1),
+        "altitude": ground[:, 0, 0].round(2),
     }
+
+
+def _axes(outlines: Array) -> tuple[Array, Array, Array]:
+    """Each outline's extent along and across its long axis, and the degrees from the grid's north to that axis."""
+    points = (outlines - outlines.mean(axis=1, keepdims=True)) @ np.array([1, 1j])
+    following = np.roll(points, -1, axis=1)
+    # The integral of z² over the area, by triangles from the centre. Its angle is twice that of the long axis.
+    areas = (points.conj() * following).imag
+    moments = np.sum(areas * (points**2 + points * following + following**2), axis=1) * np.sign(areas.sum(axis=1))
+    # A true circle has no axis, and must not get one from rounding errors.
+    angles = np.angle(moments + 1e-6 * np.abs(areas * points**2).sum(axis=1)) / 2
+    turned = points * np.exp(-1j * angles)[:, None]
+    along, across = np.ptp(turned.real, axis=1), np.ptp(turned.imag, axis=1)
+    # Pixels run east and south, so their angles run clockwise from east.
+    bearings = np.degrees(angles) + np.where(along > 0.9999 * across, 90, 0)
+    return np.maximum(along, across), np.minimum(along, across), bearings
 
 
 def _depths(profiles: Array) -> Array:
@@ -123,12 +142,6 @@ def _depths(profiles: Array) -> Array:
     is_within_crest = np.arange(profiles.shape[1]) <= profiles.argmax(axis=1)[:, None]
     below_crest = rises - np.where(is_within_crest, profiles, np.inf).min(axis=1)
     return np.asarray(np.where(rises > hollows, np.maximum(below_crest, hollows), hollows))
-
-
-def former_altitudes(outlines: Array, tile: Tile) -> Array:
-    """The metres above the DEM's datum of the former ground at each outline's centre."""
-    rays = _Rays.through(outlines, tile, np.concatenate([[0], _OUTSIDE]))
-    return np.asarray(rays.ground(rays.steps > 1, is_curved=True)[:, 0, 0].round(2))
 
 
 def _areas(outlines: Array) -> Array:
@@ -144,7 +157,8 @@ def share_seen(outlines: Array, tile: Tile) -> Array:
 
 def fitted_to_flanks(outlines: Array, tile: Tile) -> Array:
     """Rough outlines, with each vertex moved along its ray to where the object's flank lies."""
-    relief = _Rays.through(outlines, tile, _FITTING_STEPS).relief(_FITTING_OUTSIDE, is_curved=False)
+    rays = _Rays.through(outlines, tile, _FITTING_STEPS)
+    relief = rays.heights - rays.ground(_FITTING_OUTSIDE, is_curved=False)
     stretches = [_stretches(*each) for each in zip(relief, _mean_profiles(relief), strict=True)]
     centres = outlines.mean(axis=1, keepdims=True)
     return np.asarray(centres + (outlines - centres) * np.reshape(stretches, (*outlines.shape[:2], 1)))

@@ -9,11 +9,19 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.names import plain_name
-from fieldwalker.common.verdicts import DETECTED, DRAWN, ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, review_fields_among
+from fieldwalker.common.verdicts import (
+    DETECTED,
+    DRAWN,
+    ID_FIELD,
+    ORIGIN_FIELD,
+    SEARCH_FIELD,
+    SIZE_FIELDS,
+    review_fields_among,
+    users_size_fields,
+)
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, value_names
 from fieldwalker.core.survey.area import Area
-from fieldwalker.core.survey.measurement import SIZE_FIELDS
 
 # The fields that searches and filters write. Any other is the user's.
 _OWN_FIELDS = {ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, "rank", "score", "class", *SIZE_FIELDS}
@@ -60,7 +68,8 @@ def is_drawn(rows: Features) -> Array:
 
 def holds_work(rows: Features, new_fields: Collection[str] = ()) -> Array:
     """Which rows were drawn, or have a value in a field of the review or in one that the user added."""
-    written, review = _OWN_FIELDS | set(map(plain_name, new_fields)), review_fields_among(rows.columns)
+    written = (_OWN_FIELDS | set(map(plain_name, new_fields))) - set(users_size_fields(rows.columns))
+    review = review_fields_among(rows.columns)
     users = [values for name, values in rows.columns.items() if name in review or plain_name(name) not in written]
     ids, origins = (as_objects(rows.column(name), len(rows)) for name in (ID_FIELD, ORIGIN_FIELD))
     # A layer that was reviewed before these two fields came may have the user's own under their names.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Window, pixels_to_cells
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.terrain.rays import sample_rays
@@ -20,8 +20,9 @@ _REACH = 1.7
 _SAMPLES_ACROSS = 31
 _LEAST_SHARE_SEEN = 0.4
 _DENT_RADII = (0.25, 0.45)
-# Of p and q. A greater q would let a faint skirt run far out.
-_FIRST_EXPONENTS, _LEAST_EXPONENTS, _MOST_EXPONENTS = (2, 1.5), (1, 0.4), (8, 2.1)
+# Of p and q. With a greater q, the outline of a real mound would follow its faint skirt far beyond the foot.
+_FIRST_EXPONENTS, _LEAST_EXPONENTS, _MOST_EXPONENTS = (2, 1.4), (1, 0.4), (8, 1.5)
+_NUDGE = 1e-6
 # How far one fit may move the centre, in radii, and change the logarithm of a radius.
 _MOST_SHIFT, _MOST_GROWTH = 0.5, 0.5
 _FITS = 3
@@ -91,16 +92,8 @@ class _Ground(NamedTuple):
             return None
         x, y = _disc()[is_seen].real, _disc()[is_seen].imag
         quadratics = np.linalg.qr(np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)).Q
-        ground = cls(is_seen, places[is_seen], heights[is_seen], quadratics)
-        return ground._replace(relief=ground.levelled(ground.relief))
-
-    def levelled(self, values: Array) -> Array:
-        """Values by sample, less all that a quadratic surface explains."""
-        return np.asarray(values - self.quadratics @ (self.quadratics.T @ values))
-
-
-def _body(radii: Array, p: float, q: float) -> Array:
-    return np.asarray((1 - np.minimum(radii, 1) ** p) ** q)
+        relief = heights[is_seen] - quadratics @ (quadratics.T @ heights[is_seen])
+        return cls(is_seen, places[is_seen], relief, quadratics)
 
 
 @cache
@@ -111,7 +104,8 @@ def _templates() -> tuple[list[Oval], Array]:
     ovals = [Oval(x, y, *shape) for x in shifts for y in shifts for shape in shapes]
     ovals = [each for each in ovals if each.radii_at(np.zeros((1, 2))) < 0.75]
     places = np.stack([_disc().real, _disc().imag], axis=1)
-    return ovals, np.stack([_body(each.radii_at(places), *_FIRST_EXPONENTS) for each in ovals], axis=1)
+    p, q = _FIRST_EXPONENTS
+    return ovals, (1 - np.stack([each.radii_at(places) for each in ovals], axis=1).clip(0, 1) ** p) ** q
 
 
 def fit_at(x: float, y: float, tile: Tile, least_radius: float, most_radius: float) -> Fit | None:
@@ -164,22 +158,58 @@ def _fit_oval(first: Oval, tile: Tile) -> Fit | None:
 
 
 def _fitted(first: Oval, ground: _Ground) -> Fit:
+    """The unknowns are the shift in radii, the logarithms of the radii's growth, the turn, and p and q."""
+
     def oval_of(changes: Array) -> Oval:
         x, y = first.places(np.array(changes[0] + 1j * changes[1]))
         return Oval(x, y, first.long * np.exp(changes[2]), first.short * np.exp(changes[3]), first.angle + changes[4])
 
     def errors(changes: Array) -> Array:
-        radii = oval_of(changes).radii_at(ground.places)
-        shapes = [_body(radii, *changes[5:]), *(_body(radii / each, 2, 2) for each in _DENT_RADII)]
-        terms = ground.levelled(np.stack(shapes, axis=1))
-        heights = np.linalg.solve(terms.T @ terms + 1e-9 * np.eye(len(shapes)), terms.T @ ground.relief)
-        return np.asarray((ground.relief - terms @ heights) / spread)
+        return _unexplained(np.array([*oval_of(changes), *changes[5:]]), ground.places, relief, quadratics)
+
+    def gradients(changes: Array) -> Array:
+        return np.asarray(np.transpose([errors(each) for each in changes + nudges] - errors(changes)) / _NUDGE)
 
     spread = np.linalg.norm(ground.relief) + 1e-9
+    relief, quadratics, nudges = ground.relief / spread, ground.quadratics.T.copy(), _NUDGE * np.eye(7)
     most = np.array([_MOST_SHIFT, _MOST_SHIFT, _MOST_GROWTH, _MOST_GROWTH, np.pi])
     bounds = [*-most, *_LEAST_EXPONENTS], [*most, *_MOST_EXPONENTS]
-    best = least_squares(errors, [0, 0, 0, 0, 0, *_FIRST_EXPONENTS], bounds=bounds, ftol=1e-3, max_nfev=25)
+    best = least_squares(errors, [0, 0, 0, 0, 0, *_FIRST_EXPONENTS], gradients, bounds, ftol=1e-3, max_nfev=25)
     oval = oval_of(best.x)
     if oval.short > oval.long:
         oval = oval._replace(long=oval.short, short=oval.long, angle=oval.angle + np.pi / 2)
     return Fit(oval, 1 - 2 * best.cost if spread > 1e-3 else 0.0)
+
+
+@kernel
+def _unexplained(model: Array, places: Array, relief: Array, quadratics: Array) -> Array:
+    """What is left of the relief after the best body and dents. `model` is an oval's five numbers, then p and q."""
+    x, y, long, short, angle, p, q = model
+    cos, sin = np.cos(angle), np.sin(angle)
+    terms = np.zeros((1 + len(_DENT_RADII), len(relief)))
+    for sample in range(len(relief)):
+        east, south = places[sample, 0] - x, places[sample, 1] - y
+        squared = ((east * cos + south * sin) / long) ** 2 + ((south * cos - east * sin) / short) ** 2
+        if squared < 1:
+            terms[0, sample] = (1 - squared ** (p / 2)) ** q
+            for dent, radius in enumerate(_DENT_RADII):
+                terms[1 + dent, sample] = max(1 - squared / radius**2, 0) ** 2
+    rest = relief.copy()
+    for index in range(len(terms)):
+        for quadratic in quadratics:
+            _take_out(terms[index], quadratic)
+        for earlier in terms[:index]:
+            _take_out(terms[index], earlier)
+        _take_out(rest, terms[index])
+    return rest
+
+
+@kernel
+def _take_out(values: Array, term: Array) -> None:
+    """Subtract the multiple of a term that fits the values best."""
+    shared, size = 0.0, 1e-9
+    for sample in range(len(term)):
+        shared, size = shared + values[sample] * term[sample], size + term[sample] ** 2
+    factor = shared / size
+    for sample in range(len(term)):
+        values[sample] -= factor * term[sample]

@@ -13,7 +13,14 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import find_name
 from fieldwalker.common.staging import AnyPath, publish
-from fieldwalker.common.verdicts import ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, review_fields_among, would_lose_work
+from fieldwalker.common.verdicts import (
+    ID_FIELD,
+    ORIGIN_FIELD,
+    SEARCH_FIELD,
+    review_fields_among,
+    users_size_fields,
+    would_lose_work,
+)
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_points, is_on_earth, keeps_distances
@@ -22,7 +29,7 @@ from fieldwalker.core.geo.layer_target import LayerTarget, announce, layer_targe
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import VectorSource
 from fieldwalker.core.geo.vector_output import driver_of, geometry_type
-from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_crs_of, read_stored_rows
+from fieldwalker.core.geo.vectors import Features, as_objects, column_names, is_blank, layer_crs_of, read_stored_rows
 from fieldwalker.core.survey.area import Area, searched_area
 from fieldwalker.core.survey.merging import Merger, holds_work, merge, with_ids
 from fieldwalker.core.survey.record import Searched
@@ -79,6 +86,7 @@ class SurveyFile:
             target.write([new], self._kind)
             replace_layer(target, self._searches, new.crs)
             return
+        new = new.without(users_size_fields(column_names(old)))
         new, area = new.to_crs(layer_crs_of(old)), searched_area(self._searches)
         merger = self._update_table(old, new, area) if target.is_shared else self._rewrite_file(old, new, area)
         if merger.with_work:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.verdicts import SIZE_FIELDS
 from fieldwalker.core.geo import spool
 from fieldwalker.core.mounds import paper_method
 from fieldwalker.core.mounds.candidates import find_candidates
@@ -34,11 +35,12 @@ from helpers import (
 PRESETS = ["default", "paper"]
 
 
-def assert_same_layers(first, second, tolerance=1e-5):
+def assert_same_layers(first, second, tolerance=1e-5, lift=0):
     (shapes, columns), (other_shapes, other_columns) = in_order(first), in_order(second)
     assert len(shapes) == len(other_shapes) > 20
     assert shapely.equals_exact(shapes, other_shapes, max(tolerance, 1e-4)).all()
-    for name in columns.keys() - {"search"}:
+    np.testing.assert_allclose(columns["altitude"] + lift, other_columns["altitude"], rtol=0, atol=0.011 * bool(lift))
+    for name in columns.keys() - {"search", "altitude"}:
         np.testing.assert_allclose(columns[name], other_columns[name], rtol=tolerance, atol=tolerance, err_msg=name)
 
 
@@ -101,7 +103,7 @@ def test_the_default_sees_neither_altitude_nor_a_nodata_margin(lift, margin, rou
         tmp_path / "changed.tif", heights, Affine(2, 0, WEST - 2 * margin, 0, -2, NORTH + 2 * margin)
     )
     assert find_candidates(rough, tmp_path / "a.gpkg") == find_candidates(changed, tmp_path / "b.gpkg")
-    assert_same_layers(tmp_path / "a.gpkg", tmp_path / "b.gpkg", 1e-3)
+    assert_same_layers(tmp_path / "a.gpkg", tmp_path / "b.gpkg", 1e-3, lift)
 
 
 def test_a_low_mound_is_found_on_a_steep_slope_and_on_a_sharp_summit(tmp_path):
@@ -175,7 +177,7 @@ def test_the_paper_has_72_variables_and_logs_each_step(rough, tmp_path, caplog):
             rough, tmp_path / "o.gpkg", preset="paper", min_area=500, max_area=1000, peaks=tmp_path / "p.gpkg"
         )
     shapes, columns = read_vector(tmp_path / "o.gpkg")
-    assert len(columns.keys() - {"diameter", "height", "depth", "volume", "search"}) == 72
+    assert len(columns.keys() - {*SIZE_FIELDS, "search"}) == 72
     assert (shapely.area(shapes).min(), shapely.area(shapes).max()) == (500, 1000)
     assert f"{len(read_vector(tmp_path / 'p.gpkg')[0])} peaks" in caplog.messages
     assert f"{len(shapes)} candidates" in caplog.messages

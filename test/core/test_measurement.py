@@ -44,6 +44,8 @@ def test_ovals_on_any_slope_summit_or_saddle(long, squash, rise, slope, curves, 
     ground = altitude + slope * EAST + curves[0] * EAST**2 + curves[1] * SOUTH**2 + curves[2] * EAST * SOUTH
     size = measured(ground + rise * bell(long, short), long, short)
     assert size["diameter"] == pytest.approx(2 * np.sqrt(long * short), abs=0.25)
+    assert (size["length"], size["width"]) == pytest.approx((2 * long, 2 * short), abs=0.06)
+    assert size["altitude"] == pytest.approx(altitude, abs=0.02) and (squash > 0.99 or size["bearing"] == 90)
     top = rise * bell(long, short).max()  # No cell lies on the very centre.
     assert (size["height"], size["depth"]) == pytest.approx((max(top, 0), max(-top, 0)), abs=0.011)
     assert size["volume"] == pytest.approx(abs(rise) * np.pi * long * short / 3, rel=0.05)

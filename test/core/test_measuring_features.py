@@ -103,8 +103,8 @@ def test_points_on_real_mounds_get_outlines_like_the_detectors(real_data):
     fitted = fw.measure_features(dem, points)
     # The fit follows a mound's soft skirt farther out than the detector does.
     ratios = fitted["diameter"] / found["diameter"]
-    is_alike = (ratios > 0.85) & (ratios < 1.45) & (np.hypot(*(fitted.centres - found.centres).T) < 3)
-    assert len(found) > 25 and is_alike.mean() > 0.85 and np.nanmedian(ratios) < 1.3
+    is_alike = (ratios > 0.85) & (ratios < 1.3) & (np.hypot(*(fitted.centres - found.centres).T) < 3)
+    assert len(found) > 25 and is_alike.mean() > 0.85 and np.nanmedian(ratios) < 1.2
 
 
 def test_each_point_of_a_dissolved_layer_is_a_feature(tmp_path):
@@ -112,3 +112,20 @@ def test_each_point_of_a_dissolved_layer_is_a_feature(tmp_path):
     found = measured(tmp_path, dem, [shapely.multipoints(mound_centres())], name=["group"])
     assert found["name"].tolist() == ["group"] * 4
     np.testing.assert_allclose(found.centres, mound_centres(), atol=0.5)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_the_detector_measures_an_oval_within_a_tenth(profile, tmp_path):
+    (row,) = fw.detect(oval_on_a_slope(tmp_path, PROFILES[profile], 22, 17, 60, 1.2, slope=0.08))
+    assert (row["length"], row["width"], row["height"]) == pytest.approx((22, 17, 1.2), rel=0.1)
+    assert row["bearing"] == pytest.approx(60, abs=10) and row["altitude"] == pytest.approx(300, abs=0.1)
+
+
+def test_a_search_leaves_a_users_own_length_alone(tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    released = fw.detect(dem).without(["length", "width", "bearing", "altitude"])
+    released.with_columns({"Length": np.array([7, np.nan, np.nan, np.nan])}).to_file(tmp_path / "a.gpkg")
+    for _ in range(2):
+        fw.detect(dem, tmp_path / "a.gpkg")
+    rows = read_vector(tmp_path / "a.gpkg", "detections")[1]
+    assert "width" not in rows and np.nan_to_num(rows["Length"]).tolist() == [7, 0, 0, 0]
