@@ -12,11 +12,15 @@ from typing import Any
 
 # Each public function's place under `core`, in the order of the reference page.
 FUNCTIONS = {
+    "survey": "workflow.surveying.survey",
     "detect": "detection.prediction.detect_features",
     "score": "detection.assessment.score_detections",
     "filter_detections": "detection.filtering.filter_detections",
     "compare_with_register": "workflow.register_comparison.compare_with_register",
     "measure_features": "workflow.measuring.measure_features",
+    "gazetteer": "workflow.gazetteer.gazetteer",
+    "field_package": "workflow.field_package.field_package",
+    "import_visits": "workflow.visit_import.import_visits",
     "mosaic_tiles": "mosaic.mosaic.mosaic_tiles",
     "extract_streams": "sites.streams.extract_streams",
     "walking_time": "sites.walking_time.walking_time",

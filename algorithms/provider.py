@@ -38,7 +38,11 @@ from .sites.rasterize_factor import RasterizeFactor
 from .sites.site_factors import SiteFactors
 from .sites.susceptibility import Susceptibility
 from .survey.compare_with_register import CompareWithRegister
+from .survey.field_package import FieldPackage
+from .survey.gazetteer import Gazetteer
+from .survey.import_visits import ImportVisits
 from .survey.measure_features import MeasureFeatures
+from .survey.survey import Survey
 from .terrain.extract_streams import ExtractStreams
 from .terrain.invert_dem import InvertDem
 from .terrain.mosaic_tiles import MosaicTiles
@@ -47,7 +51,7 @@ from .terrain.terrain_variables import TerrainVariables
 from .terrain.walking_time import WalkingTime
 
 ALGORITHMS = (
-    *(CompareWithRegister, MeasureFeatures),
+    *(Survey, CompareWithRegister, MeasureFeatures, Gazetteer, FieldPackage, ImportVisits),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
     *(MosaicTiles, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
@@ -85,7 +89,7 @@ class FieldwalkerProvider(QgsProcessingProvider):
     def isSupportedOutputValue(self, value: Any, parameter: Any, context: Any) -> tuple[bool, str]:
         # QGIS would take the name of a table for a part of the suffix.
         sink = value.sink.staticValue() if isinstance(value, QgsProcessingOutputLayerDefinition) else value
-        if parameter.type() == "sink" and ".gpkg|layername=" in str(sink).lower():
+        if parameter.type() in ("sink", "vectorDestination") and ".gpkg|layername=" in str(sink).lower():
             return True, ""
         is_supported, error = super().isSupportedOutputValue(value, parameter, context)
         return is_supported, error

@@ -20,8 +20,23 @@ SIZE_FIELDS = ("diameter", "length", "width", "bearing", "height", "depth", "vol
 # Released layers lack these, so their users may have added fields of the same names.
 _LATER_SIZES = ("length", "width", "bearing", "altitude")
 
-# The table of a GeoPackage that holds the ground of each search.
-SEARCHED_TABLE = "searched"
+STATUS_FIELD, ENTRY_FIELD, DISTANCE_FIELD, RECORD_FIELD = "status", "reg_id", "reg_dist", "reg_info"
+KNOWN, NEW, NOT_SEEN = "known", "new", "not_seen"
+
+# The tables that go with a GeoPackage's detections: the ground of each search, the register's entries on it, those of
+# them without a detection, and the part of the area that had no heights.
+SEARCHED_TABLE, REGISTER_TABLE, NOT_SEEN_TABLE, NO_HEIGHTS_TABLE = "searched", "compared_with", "not_seen", "no_heights"
+COMPANION_TABLES = (SEARCHED_TABLE, REGISTER_TABLE, NOT_SEEN_TABLE, NO_HEIGHTS_TABLE)
+DETECTIONS_TABLE, STYLES_TABLE = "detections", "layer_styles"
+
+
+def companion_of(table: str, kind: str) -> str:
+    """The name of one of the tables that go with a table of detections.
+
+    >>> companion_of("detections", NOT_SEEN_TABLE), companion_of("road", NOT_SEEN_TABLE)
+    ('not_seen', 'not_seen_road')
+    """
+    return kind if table.lower() == DETECTIONS_TABLE else f"{kind}_{table}"
 
 
 def review_fields_among(names: Collection[str]) -> list[str]:

@@ -26,6 +26,8 @@ _FIELD_TYPES: dict[str, type] = {"result": dict, "progress": float, "needs_set_u
 
 # In a result: the table that was written for each output in a GeoPackage with several.
 TABLES = "$tables"
+# In a result, if the log has a warning.
+WARNED = "$warned"
 
 
 class Job(NamedTuple):
@@ -90,21 +92,18 @@ class Engine:
 
     def run(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         """Relay the job's progress and log, and return its result."""
-        tables: dict[str, str] = {}
+        notes: dict[str, Any] = {}
         try:
             with suppress(OSError):  # A dead engine is reported when its output ends.
                 self._input.write(json.dumps(job._asdict()).encode() + b"\n")
                 self._input.flush()
-            last = self._relay(feedback, tables)
+            last = self._relay(feedback, notes)
         except BaseException:
             self.stop()
             remove_drafts(self._tag, job.outputs)
             raise
         if "result" in last:
-            result = dict(last["result"])
-            if tables:
-                result[TABLES] = tables
-            return result
+            return dict(last["result"]) | notes
         if "traceback" in last:
             feedback.pushDebugInfo(last["traceback"])
             self.stop()
@@ -112,8 +111,8 @@ class Engine:
             raise FieldwalkerError(f"{last['error']} {how_to_set_up()}")
         raise FieldwalkerError(last["error"])
 
-    def _relay(self, feedback: QgsProcessingFeedback, tables: dict[str, str]) -> dict[str, Any]:
-        """Pass messages on to `feedback`, note the written tables in `tables`, and return the job's last message."""
+    def _relay(self, feedback: QgsProcessingFeedback, notes: dict[str, Any]) -> dict[str, Any]:
+        """Pass messages on to `feedback`, add TABLES and WARNED to `notes`, and return the job's last message."""
         while True:
             stop_if_cancelled(feedback)
             try:
@@ -129,9 +128,10 @@ class Engine:
                 feedback.setProgress(100 * message["progress"])
             elif len(message.get("table", ())) == 2:
                 output, table = message["table"]
-                tables[str(output)] = str(table)
+                notes.setdefault(TABLES, {})[str(output)] = str(table)
             elif "warning" in message:
                 feedback.pushWarning(message["warning"])
+                notes[WARNED] = True
             elif "status" in message:
                 feedback.setProgressText(message["status"])
             elif "info" in message:

@@ -1,4 +1,4 @@
-"""The menu, the options page and the dock, which only the desktop application has."""
+"""The menu, the toolbar, the options page and the dock, which only the desktop application has."""
 
 from __future__ import annotations
 
@@ -6,16 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingModelAlgorithm
+from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
 from qgis.gui import QgsModelDesignerDialog
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..algorithms.chains import CHAINS, load_chain
 from ..algorithms.framework.resources import plugin_icon
+from ..algorithms.framework.suggestions import likely_survey
+from ..algorithms.survey.survey import LISTENERS
 from ..common.language import tr
+from ..common.site_words import share_in_words
+from ..common.verdicts import SEARCHED_TABLE
 from .options import OptionsFactory
 from .set_up import SetUp, open_dialog
+from .survey_layers import companion, layers_of_file
 
 
 class Desktop:
@@ -25,12 +30,19 @@ class Desktop:
         self._iface = iface
         self.set_up = SetUp(iface.messageBar())
         self.panel: Any = None
+        self.survey_dialog: Any = None
+        self._has_warned = False
         self._options = OptionsFactory(self.set_up)
         iface.registerOptionsWidgetFactory(self._options)
         self.menu = QMenu("Fieldwalker", iface.mainWindow())
         self.menu.setIcon(plugin_icon())
+        self.toolbar = iface.addToolBar("Fieldwalker")
+        self.toolbar.setObjectName("FieldwalkerToolbar")
+        self.toolbar.addAction(self.menu.addAction(plugin_icon(), tr("Survey an area…"), self.open_survey_dialog))
+        review_icon = QgsApplication.getThemeIcon("/mActionFormView.svg")
+        self.toolbar.addAction(self.menu.addAction(review_icon, tr("Review detections"), self.show_panel))
         self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
-        self.menu.addAction(tr("Review detections"), self.show_panel)
+        LISTENERS.append(self._show_survey_soon)
         chains = self.menu.addMenu(tr("Open a chain in the modeler"))
         for path in CHAINS:
             chains.addAction(load_chain(path).displayName(), partial(open_in_modeler, path, iface.mainWindow()))
@@ -42,28 +54,78 @@ class Desktop:
         open_dialog("setup")
         self.set_up.offer_if_needed()
 
+    def open_survey_dialog(self) -> None:
+        """Show the survey's dialog. It closes after a run that had nothing to warn of, to free the map."""
+        import processing
+
+        self.survey_dialog = dialog = processing.createAlgorithmDialog("fieldwalker:survey")
+        dialog.algorithmFinished.connect(self._end_survey_dialog)
+        dialog.show()
+
+    def _end_survey_dialog(self, has_succeeded: bool, results: dict[str, Any]) -> None:
+        if not has_succeeded:
+            return
+        self._iface.messageBar().pushMessage("Fieldwalker", _outcome(results), Qgis.MessageLevel.Success, 0)
+        if not self._has_warned:
+            QTimer.singleShot(0, self.survey_dialog.close)
+
+    def _show_survey_soon(self, path: str, table: str, has_warned: bool) -> None:
+        self._has_warned = has_warned
+
+        # QGIS loads the results next, and may handle events while it does.
+        def show_once_loaded(tries: int) -> None:
+            if (layer := layers_of_file(path).get(table)) is not None:
+                self._show_survey(layer)
+            elif tries:
+                QTimer.singleShot(100, partial(show_once_loaded, tries - 1))
+
+        QTimer.singleShot(100, partial(show_once_loaded, 100))
+
+    def _show_survey(self, layer: QgsVectorLayer) -> None:
+        """Open the panel, over a map of all the searched ground."""
+        self._iface.setActiveLayer(layer)
+        self.show_panel()
+        self.panel.open_layer()
+        canvas, searched = self._iface.mapCanvas(), companion(layer, SEARCHED_TABLE)
+        extent = canvas.mapSettings().layerExtentToOutputExtent(
+            layer, (layer if searched is None else searched).extent()
+        )
+        canvas.setExtent(extent.scaled(1.1))
+        canvas.refresh()
+
     def show_panel(self) -> None:
-        """Open the review panel, on the active layer if that has features."""
+        """Open the review panel, on the active layer or on a survey."""
         if self.panel is None:
             from .review_panel import ReviewPanel
 
             self.panel = ReviewPanel(self._iface.mapCanvas())
             # As a tab, it keeps the window's whole height beside the toolbox or the results.
             self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
-        if hasattr(self._iface.activeLayer(), "getFeatures"):
-            self.panel.detections.setLayer(self._iface.activeLayer())
+        active, survey = self._iface.activeLayer(), QgsProject.instance().mapLayer(likely_survey() or "")
+        has_scores = isinstance(active, QgsVectorLayer) and active.fields().lookupField("score") >= 0
+        # The active layer may well be the register, which is not to get verdicts by chance.
+        if isinstance(layer := active if has_scores or survey is None else survey, QgsVectorLayer):
+            self.panel.settings.detections.setLayer(layer)
         self.panel.setUserVisible(True)
         self.panel.close_up.setFocus()
 
     def remove(self) -> None:
-        """Take the menu, the options page and the dock out of the main window."""
+        """Take the menu, the toolbar, the options page and the dock out of the main window."""
         self.set_up.remove()
         self._iface.unregisterOptionsWidgetFactory(self._options)
         self._iface.pluginMenu().removeAction(self.menu.menuAction())
         self.menu.deleteLater()
+        self.toolbar.deleteLater()
+        LISTENERS.remove(self._show_survey_soon)
         if self.panel is not None:
+            self.panel.map.remove()
             self._iface.removeDockWidget(self.panel)
             self.panel.deleteLater()
+
+
+def _outcome(results: dict[str, Any]) -> str:
+    text = tr("Detections: {:,}. Searched: {:,.2f} km².").format(results["DETECTION_COUNT"], results["SEARCHED_KM2"])
+    return f"{text} {share_in_words(results['NO_HEIGHTS_SHARE'], 1)}"
 
 
 def open_in_modeler(path: Path, parent: QWidget) -> Any:

@@ -17,9 +17,11 @@ from qgis.core import (
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
 from ..common.overwriting import protect_inputs
+from ..common.site_words import printable, waypoint_description
 from ..common.staging import cannot_write, staged
 from ..common.verdicts import ACCEPTED, ID_FIELD
-from .review import Review, Verdict, attributes_of
+from .layer_store import attributes_of
+from .review import Review, Verdict
 
 # For each suffix: OGR's driver, and the field that it takes a description from.
 _FORMATS = {".gpx": ("GPX", "desc"), ".kml": ("KML", "description")}
@@ -63,7 +65,10 @@ def _waypoints(review: Review, description_field: str) -> QgsVectorLayer:
             continue
         centre = to_degrees.transform(detection.geometry().centroid().asPoint())
         verdict = review.verdicts[detection.id()]
-        description = _description_of(detection, verdict)
+        values = attributes_of(detection)
+        description = printable(
+            "; ".join(filter(None, (values.get(ID_FIELD) and str(values[ID_FIELD]), waypoint_description(values))))
+        )
         waypoint = QgsFeature(waypoints.fields())
         waypoint.setGeometry(
             QgsGeometry.fromPointXY(QgsPointXY(round(centre.x(), _DECIMALS), round(centre.y(), _DECIMALS)))
@@ -77,17 +82,4 @@ def _name_of(detection: QgsFeature, verdict: Verdict) -> str:
     values = attributes_of(detection)
     number = values.get("rank") or detection.id()
     kind = verdict.site_type or values.get("class") or ""
-    return _printable(f"{number} {kind}".strip())
-
-
-def _description_of(detection: QgsFeature, verdict: Verdict) -> str:
-    values = attributes_of(detection)
-    measured = [name for name in ("score", "diameter", "height", "depth") if isinstance(values.get(name), float)]
-    figures = [f"{name} {values[name]:.3g}" for name in measured]
-    parts = [values.get(ID_FIELD), *figures, verdict.confidence, verdict.note]
-    return _printable("; ".join(str(part) for part in parts if part))
-
-
-def _printable(text: str) -> str:
-    """The text with spaces for control characters, which XML cannot hold."""
-    return "".join(each if each.isprintable() else " " for each in text)
+    return printable(f"{number} {kind}".strip())

@@ -4,32 +4,36 @@ from __future__ import annotations
 
 import hashlib
 import math
-import os
-from contextlib import suppress
-from itertools import takewhile
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from datetime import date
+from functools import partial
+from typing import Any, Callable, NamedTuple
 
-from qgis.core import (
-    Qgis,
-    QgsFeature,
-    QgsFeatureRequest,
-    QgsField,
-    QgsFields,
-    QgsGeometry,
-    QgsVariantUtils,
-    QgsVectorLayer,
-)
-from qgis.PyQt.QtCore import QMetaType
+from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsGeometry, QgsVectorLayer
 
-from ..algorithms.framework.layers import place_of
 from ..algorithms.framework.open_layers import reload_layer
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.names import find_name, plain_name
-from ..common.verdicts import ACCEPTED, REJECTED, REVIEW_FIELDS, UNSURE
+from ..common.names import plain_name
+from ..common.verdicts import (
+    ACCEPTED,
+    DATE_FIELD,
+    ENTRY_FIELD,
+    ID_FIELD,
+    KNOWN,
+    NEW,
+    NOT_SEEN,
+    REJECTED,
+    REVIEW_FIELDS,
+    REVIEWER_FIELD,
+    STATUS_FIELD,
+    UNSURE,
+)
+from .estimate import estimate_real
+from .layer_store import Values, cannot_save, index_of, read_values, state_of, write_values
 
-# The normal distribution's 97.5th percentile.
-_Z = 1.959964
+UNREVIEWED = "unreviewed"
+_BY_VERDICT = {UNREVIEWED: "", ACCEPTED: ACCEPTED, UNSURE: UNSURE, REJECTED: REJECTED}
 
 
 class Verdict(NamedTuple):
@@ -40,60 +44,60 @@ class Verdict(NamedTuple):
     confidence: str = ""
     note: str = ""
 
-
-def wilson_interval(hits: int, count: int) -> tuple[float, float]:
-    """The 95% interval of a share.
-
-    >>> [round(end, 4) for end in wilson_interval(81, 263)]
-    [0.2553, 0.3662]
-    """
-    middle = hits + _Z**2 / 2
-    spread = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4)
-    return max(0.0, (middle - spread) / (count + _Z**2)), min(1.0, (middle + spread) / (count + _Z**2))
+    @classmethod
+    def of(cls, stored: Iterable[Any]) -> Verdict:
+        """From the values of the REVIEW_FIELDS."""
+        verdict, *details = (str(each or "") for each in stored)
+        return cls(plain_name(verdict) if verdict else "", *details)
 
 
-def attributes_of(feature: QgsFeature) -> dict[str, Any]:
-    """A feature's values by the names of their fields in lower case, with None for NULL."""
-    return {name.lower(): _none_for_null(value) for name, value in feature.attributeMap().items()}
+class Summary(NamedTuple):
+    """What the list shows of a row, besides its verdict. One that was drawn has no score."""
+
+    score: float | None
+    diameter: float | None
+    kind: str
+    status: str
+    site_id: str
+    entry: str
 
 
-def _none_for_null(value: Any) -> Any:
-    return None if QgsVariantUtils.isNull(value) else value
+_SUMMARY_FIELDS = ("score", "diameter", "class", STATUS_FIELD, ID_FIELD, ENTRY_FIELD)
 
 
 class Review:
     """The state of a review: the verdicts, the queue, and the current position in it.
 
-    `queue` has the ids of the detections from the minimum score up: best first, or a random sample of them. One that
-    was drawn has no score. It passes any minimum, and comes last.
+    `queue` has the ids of the chosen rows: best first, in the user's order, or a random sample of them. One without
+    a score passes any minimum, and comes last. `reviewer` is stored with each verdict.
     """
 
-    def __init__(self, layer: QgsVectorLayer) -> None:
-        self.layer = layer
-        self._min_score, self._sample_size = -math.inf, 0
+    def __init__(self, layer: QgsVectorLayer, reviewer: str = "") -> None:
+        self.layer, self.reviewer = layer, reviewer
+        self._choice: tuple[float, int, str, str] = (-math.inf, 0, "", "")
+        self._order: tuple[Callable[[int], Any], bool] | None = None
+        self._history: list[tuple[int | None, Callable[[], None]]] = []
         self._read()
 
     def _read(self) -> None:
-        fields = self.layer.fields()
-        score_index = _index_of("score", fields)
-        review_indexes = [_index_of(name, fields) for name in REVIEW_FIELDS]
+        indexes = [index_of(name, self.layer.fields()) for name in (*_SUMMARY_FIELDS, *REVIEW_FIELDS)]
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        request.setSubsetOfAttributes([index for index in (score_index, *review_indexes) if index >= 0])
-        self.scores: dict[int, float | None] = {}
+        request.setSubsetOfAttributes([index for index in indexes if index >= 0])
+        self.rows: dict[int, Summary] = {}
         self.verdicts: dict[int, Verdict] = {}
-        for detection in self.layer.getFeatures(request):
-            score = detection[score_index] if score_index >= 0 else None
-            self.scores[detection.id()] = float(score) if isinstance(score, (int, float)) else None
-            self.verdicts[detection.id()] = _verdict_in(detection, review_indexes)
+        for row in self.layer.getFeatures(request):
+            score, diameter, *texts = (row[index] if index >= 0 else None for index in indexes)
+            self.rows[row.id()] = Summary(_number(score), _number(diameter), *(str(each or "") for each in texts[:4]))
+            self.verdicts[row.id()] = Verdict.of(texts[4:])
+        self.scores = {row: summary.score for row, summary in self.rows.items()}
         self.ranked = sorted(self.scores, key=lambda each: (self.scores[each] is None, -(self.scores[each] or 0), each))
-        self._history: list[tuple[int, Verdict]] = []
-        self._state = _state_of(self.layer)
-        self.choose(self._min_score, self._sample_size)
+        self._state = state_of(self.layer)
+        self.choose(*self._choice)
 
     @property
     def is_up_to_date(self) -> bool:
         """Whether nobody else has written to the layer's file since it was read."""
-        return self._state == _state_of(self.layer)
+        return self._state == state_of(self.layer)
 
     def follow_file(self, is_changed: bool = False) -> bool:
         """Read the layer anew if its file has changed, and return whether the current detection is still there."""
@@ -102,30 +106,74 @@ class Review:
         shape, before = self._current_shape, self.current_id
         if not self.layer.isEditable():
             reload_layer(self.layer)
+        self._history.clear()
         self._read()
         if before is None:
             return True
         # It is sought by its place, since a shapefile's rows are numbered anew when it is written.
         rows = [before] if shape.isEmpty() else _rows_at(self.layer, shape)
-        queued = [row for row in rows if row in self.queue]
-        if not queued:
-            return False
-        self._go_to(self.queue.index(before if before in queued else queued[0]))
-        return True
+        return any(map(self.go_to_row, sorted(rows, key=lambda row: row != before)))
 
-    def choose(self, min_score: float, sample_size: int) -> None:
-        """Fill the queue, and go to its first detection without a verdict. A sample is the same after a restart."""
-        self._min_score, self._sample_size = min_score, sample_size
-        self.queue = [each for each in self.ranked if (score := self.scores[each]) is None or score >= min_score]
-        self.population = len(self.queue)
+    def refuse_if_gone(self) -> None:
+        """For a change to the current detection."""
+        if not self.follow_file():
+            raise FieldwalkerError(
+                tr("The file has changed, and that detection is no longer in it. Nothing was saved.")
+            )
+
+    def kind_of(self, row: int) -> str:
+        """The type that a row was given, or else its class."""
+        return self.verdicts[row].site_type or self.rows[row].kind
+
+    def choose(self, min_score: float, sample_size: int, only: str = "", kind: str = "") -> None:
+        """Fill the queue, and go to its first row without a verdict. A sample is the same after a restart.
+
+        `only` is a verdict, UNREVIEWED or a status, and `kind` is a type or a class.
+        """
+        self._choice = min_score, sample_size, only, kind
+        rows = [each for each in self.ranked if (score := self.scores[each]) is None or score >= min_score]
+        if only in (NEW, KNOWN, NOT_SEEN):
+            rows = [each for each in rows if self.rows[each].status == only]
+        if kind:
+            rows = [each for each in rows if kind in (self.rows[each].kind, self.verdicts[each].site_type)]
+        self.population, self._sample = len(rows), []
         if sample_size > 0:
-            self.queue = sorted(self.queue, key=lambda each: hashlib.sha256(str(each).encode()).digest())[:sample_size]
-        self._go_to(next((index for index, each in enumerate(self.queue) if not self.verdicts[each].verdict), 0))
+            rows = self._sample = sorted(rows, key=lambda each: hashlib.sha256(str(each).encode()).digest())[
+                :sample_size
+            ]
+        # This comes after the sample, which must not depend on the verdicts.
+        self.queue = [
+            each for each in rows if only not in _BY_VERDICT or self.verdicts[each].verdict == _BY_VERDICT[only]
+        ]
+        if self._order:
+            self.queue.sort(key=self._order[0], reverse=self._order[1])
+        self.remaining = sum(not self.verdicts[each].verdict for each in self.queue)
+        self._places = {row: place for place, row in enumerate(self.queue)}
+        self.go_to(next((index for index, each in enumerate(self.queue) if not self.verdicts[each].verdict), 0))
 
-    def _go_to(self, position: int) -> None:
-        self.position = position
+    def sort(self, key: Callable[[int], Any], *, is_descending: bool) -> None:
+        """Order the queue by something of each row's id, and stay on the current one."""
+        row, self._order = self.current_id, (key, is_descending)
+        self.choose(*self._choice)
+        self.go_to_row(row)
+
+    def go_to(self, position: int) -> None:
+        """Move to a position in the queue, or to its nearer end."""
+        self.position = max(0, min(position, len(self.queue) - 1))
         detection = self.current
         self._current_shape = QgsGeometry() if detection is None else QgsGeometry(detection.geometry())
+
+    def go_to_row(self, row: int | None) -> bool:
+        """Move to a row, and return whether it is in the queue."""
+        if row is None or row not in self._places:
+            return False
+        self.go_to(self._places[row])
+        return True
+
+    def step(self, steps: int) -> None:
+        """Move through the queue: forward, or back if `steps` is negative."""
+        self.follow_file()
+        self.go_to(self.position + steps)
 
     @property
     def current_id(self) -> int | None:
@@ -137,87 +185,73 @@ class Review:
         """The detection under review, or None if the queue is empty."""
         return None if self.current_id is None else self.layer.getFeature(self.current_id)
 
-    @property
-    def remaining(self) -> int:
-        """The number of detections in the queue that have no verdict."""
-        return sum(not self.verdicts[each].verdict for each in self.queue)
+    def estimate(self) -> tuple[int, int, int] | None:
+        """How many of the chosen detections are real, with an interval, if a sample tells."""
+        return estimate_real((self.verdicts[each].verdict for each in self._sample), self.population)
 
-    def step(self, steps: int) -> None:
-        """Move through the queue: forward, or back if `steps` is negative."""
-        self.follow_file()
-        self._go_to(max(0, min(self.position + steps, len(self.queue) - 1)))
+    def signed(self, verdict: str) -> dict[str, str | None]:
+        """A verdict's fields, with who gave it and when."""
+        stamp = {REVIEWER_FIELD: self.reviewer or None, DATE_FIELD: date.today().isoformat()}
+        return {REVIEW_FIELDS[0]: verdict or None, **(stamp if verdict else dict.fromkeys(stamp))}
 
     def judge(self, verdict: Verdict) -> None:
         """Store a verdict on the detection under review."""
-        if not self.follow_file():
-            raise FieldwalkerError(
-                tr("The file has changed, and that detection is no longer in it. Nothing was saved.")
-            )
-        row = self.current_id
-        if row is None or verdict == self.verdicts[row]:
-            return
-        before = self.verdicts[row]
-        try:
-            self._store(row, verdict)
-        finally:
-            if self.verdicts[row] != before:
-                self._history.append((row, before))
+        self.refuse_if_gone()
+        if self.current_id is not None:
+            self._store({self.current_id: verdict})
+
+    def judge_many(self, rows: Iterable[int], verdict: str) -> None:
+        """Give some rows one verdict, which one undo takes back. Their types and notes stay."""
+        if not self.is_up_to_date:
+            self.follow_file()
+            raise FieldwalkerError(tr("The file has changed, so nothing was saved. Choose the detections again."))
+        self._store({row: self.verdicts[row]._replace(verdict=verdict) for row in rows})
+
+    def note_change(self, row: int | None, undo: Callable[[], None]) -> None:
+        """The panel has changed more than a verdict in the file. Go to a row, and remember the way back."""
+
+        def read_and_go(to: int | None) -> None:
+            before = self.current_id
+            self._read()
+            if not self.go_to_row(to):
+                self.go_to_row(before)
+
+        def take_back() -> None:
+            undo()
+            read_and_go(None)
+
+        self._history.append((row, take_back))
+        read_and_go(row)
 
     def undo(self) -> None:
-        """Take back the last verdict, and go to its detection."""
+        """Take back the last change, and go to its detection."""
         self.follow_file()
         if self._history:
-            row, before = self._history[-1]
-            self._store(row, before)
+            row, take_back = self._history[-1]
+            take_back()
             self._history.pop()
-            self._go_to(self.queue.index(row) if row in self.queue else self.position)
+            self.go_to_row(row)
 
-    def estimate(self) -> tuple[int, int, int] | None:
-        """How many of all detections are real, by a sample, and an interval in which the unsure count both ways.
-
-        It is None until a detection of a sample has been accepted or rejected.
-        """
-        # Only the unbroken start of a sample is random: a reviewer who skips may skip the hard ones.
-        verdicts = list(takewhile(bool, (self.verdicts[each].verdict for each in self.queue)))
-        real, wrong, unsure = (verdicts.count(each) for each in (ACCEPTED, REJECTED, UNSURE))
-        if self._sample_size == 0 or real + wrong == 0:
-            return None
-        seen = real + wrong + unsure
-        unseen = self.population - seen
-        low, _ = wilson_interval(real, seen)
-        _, high = wilson_interval(real + unsure, seen)
-        best = round(self.population * real / (real + wrong))
-        return best, real + math.floor(low * unseen), real + unsure + math.ceil(high * unseen)
-
-    def _store(self, row: int, verdict: Verdict) -> None:
-        layer, provider = self.layer, self.layer.dataProvider()
-        if layer.isEditable():
-            raise FieldwalkerError(
-                tr("The layer is being edited. Save your edits first, so that verdicts can be saved at once.")
-            )
-        if layer.providerType() == "memory":
-            raise FieldwalkerError(
-                tr(
-                    "This is a temporary layer, so verdicts would be lost. "
-                    "Right-click it, choose Make Permanent, and save it as a GeoPackage."
-                )
-            )
-        if missing := [name for name in REVIEW_FIELDS if _index_of(name, provider.fields()) < 0]:
-            provider.addAttributes([QgsField(name, QMetaType.Type.QString) for name in missing])
-            layer.updateFields()
-        indexes = [_index_of(name, provider.fields()) for name in REVIEW_FIELDS]
-        values = {index: text or None for index, text in zip(indexes, verdict)}
-        is_saved = -1 not in indexes and provider.changeAttributeValues({row: values})
-        # A format may cut a text without saying so, and therefore it is read back.
-        stored = next(provider.getFeatures(QgsFeatureRequest(row)), None) if is_saved else None
-        self._state = _state_of(layer)
-        if stored is not None:
-            self.verdicts[row] = _verdict_in(stored, indexes)
-        if stored is None or self.verdicts[row].verdict != verdict.verdict:
-            raise FieldwalkerError(
-                tr("The verdict cannot be saved in this layer. Save a copy as a GeoPackage, and review that.")
-            )
-        if [each.strip() for each in self.verdicts[row]] != [each.strip() for each in verdict]:
+    def _store(self, verdicts: Mapping[int, Verdict]) -> None:
+        """Only what has changed is written, since `confidence` may be another program's field."""
+        changes: dict[int, dict[str, Any]] = {}
+        for row, new in verdicts.items():
+            old = self.verdicts[row]
+            changed = {name: text or None for name, text, before in zip(REVIEW_FIELDS, new, old) if text != before}
+            if changed:
+                changes[row] = changed | (self.signed(new.verdict) if new.verdict != old.verdict else {})
+        if not changes:
+            return
+        # All of a review's fields are added together, since a note counts as work only beside a verdict's field.
+        absent = dict.fromkeys(name for name in REVIEW_FIELDS if index_of(name, self.layer.fields()) < 0)
+        before = read_values(self.layer, changes, {name for fields in changes.values() for name in fields})
+        self._write({row: absent | fields for row, fields in changes.items()})
+        self._history.append((next(iter(changes)), partial(self._write, before)))
+        if any(self.verdicts[row].verdict != verdicts[row].verdict for row in changes):
+            raise cannot_save()
+        if any(
+            kept.strip() != text.strip() for row in changes for kept, text in zip(self.verdicts[row], verdicts[row])
+        ):
             raise FieldwalkerError(
                 tr(
                     "The verdict is saved, but this layer has cut or changed the text with it. A shapefile holds "
@@ -225,33 +259,21 @@ class Review:
                 )
             )
 
+    def _write(self, values: Values) -> None:
+        write_values(self.layer, values)
+        # A format may cut a text without saying so, and therefore it is read back.
+        for row, stored in read_values(self.layer, values, REVIEW_FIELDS).items():
+            had_verdict, self.verdicts[row] = bool(self.verdicts[row].verdict), Verdict.of(stored.values())
+            if row in self._places:
+                self.remaining += had_verdict - bool(self.verdicts[row].verdict)
+        self._state = state_of(self.layer)
 
-def _index_of(name: str, fields: QgsFields) -> int:
-    """The index of a field in any spelling, or -1."""
-    spelling = find_name(name, fields.names())
-    return -1 if spelling is None else int(fields.indexOf(spelling))
 
-
-def _verdict_in(detection: QgsFeature, indexes: list[int]) -> Verdict:
-    verdict, *details = (str(_none_for_null(detection[index]) or "") if index >= 0 else "" for index in indexes)
-    return Verdict(plain_name(verdict) if verdict else "", *details)
+def _number(value: Any) -> float | None:
+    return float(value) if isinstance(value, (int, float)) and math.isfinite(value) else None
 
 
 def _rows_at(layer: QgsVectorLayer, shape: QgsGeometry) -> list[int]:
     """The ids of the rows that cover the middle of a shape."""
     middle = shape.pointOnSurface()
     return [each.id() for each in layer.getFeatures(shape.boundingBox()) if each.geometry().intersects(middle)]
-
-
-def _state_of(layer: QgsVectorLayer) -> list[object]:
-    """What changes when anyone writes to the layer's file, or gives the layer another."""
-    path = place_of(layer)[0]
-    state: list[object] = [layer.source(), layer.subsetString()]
-    if not path:
-        return state
-    for file in (path, f"{path}-wal", f"{os.path.splitext(path)[0]}.dbf"):
-        with suppress(OSError):
-            status = os.stat(file)
-            if status.st_size:
-                state.append((status.st_ino, status.st_size, status.st_mtime_ns))
-    return state

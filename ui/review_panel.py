@@ -1,160 +1,203 @@
-"""The dock in which detections are checked one by one."""
+"""The dock in which detections are checked, one by one or a page at a time."""
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
-from qgis.core import Qgis, QgsCsException, QgsGeometry, QgsProject, QgsRasterLayer
-from qgis.gui import QgsDockWidget, QgsMapCanvas, QgsMapLayerComboBox
+from qgis.core import QgsCsException, QgsGeometry, QgsPointXY, QgsProject, QgsVectorLayer
+from qgis.gui import QgsDockWidget, QgsMapCanvas
 from qgis.PyQt import QtWidgets as widgets  # noqa: N813
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QEvent, QObject, Qt, QTimer
+from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
+from qgis.PyQt.QtGui import QImage
 
-from ..algorithms.framework.layers import is_dem
+from ..algorithms.framework.layers import is_temporary
+from ..algorithms.framework.suggestions import new_survey_file
 from ..common.errors import FieldwalkerError
-from ..common.language import tr, trn
-from ..common.verdicts import ACCEPTED, REJECTED, SEARCH_FIELD, UNSURE
+from ..common.language import tr
+from ..common.site_words import kind_words, sizes_in_words, verdict_words
+from ..common.verdicts import ACCEPTED, NOT_SEEN, NOT_SEEN_TABLE, RECORD_FIELD, REJECTED, UNSURE
 from .close_up import CloseUp
-from .field_list import export_accepted
-from .review import Review, Verdict, attributes_of
-from .terrain_view import view_around
-
-_SLIDER_STEPS = 100
-# The map zooms in to 1:2,500 if it is farther out.
-_FARTHEST_SCALE = 2500
+from .layer_store import attributes_of
+from .map_link import MapLink
+from .outline_buttons import OutlineButtons
+from .relief_pictures import from_north_west, picture_of, visualisations
+from .results_menu import ResultsMenu
+from .review import Review
+from .review_grid import ReviewGrid
+from .review_list import ReviewList
+from .review_widgets import Filters, Settings, VerdictForm, button, column_of, label, narrow, row_of
+from .survey_layers import companion, covers, dem_under, height_unit_of, save_temporary, show_verdicts
+from .terrain_view import TerrainView, view_around
 
 
 class ReviewPanel(QgsDockWidget):
-    """The review panel. Its keys work wherever in it the focus is, except in a box for text."""
+    """The review panel. Its keys work wherever in it the focus is, except in a box for text.
+
+    `review` goes through the chosen layer or, while the filter says so, through its survey's entries not seen.
+    """
 
     def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__(tr("Review detections"))
         self.setObjectName("FieldwalkerReview")
-        self._canvas = canvas
         self.review: Review | None = None
-        self.detections = QgsMapLayerComboBox()
-        self.detections.setFilters(Qgis.LayerFilter.HasGeometry)
-        self.dem = QgsMapLayerComboBox()
-        self.dem.setFilters(Qgis.LayerFilter.RasterLayer)
-        self.threshold = widgets.QSlider(Qt.Orientation.Horizontal)
-        self.threshold.setRange(0, _SLIDER_STEPS)
-        self.sample = widgets.QSpinBox()
-        self.sample.setRange(0, 100_000)
-        self.sample.setSpecialValueText(tr("None: review all, best first"))
-        self.sample.setKeyboardTracking(False)
-        self.counts, self.title, self.message = _label(), _label(), _label()
-        self.close_up = CloseUp()
-        self.note = widgets.QLineEdit()
-        self.site_type = widgets.QComboBox()
-        self.site_type.setEditable(True)
-        self.site_type.addItems(["", "mound", "pit", "ring", "hearth", "kiln"])
-        self.confidence = widgets.QComboBox()
-        for stored, shown in (("", ""), ("low", tr("low")), ("medium", tr("medium")), ("high", tr("high"))):
-            self.confidence.addItem(shown, stored)
+        self._not_seen: QgsVectorLayer | None = None
+        self._height_unit: float | None = None
+        self._needs_dem = True
+        self.map, self.settings = MapLink(canvas, self), Settings()
+        self.filters, self.list, self.grid = Filters(), ReviewList(), ReviewGrid(self._thumbnail)
+        self.counts, self.title, self.message = label(), label(), label()
+        self.record = widgets.QPlainTextEdit(readOnly=True)
+        self.close_up, self.form = CloseUp(), VerdictForm()
+        self.visualisation = narrow(widgets.QComboBox(toolTip=tr("The second and the third picture (V)")))
+        self.visualisation.addItems(list(visualisations()))
+        self.outlines, self.results = OutlineButtons(self), ResultsMenu(self)
+        self.save = button(tr("This layer is temporary. Save it…"), self._save)
         self._follow_timer = QTimer(self, singleShot=True, interval=0, timeout=self._follow)
-        self._keys: dict[int, Callable[[], None]] = {}
+        self._keys: dict[int, Callable[[], object]] = {
+            Qt.Key.Key_A: partial(self._judge, ACCEPTED),
+            Qt.Key.Key_R: partial(self._judge, REJECTED),
+            Qt.Key.Key_U: partial(self._judge, UNSURE),
+            Qt.Key.Key_B: partial(self._step, -1),
+            Qt.Key.Key_N: partial(self._step, 1),
+            Qt.Key.Key_Z: self._undo,
+            Qt.Key.Key_V: self._next_visualisation,
+            Qt.Key.Key_M: self.outlines.add.click,
+            Qt.Key.Key_O: self.outlines.redraw.click,
+        }
         self._lay_out()
-        self._hide_pictures()
         self._connect()
-        self._open()
+        self.open_layer()
 
-    def _connect(self) -> None:
-        self.detections.layerChanged.connect(self._open)
-        QgsProject.instance().layersAdded.connect(self._hide_pictures)
-        self.dem.layerChanged.connect(self._show)
-        self.threshold.valueChanged.connect(self._choose)
-        self.sample.valueChanged.connect(self._choose)
-        for finished in (
-            self.note.editingFinished,
-            self.site_type.lineEdit().editingFinished,
-            self.site_type.activated,
-            self.confidence.activated,
-        ):
-            finished.connect(lambda *_: self._judge(None))
-        self.note.returnPressed.connect(self.close_up.setFocus)
-        self.close_up.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        for widget in (
-            self.close_up,
-            self.detections,
-            self.dem,
-            self.threshold,
-            self.confidence,
-            *self.findChildren(widgets.QPushButton),
-        ):
-            widget.installEventFilter(self)
+    @property
+    def layer(self) -> QgsVectorLayer | None:
+        """The detections."""
+        layer = self.settings.detections.currentLayer()
+        return layer if layer is not None and layer.isValid() else None
 
     def _lay_out(self) -> None:
-        above = widgets.QFormLayout()
-        above.addRow(tr("Detections"), self.detections)
-        above.addRow(tr("DEM"), self.dem)
-        above.addRow(tr("Minimum score"), self.threshold)
-        above.addRow(tr("Random sample"), self.sample)
-        below = widgets.QFormLayout()
-        below.addRow(tr("Type"), self.site_type)
-        below.addRow(tr("Confidence"), self.confidence)
-        below.addRow(tr("Note"), self.note)
+        keys = self._keys
+        self.verdict_buttons = [button("", keys[key]) for key in (Qt.Key.Key_A, Qt.Key.Key_R, Qt.Key.Key_U)]
+        for wide in (*self.verdict_buttons, self.save):
+            wide.setSizePolicy(widgets.QSizePolicy.Policy.Expanding, widgets.QSizePolicy.Policy.Fixed)
+        back, forward = button("", keys[Qt.Key.Key_B], tr("Back (B)")), button("", keys[Qt.Key.Key_N], tr("Next (N)"))
+        back.setArrowType(Qt.ArrowType.LeftArrow)
+        forward.setArrowType(Qt.ArrowType.RightArrow)
+        self.record.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 6)
+        self.record.document().setDocumentMargin(1)
+        self.list.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        self.list.setSizePolicy(widgets.QSizePolicy.Policy.Ignored, widgets.QSizePolicy.Policy.Ignored)
+        tools = row_of(self.outlines.add, self.outlines.redraw, self.visualisation)
+        one_by_one = column_of(self.list, self.title, self.record, self.close_up, tools, self.form)
+        one_by_one.layout().setStretchFactor(self.list, 2)
+        one_by_one.layout().setStretchFactor(self.close_up, 5)
+        hint = label()
+        hint.setText(tr("Click pictures to mark them, or press Ctrl+A for all. A verdict goes to all that are marked."))
+        self.tabs = widgets.QTabWidget(documentMode=True)
+        self.tabs.addTab(one_by_one, tr("One by one"))
+        self.tabs.addTab(column_of(self.grid, hint), tr("Many at once"))
+        self.tabs.addTab(self.settings, tr("Settings"))
+        buttons = row_of(back, *self.verdict_buttons, forward, button(tr("Undo (Z)"), self._undo))
+        top = row_of(self.filters, self.results)
+        self.setWidget(column_of(top, self.save, self.tabs, buttons, self.counts, self.message))
+        self.widget().layout().setContentsMargins(3, 3, 3, 3)
 
-        buttons = widgets.QGridLayout()
-        actions: list[tuple[str, int, Callable[[], None]]] = [
-            (tr("Accept (A)"), Qt.Key.Key_A, partial(self._judge, ACCEPTED)),
-            (tr("Reject (R)"), Qt.Key.Key_R, partial(self._judge, REJECTED)),
-            (tr("Unsure (U)"), Qt.Key.Key_U, partial(self._judge, UNSURE)),
-            (tr("Back (B)"), Qt.Key.Key_B, partial(self._step, -1)),
-            (tr("Undo (Z)"), Qt.Key.Key_Z, self._undo),
-            (tr("Next (N)"), Qt.Key.Key_N, partial(self._step, 1)),
-        ]
-        for index, (label, key, action) in enumerate(actions):
-            self._keys[key] = action
-            buttons.addWidget(_button(label, action), index // 3, index % 3)
-        buttons.addWidget(_button(tr("Export accepted detections to GPX or KML…"), self._export), 2, 0, 1, 3)
-
-        details = widgets.QVBoxLayout()
-        details.addLayout(above)
-        for widget in (self.counts, self.title, self.close_up):
-            details.addWidget(widget)
-        details.addLayout(below)
-
-        self.setWidget(widgets.QWidget())
-        column = widgets.QVBoxLayout(self.widget())
-        column.addWidget(_scrolling(details))
-        column.addLayout(buttons)
-        column.addWidget(self.message)
+    def _connect(self) -> None:
+        self.settings.detections.layerChanged.connect(self.open_layer)
+        self.settings.dem.layerChanged.connect(self._redraw)
+        self.visualisation.currentIndexChanged.connect(self._redraw)
+        QgsProject.instance().layersAdded.connect(self._look_for_dem)
+        for changed in (self.settings.threshold.valueChanged, self.settings.sample.valueChanged):
+            changed.connect(self._choose)
+        for chosen in (self.filters.only.activated, self.filters.kind.activated):
+            chosen.connect(self._choose)
+        self.settings.reviewer.textChanged.connect(self._sign)
+        self.form.edited.connect(self._store_form)
+        self.form.note.returnPressed.connect(self.close_up.setFocus)
+        self.list.moved.connect(self._go_to)
+        self.list.sorted.connect(self._redraw)
+        self.tabs.currentChanged.connect(self._enter_tab)
+        self.map.picking.clicked.connect(self._pick)
+        typed_in = (widgets.QLineEdit, widgets.QAbstractSpinBox)
+        for widget in self.findChildren(widgets.QWidget):
+            if not isinstance(widget, typed_in) and widget is not self.form.site_type:
+                widget.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         # Claiming the key first keeps it from QGIS's own one-key shortcuts.
         is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
         if not is_key or event.key() not in self._keys or event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier:
             return False
+        # A box for text passes on what it does not take, and an open list takes letters to search by.
+        if (
+            isinstance(widgets.QApplication.focusWidget(), widgets.QAbstractSpinBox)
+            or widgets.QApplication.activePopupWidget()
+        ):
+            return False
         event.accept()
         if event.type() == QEvent.Type.KeyPress and not event.isAutoRepeat():
             self._keys[event.key()]()
         return True
 
+    def showEvent(self, event: QEvent) -> None:
+        super().showEvent(event)
+        self.map.pick()
+        self.show_current()
+
+    def hideEvent(self, event: QEvent) -> None:
+        super().hideEvent(event)
+        self.map.leave()
+
+    def say(self, text: str) -> None:
+        """Show a message, or hide the last one."""
+        self.message.setText(text)
+        self.message.setVisible(bool(text))
+
     @contextmanager
-    def _showing_errors(self) -> Iterator[None]:
-        self.message.clear()
+    def showing_errors(self) -> Iterator[None]:
+        """An error in the block becomes the panel's message."""
+        self.say("")
         try:
             yield
         except FieldwalkerError as error:
-            self.message.setText(str(error))
+            self.say(str(error))
 
-    def _open(self, *_: object) -> None:
-        layer = self.detections.currentLayer()
-        self.message.clear()
-        if self.review is not None and not sip.isdeleted(self.review.layer):
-            self.review.layer.dataChanged.disconnect(self._follow_soon)
-            self.review.layer.editingStopped.disconnect(self._read_again)
-        self.review = Review(layer) if layer is not None and layer.isValid() else None
-        if self.review is not None:
-            layer.dataChanged.connect(self._follow_soon)
-            layer.editingStopped.connect(self._read_again)
+    def open_layer(self, *_: object) -> None:
+        """Begin anew with the chosen layer."""
+        layer = self.layer
+        self.say("")
+        self.setWindowTitle(tr("Review detections") if layer is None else tr("Review: {}").format(layer.name()))
+        self._not_seen = None if layer is None else companion(layer, NOT_SEEN_TABLE)
+        self._height_unit, self._needs_dem = None if layer is None else height_unit_of(layer), True
+        self._review_layer(layer)
+        self.filters.offer(self.review, has_not_seen=self._not_seen is not None)
+        self.form.offer_types([each.site_type for each in self.review.verdicts.values()] if self.review else [])
         self._choose()
+
+    def _review_layer(self, layer: QgsVectorLayer | None) -> None:
+        if self.review is not None and not sip.isdeleted(self.review.layer):
+            for signal, slot in self._signals_of(self.review.layer):
+                signal.disconnect(slot)
+        self.review = None if layer is None else Review(layer, self.settings.reviewer.text().strip())
+        for signal, slot in () if layer is None else self._signals_of(layer):
+            signal.connect(slot)
+
+    def _signals_of(self, layer: QgsVectorLayer) -> list[tuple[Any, Callable[..., None]]]:
+        return [
+            (layer.dataChanged, self._follow_soon),
+            (layer.editingStopped, self._read_again),
+            (layer.selectionChanged, self._go_to_selected),
+            (layer.willBeDeleted, self._drop_review),
+        ]
+
+    def _drop_review(self) -> None:
+        self._review_layer(None)
+        self._redraw()
+        QTimer.singleShot(0, self.open_layer)
 
     def _follow_soon(self) -> None:
         # The timer waits until whoever is reloading the layer has finished.
@@ -163,166 +206,183 @@ class ReviewPanel(QgsDockWidget):
     def _follow(self) -> None:
         if self.review and not self.review.is_up_to_date:
             self.review.follow_file()
-            self._show()
+            self._redraw()
 
     def _read_again(self) -> None:
         if self.review:
             self.review.follow_file(is_changed=True)
-        self._show()
+        self._redraw()
 
-    def _hide_pictures(self, *_: object) -> None:
-        layers = QgsProject.instance().mapLayers().values()
-        hidden = [each for each in layers if isinstance(each, QgsRasterLayer) and not is_dem(each)]
-        # Never read this list back: it keeps pointers to removed layers.
-        self.dem.setExceptedLayerList(hidden)
-
-    def _min_score(self) -> float:
-        """The slider runs from 0 to 1, or to the best score if another program's scores go higher."""
-        best = 1.0
-        if self.review and self.review.ranked:
-            best = max(best, self.review.scores[self.review.ranked[0]] or 0)
-        return float(best * self.threshold.value() / _SLIDER_STEPS)
-
-    def _choose(self, *_: object) -> None:
+    def _sign(self, name: str) -> None:
         if self.review:
-            self.review.choose(self._min_score() or -math.inf, self.sample.value())
-        self._show()
+            self.review.reviewer = name.strip()
+
+    def _choose(self, *_: object, moves_map: bool = True) -> None:
+        only, settings = self.filters.only.currentData() or "", self.settings
+        if only == NOT_SEEN and self.layer is not None and sip.isdeleted(self._not_seen):
+            self._not_seen = companion(self.layer, NOT_SEEN_TABLE)
+        layer = self._not_seen if only == NOT_SEEN else self.layer
+        if self.review is None or self.review.layer is not layer:
+            self._review_layer(layer)
+        if self.review and only == NOT_SEEN:
+            self.review.choose(0, 0, only)
+        elif self.review:
+            self.review.choose(
+                settings.min_score(self.review), settings.sample.value(), only, self.filters.kind.currentData() or ""
+            )
+        self.show_current(moves_map=moves_map)
+
+    def _go_to(self, position: int) -> None:
+        if self.review:
+            self.review.go_to(position)
+        self.show_current()
 
     def _step(self, steps: int) -> None:
         if self.review:
-            self.review.step(steps)
-        self._show()
+            self.review.step(steps * (self.grid.page_size if self.grid.isVisible() else 1))
+        self.show_current()
 
-    def _judge(self, verdict: str | None) -> None:
-        """Without a verdict, only the type, the confidence and the note are stored."""
-        if self.review is None or self.review.current_id is None:
+    def _pick(self, point: QgsPointXY) -> None:
+        """Go to what was clicked on the map. A filter that hides it is lifted."""
+        for layer, only in ((self.layer, ""), (self._not_seen, NOT_SEEN)):
+            if layer is None or sip.isdeleted(layer) or (row := self.map.row_at(layer, point)) is None:
+                continue
+            if not (self.review and self.review.layer is layer and self.review.go_to_row(row)):
+                self.filters.only.setCurrentIndex(self.filters.only.findData(only))
+                self.filters.kind.setCurrentIndex(0)
+                self._choose(moves_map=False)
+            is_queued = self.review is not None and self.review.go_to_row(row)
+            self.say("" if is_queued else tr("That one is below the minimum score, or is not in the random sample."))
+            self.tabs.setCurrentIndex(0)
+            self.show_current(moves_map=False)
+            break
+        self.close_up.setFocus()
+
+    def _go_to_selected(self, selected: list[int], *_: object) -> None:
+        if self.review and len(selected) == 1 and self.review.go_to_row(selected[0]):
+            self.show_current(moves_map=False)
+
+    def _enter_tab(self) -> None:
+        self._redraw()
+        (self.grid if self.grid.isVisible() else self.close_up).setFocus()
+
+    def _next_visualisation(self) -> None:
+        self.visualisation.setCurrentIndex((self.visualisation.currentIndex() + 1) % self.visualisation.count())
+
+    def _store_form(self) -> None:
+        if self.review and (row := self.review.current_id) is not None:
+            with self.showing_errors():
+                self.review.judge(entered := self.form.entered(self.review.verdicts[row].verdict))
+                self.filters.offer_kind(entered.site_type)
+            self.list.follow(self.review)
+
+    def _judge(self, verdict: str) -> None:
+        if (review := self.review) is None or review.current_id is None or self.settings.isVisible():
             return
-        with self._showing_errors():
-            entered = Verdict(
-                verdict=verdict or self.review.verdicts[self.review.current_id].verdict,
-                site_type=self.site_type.currentText().strip(),
-                confidence=self.confidence.currentData() or "",
-                note=self.note.text(),
-            )
-            self.review.judge(entered)
-            if verdict:
+        with self.showing_errors():
+            if self.grid.isVisible():
+                review.judge_many(self.grid.marked, verdict)
+                self.grid.clearSelection()
+                self._redraw()
+            else:
+                review.judge(self.form.entered(verdict))
                 self._step(1)
-        self.counts.setText(self._summary(self.review))
+            if review.layer is self.layer:
+                show_verdicts(review.layer)
+        self.counts.setText(self._summary(review))
 
     def _undo(self) -> None:
-        with self._showing_errors():
+        with self.showing_errors():
             if self.review:
+                position = self.review.position
                 self.review.undo()
-        self._show()
+                if self.grid.isVisible() and 0 <= self.review.position - position < self.grid.page_size:
+                    self.review.go_to(position)
+        self.show_current()
 
-    def _export(self) -> None:
-        name, kind = widgets.QFileDialog.getSaveFileName(
-            self, tr("Export accepted detections"), "", "GPX (*.gpx);;KML (*.kml)"
+    def _save(self) -> None:
+        name, _ = widgets.QFileDialog.getSaveFileName(
+            self, tr("Save the survey"), new_survey_file(".gpkg"), "GeoPackage (*.gpkg)"
         )
-        if name and self.review:
-            path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
-            with self._showing_errors():
-                count = export_accepted(self.review, path)
-                self.message.setText(trn("Exported {} detection.", "Exported {} detections.", count).format(count))
+        if name and self.layer is not None:
+            with self.showing_errors():
+                save_temporary(self.layer, Path(name if name.lower().endswith(".gpkg") else f"{name}.gpkg"))
+                self.open_layer()
 
-    def _show(self, *_: object) -> None:
+    def _redraw(self, *_: object) -> None:
+        self.show_current(moves_map=False)
+
+    def _look_for_dem(self, *_: object) -> None:
+        if self.close_up.view is None:
+            self._redraw()
+
+    def show_current(self, *, moves_map: bool = True) -> None:
+        """Bring all of the panel, and the map, up to date with the review."""
         review = self.review
         detection = review.current if review else None
+        self.list.follow(review)
         self.counts.setText(self._summary(review) if review else "")
+        self.save.setVisible(self.layer is not None and is_temporary(self.layer))
+        is_entry = review is not None and detection is not None and review.rows[detection.id()].status == NOT_SEEN
+        texts = (tr("Visible (A)"), tr("Not visible (R)")) if is_entry else (tr("Accept (A)"), tr("Reject (R)"))
+        for each, text in zip(self.verdict_buttons, (*texts, tr("Unsure (U)"))):
+            each.setText(text)
+        values = {} if detection is None else attributes_of(detection)
+        self.record.setVisible(RECORD_FIELD in values)
+        self.record.setPlainText(str(values.get(RECORD_FIELD) or tr("Not in the register.")))
+        near = wide = None
+        self.map.highlight.reset()
         if review is None or detection is None:
             self.title.setText(tr("Nothing to review."))
-            self.close_up.show_view(None)
-            return
-        stored = review.verdicts[review.queue[review.position]]
-        values = attributes_of(detection)
-        facts = _facts(values, review.scores[review.queue[review.position]], stored.verdict)
-        self.title.setText(f"{review.position + 1} / {len(review.queue)}:  {facts}")
-        self.site_type.setCurrentText(stored.site_type)
-        self.confidence.setCurrentIndex(max(self.confidence.findData(stored.confidence), 0))
-        self.note.setText(stored.note)
-        view = None
-        dem = self.dem.currentLayer()
-        if detection.hasGeometry() and self.isVisible():
-            with suppress(QgsCsException):
-                self._centre_on(review, detection.geometry())
-                if dem is not None and dem.isValid() and dem.providerType() == "gdal":
-                    view = view_around(dem, detection.geometry(), review.layer.crs(), _unit_of(values))
-        self.close_up.show_view(view)
+        else:
+            self.title.setText(f"{review.position + 1} / {len(review.queue)}:  {_facts(review, values, is_entry)}")
+            self.form.show_verdict(review.verdicts[detection.id()])
+            if detection.hasGeometry() and self.isVisible():
+                with suppress(QgsCsException):
+                    self.map.show(review.layer, detection.geometry(), moves_map=moves_map)
+                    near, wide = (self._view(detection.geometry(), is_wide) for is_wide in (False, True))
+        self.close_up.show_views(near, wide, visualisations()[self.visualisation.currentText()])
+        self.grid.follow(review)
 
-    def showEvent(self, event: QEvent) -> None:
-        super().showEvent(event)
-        self._show()
+    def _view(self, shape: QgsGeometry, is_wide: bool = False) -> TerrainView | None:
+        if self.review is None or shape.isEmpty():
+            return None
+        layer, box = self.review.layer, self.settings.dem
+        if (self._needs_dem or not covers(box.currentLayer(), layer, shape)) and (dem := dem_under(layer, shape)):
+            self._needs_dem = False
+            with QSignalBlocker(box):
+                box.setLayer(dem)
+        dem = box.currentLayer()
+        if dem is None or not dem.isValid() or dem.providerType() != "gdal":
+            return None
+        return view_around(dem, shape, layer.crs(), self._height_unit, is_wide=is_wide)
 
-    def _centre_on(self, review: Review, shape: QgsGeometry) -> None:
-        self._canvas.setCenter(
-            self._canvas.mapSettings().layerToMapCoordinates(review.layer, shape.centroid().asPoint())
-        )
-        if self._canvas.scale() > _FARTHEST_SCALE:
-            self._canvas.zoomScale(_FARTHEST_SCALE)
-        self._canvas.refresh()
+    def _thumbnail(self, row: int) -> QImage | None:
+        with suppress(QgsCsException):
+            if self.review and (view := self._view(self.review.layer.getFeature(row).geometry())):
+                return picture_of(view.heights, from_north_west)
+        return None
 
     def _summary(self, review: Review) -> str:
-        text = tr("Detections with a score of {:.2f} or more: {}. Left to review: {}.").format(
-            self._min_score(), review.population, review.remaining
-        )
+        text = tr("In the list: {}. Left to review: {}.").format(len(review.queue), review.remaining)
+        if (min_score := self.settings.min_score(review)) > 0:
+            text += " " + tr("Minimum score: {:.2f}.").format(min_score)
         if estimate := review.estimate():
-            text += " " + tr("By the sample, about {} are real (95% interval: {} to {}).").format(*estimate)
+            text += " " + tr("By the sample, about {} of {} are real (95% interval: {} to {}).").format(
+                estimate[0], review.population, *estimate[1:]
+            )
         return text
 
 
-def _facts(values: dict[str, Any], score: float | None, verdict: str) -> str:
-    """A detection's class, score, sizes and verdict in one line."""
-    facts = [values.get("class")]
-    if score is not None:
-        facts.append(f"{score:.2f}")
-    elif "score" in values:
+def _facts(review: Review, values: dict[str, Any], is_entry: bool) -> str:
+    """The current row in one line."""
+    row = review.queue[review.position]
+    if is_entry:
+        return tr("{} is in the register, but was not detected.").format(review.rows[row].entry)
+    score, kind = review.scores[row], review.kind_of(row)
+    facts = [kind_words().get(kind, kind), *sizes_in_words(values)]
+    if score is None and "score" in values:
         facts.append(tr("drawn"))
-    facts += _sizes(values)
-    facts.append({ACCEPTED: tr("accepted"), REJECTED: tr("rejected"), UNSURE: tr("unsure")}.get(verdict))
-    return ", ".join(str(fact) for fact in facts if fact)
-
-
-def _sizes(values: dict[str, Any]) -> list[str]:
-    """The measured sizes in words. The height or the depth is left out if it is under a quarter of the other."""
-    diameter, height, depth = (
-        values[name] if isinstance(values.get(name), (int, float)) else 0 for name in ("diameter", "height", "depth")
-    )
-    sizes = [f"⌀ {diameter:.0f} m"] if diameter else []
-    if height > depth / 4:
-        sizes.append(tr("{:.2f} m high").format(height))
-    if depth > height / 4:
-        sizes.append(tr("{:.2f} m deep").format(depth))
-    return sizes
-
-
-def _unit_of(values: dict[str, Any]) -> float | None:
-    """The metres of one unit of height, as the search that made a detection read its DEM."""
-    with suppress(KeyError, TypeError, ValueError):
-        return float(json.loads(values[SEARCH_FIELD])["unit"])
-    return None
-
-
-def _label() -> widgets.QLabel:
-    label = widgets.QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    return label
-
-
-def _scrolling(layout: widgets.QLayout) -> widgets.QScrollArea:
-    """A layout that scrolls if a laptop's screen is too low for it. Its parts would otherwise overlap."""
-    area, content = widgets.QScrollArea(), widgets.QWidget()
-    layout.setContentsMargins(0, 0, 0, 0)
-    content.setLayout(layout)
-    area.setWidget(content)
-    area.setWidgetResizable(True)
-    area.setFrameShape(widgets.QFrame.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setMinimumWidth(layout.minimumSize().width() + area.verticalScrollBar().sizeHint().width())
-    return area
-
-
-def _button(label: str, action: Callable[[], None]) -> widgets.QPushButton:
-    button = widgets.QPushButton(label)
-    button.clicked.connect(lambda: action())
-    return button
+    if verdict := review.verdicts[row].verdict:
+        facts.append(verdict_words().get(verdict, verdict))
+    return ", ".join(filter(None, facts))

@@ -162,8 +162,8 @@ def _size(with_pytorch: bool) -> str:
     return size_in_words(size_of({"train"} if with_pytorch else installed_extras()))
 
 
-def open_dialog(algorithm: str) -> None:
+def open_dialog(algorithm: str, values: dict[str, Any] | None = None) -> None:
     """Show one of the plugin's algorithms, until its dialog is closed."""
     import processing
 
-    processing.execAlgorithmDialog(f"fieldwalker:{algorithm}")
+    processing.execAlgorithmDialog(f"fieldwalker:{algorithm}", values or {})

@@ -27,8 +27,10 @@ _SIDE = 80
 # A view is this many times as wide as its detection, and at least so many metres.
 _WIDTHS_SHOWN = 2.6
 _MIN_WIDTH = 30.0
+# A wide view shows the surroundings.
+_WIDER, _MIN_WIDE_WIDTH = 3, 150.0
 # The radius in metres of a detection that is a point.
-_POINT_RADIUS = 10.0
+_POINT_RADIUS = 15.0
 # A wider view reads the DEM at a coarser resolution.
 _MAX_CELLS_READ = 110
 # Zeros are nodata where most of the terrain lies this many metres from 0.
@@ -81,7 +83,12 @@ class _Cubic(NamedTuple):
 
 
 def view_around(
-    dem: QgsRasterLayer, shape: QgsGeometry, crs: QgsCoordinateReferenceSystem, unit: float | None = None
+    dem: QgsRasterLayer,
+    shape: QgsGeometry,
+    crs: QgsCoordinateReferenceSystem,
+    unit: float | None = None,
+    *,
+    is_wide: bool = False,
 ) -> TerrainView:
     """The terrain around a detection. One unit of height is `unit` metres, or else what the DEM's CRS says."""
     shape = QgsGeometry(shape)
@@ -92,6 +99,7 @@ def view_around(
     farthest = max(offsets, key=lambda each: math.hypot(*each))
     radius = math.hypot(*farthest) or _POINT_RADIUS
     width = max(2 * _WIDTHS_SHOWN * radius, _MIN_WIDTH)
+    width = max(_WIDER * width, _MIN_WIDE_WIDTH) if is_wide else width
     box = QgsRectangle.fromCenterAndSize(centre, width / x_scale, width / y_scale)
 
     long_axis = math.atan2(farthest[1], farthest[0])
@@ -118,23 +126,23 @@ def _heights_in(dem: QgsRasterLayer, box: QgsRectangle, unit: float) -> list[lis
 
     across = _cubic_weights((box.xMinimum() - west) / width, box.width() / width)
     down = _cubic_weights((north - box.yMaximum()) / height, box.height() / height)
-    lines = [_interpolated(cells[row * cols : (row + 1) * cols], across) for row in range(rows)]
-    columns = [_interpolated(column, down) for column in zip(*lines)]
-    return [list(line) for line in zip(*columns)]
+    columns = _interpolated([cells[col::cols] for col in range(cols)], across)
+    return _interpolated(list(zip(*columns)), down)
 
 
 def _read_cells(dem: QgsRasterLayer, box: QgsRectangle, cols: int, rows: int, unit: float) -> list[float]:
     """Heights in metres, row after row, with NaN for nodata, whether the DEM declares it or not."""
     block = dem.dataProvider().block(1, box, cols, rows)
-    cells = [math.nan if block.isNoData(index) else _metres(block.value(index), unit) for index in range(rows * cols)]
-    known = sorted(abs(each) for each in cells if each != 0 and math.isfinite(each))
-    if known and known[len(known) // 20] > _FAR_FROM_ZERO:
-        return [math.nan if each == 0 else each for each in cells]
+    indexes, most = range(rows * cols), FARTHEST_HEIGHT / unit
+    cells = [
+        value * unit if -most < value < most and not is_nodata and value not in USUAL_FILLS else math.nan
+        for value, is_nodata in zip(map(block.value, indexes), map(block.isNoData, indexes))
+    ]
+    if 0 in cells:
+        known = sorted(abs(each) for each in cells if each != 0 and math.isfinite(each))
+        if known and known[len(known) // 20] > _FAR_FROM_ZERO:
+            return [math.nan if each == 0 else each for each in cells]
     return cells
-
-
-def _metres(value: float, unit: float) -> float:
-    return math.nan if value in USUAL_FILLS or abs(value * unit) > FARTHEST_HEIGHT else value * unit
 
 
 def _cubic_weights(start: float, length: float) -> list[_Cubic]:
@@ -154,15 +162,15 @@ def _cubic_weights(start: float, length: float) -> list[_Cubic]:
     return weights
 
 
-def _interpolated(line: Sequence[float], weights: list[_Cubic]) -> list[float]:
-    """A line of cells, resampled. Beside nodata, a value is that of the nearest cell."""
-    values = []
-    for first, a, b, c, d in weights:
-        value = a * line[first] + b * line[first + 1] + c * line[first + 2] + d * line[first + 3]
-        if math.isnan(value):
-            value = line[first + 2] if c > b else line[first + 1]
-        values.append(value)
-    return values
+def _interpolated(lines: Sequence[Sequence[float]], weights: list[_Cubic]) -> list[list[float]]:
+    """New lines of cells between the given ones. Beside nodata, a value is that of the nearest cell."""
+    return [
+        [
+            value if (value := a * p + b * q + c * r + d * s) == value else r if c > b else q
+            for p, q, r, s in zip(*lines[first : first + 4])
+        ]
+        for first, a, b, c, d in weights
+    ]
 
 
 def _metres_per_unit(crs: QgsCoordinateReferenceSystem, place: QgsPointXY) -> tuple[float, float]:

@@ -31,7 +31,6 @@ from .parameter import Parameter, Run
 from .resources import plugin_icon
 from .signatures import Argument, signature_of
 from .transformations import made_anew, operations_of
-from .vector_outputs import Destination, VectorOutput
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -119,8 +118,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> bool:
         project = context.project() or QgsProject.instance()
-        names = [each.name for each in self.parameters() if isinstance(each, VectorOutput)]
-        destinations = [Destination.of(values.get(name), context) for name in names]
+        destinations = filter(None, [each.written(values.get(each.name), context) for each in self.parameters()])
         self._map_crs, self._refusal = project.crs(), ""
         self._temporary_systems: dict[str, str] = {}
         try:
@@ -170,4 +168,8 @@ class Algorithm(QgsProcessingAlgorithm):
             refuse_if_open(path)
         run.result.update(run_job(Job(self.call, arguments, files, *operations_of(run)), run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
-        return {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers}
+        return self.results(run, {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers})
+
+    def results(self, run: Run, usual: dict[str, Any]) -> dict[str, Any]:
+        """What the algorithm returns, given its outputs and numbers."""
+        return usual

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from qgis.core import (
     Qgis,
     QgsMapLayer,
+    QgsProcessingUtils,
     QgsProviderRegistry,
     QgsRasterLayer,
 )
@@ -21,6 +23,13 @@ def place_of(layer: QgsMapLayer) -> tuple[str, str | None]:
     """The layer's file, which is empty if it has none, and the table that it names."""
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
     return parts.get("path") or "", parts.get("layerName") or None
+
+
+def is_temporary(layer: QgsMapLayer) -> bool:
+    """Whether it is lost when QGIS ends: in memory, or in Processing's own folder."""
+    path = place_of(layer)[0]
+    in_scratch = bool(path) and Path(QgsProcessingUtils.tempFolder()).resolve() in Path(path).resolve().parents
+    return layer.providerType() == "memory" or in_scratch
 
 
 def note_file(run: Run, layer: QgsMapLayer) -> tuple[str, str | None]:

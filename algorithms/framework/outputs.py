@@ -9,6 +9,7 @@ from qgis.core import (
     QgsMapLayer,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
     QgsProcessingParameterRasterDestination,
 )
 
@@ -42,6 +43,23 @@ class FileOutput(_Output):
 
     def value(self, run: Run) -> Any:
         return self._claim(run, run.get("FileOutput", self.name))
+
+
+class FolderOutput(_Output):
+    """A folder that gets some files, the first of which is `file`."""
+
+    def __init__(self, name: str, label: str, file: str, **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.file = file
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFolderDestination(self.name, self.label)
+
+    def value(self, run: Run) -> Any:
+        folder = os.path.abspath(run.get("FileOutput", self.name))
+        run.outputs.append(os.path.join(folder, self.file))
+        run.deliveries[self.name] = lambda: folder
+        return folder
 
 
 class ModelOutput(FileOutput):

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
 
+from qgis import utils
 from qgis.core import (
     Qgis,
+    QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
@@ -15,8 +17,14 @@ from qgis.core import (
     QgsProcessingParameterDefinition,
     QgsVariantUtils,
 )
+from qgis.PyQt.QtCore import QThread
 
 from .signatures import Argument
+
+
+def is_on_desktop() -> bool:
+    """Whether this is the main thread of QGIS's desktop application."""
+    return utils.iface is not None and QThread.currentThread() == QgsApplication.instance().thread()
 
 
 @dataclass
@@ -54,13 +62,22 @@ class Run:
 class Parameter:
     """A Processing parameter and the core function's argument for it, by default its name in lower case.
 
-    It is optional if that argument defaults to None, unless it is `required`.
+    It is optional if that argument defaults to None, unless it is `required`. `suggest` gives what a
+    dialog on the desktop starts with, where that is not the default.
     """
 
     def __init__(
-        self, name: str, label: str, *, help: str, argument: str = "", advanced: bool = False, required: bool = False
+        self,
+        name: str,
+        label: str,
+        *,
+        help: str,
+        argument: str = "",
+        advanced: bool = False,
+        required: bool = False,
+        suggest: Callable[[], Any] = lambda: None,
     ) -> None:
-        self.required = required
+        self.required, self._suggest = required, suggest
         self.name, self.label, self.help, self.advanced = name, label, help, advanced
         self.argument = argument or name.lower()
 
@@ -72,10 +89,16 @@ class Parameter:
         """The argument as a plain value for the engine. Only called if the parameter is set."""
         raise NotImplementedError
 
+    def written(self, value: Any, context: QgsProcessingContext) -> Any:
+        """The vector destination that a value stands for, if the run will write to one. For the main thread."""
+        return None
+
     def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
         """All that it adds to the dialog."""
         definition = self.definition(argument)
         definition.setHelp(self.help)
+        if is_on_desktop() and (suggestion := self._suggest()):
+            definition.setGuiDefaultValueOverride(suggestion)
         if argument.is_optional and not self.required:
             definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Optional)
         if self.advanced:

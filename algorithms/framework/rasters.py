@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
-from qgis import utils
 from qgis.core import (
     Qgis,
-    QgsApplication,
     QgsProcessingParameterBand,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterExtent,
@@ -17,20 +16,20 @@ from qgis.core import (
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsProcessingUtils,
-    QgsProject,
     QgsRasterFileWriter,
     QgsRasterLayer,
     QgsRasterPipe,
 )
-from qgis.PyQt.QtCore import QThread
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.staging import cannot_write
 from ...common.units import HEIGHT_UNITS
-from .layers import cannot_load, is_dem, note_file
+from .files import Folder
+from .layers import cannot_load, note_file
 from .parameter import Parameter, Run
 from .signatures import Argument, with_default
+from .suggestions import likely_dem
 from .transformations import input_crs
 from .values import Choice, Flag, Integer
 from .vectors import POLYGONS, vector_source
@@ -70,16 +69,6 @@ def _is_file(value: Any) -> bool:
     return isinstance(value, str) and os.path.isfile(value)
 
 
-def _likely_dem() -> str | None:
-    """The id of the layer for a dialog to start with, where the active one, which QGIS would take, is no DEM."""
-    if utils.iface is None or QThread.currentThread() != QgsApplication.instance().thread():
-        return None
-    active, layers = utils.iface.activeLayer(), QgsProject.instance().layerTreeRoot().layerOrder()
-    rasters = [each for each in (active, *layers) if isinstance(each, QgsRasterLayer)]
-    best = next(filter(is_dem, rasters), None) if len(layers) > 1 else None
-    return best.id() if best and best is not active else None
-
-
 class CheckDem(Flag):
     """The one switch for all that is told from a DEM's values."""
 
@@ -96,14 +85,11 @@ class Dem(Parameter):
 
     def __init__(self, label: str = "", *, help: str = "") -> None:
         usual_help = tr("A bare-earth terrain model, in any CRS and units.")
-        super().__init__("INPUT", label or tr("DEM"), help=help or usual_help, argument="dem")
+        super().__init__("INPUT", label or tr("DEM"), help=help or usual_help, argument="dem", suggest=likely_dem)
         self._extent = Extent(tr("Use only this part of the DEM."), advanced=True)
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        definition = _RasterOrFile(self.name, self.label)
-        if layer := _likely_dem():
-            definition.setGuiDefaultValueOverride(layer)
-        return definition
+        return _RasterOrFile(self.name, self.label)
 
     def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
         unit_help = tr(
@@ -129,10 +115,21 @@ class Dem(Parameter):
             source = {"$source": "raster", "path": os.path.abspath(path), "band": band}
         else:
             source = _raster_source(run, self.name, run.get("RasterLayer", self.name), band)
+        return self.with_settings(run, source)
+
+    def with_settings(self, run: Run, source: dict[str, Any]) -> dict[str, Any]:
+        """A source with the extent, the unit and the check that the user chose."""
         if run.is_set("EXTENT"):
             *source["extent"], source["extent_crs"] = self._extent.value(run)
         check = run.get("Boolean", "CHECK_DEM") if run.is_set("CHECK_DEM") else True
         return {**source, "height_unit": run.get("String", "HEIGHT_UNIT") or "auto", "check": check}
+
+
+class TileFolder(Folder):
+    """A folder that stands in for a `Dem`, and takes its advanced parameters."""
+
+    def value(self, run: Run) -> Any:
+        return Dem().with_settings(run, {"$source": "raster", "path": super().value(run)})
 
 
 class Raster(Parameter):
@@ -176,10 +173,16 @@ class TileSize(Integer):
 
 
 class Area(Parameter):
-    """Polygons, or the cells of a raster that have values."""
+    """Polygons or other `kinds` of geometry, or the cells of a raster that have values."""
+
+    def __init__(self, name: str, label: str, kinds: Sequence[Any] = (POLYGONS,), **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.kinds = kinds
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterMapLayer(self.name, self.label, types=[POLYGONS, Qgis.ProcessingSourceType.Raster])
+        return QgsProcessingParameterMapLayer(
+            self.name, self.label, types=[*self.kinds, Qgis.ProcessingSourceType.Raster]
+        )
 
     def value(self, run: Run) -> Any:
         layer = run.get("Layer", self.name)
@@ -194,14 +197,20 @@ def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int)
     if layer is None or not layer.isValid():
         raise cannot_load(run, name)
     note_file(run, layer)
-    provider, path = layer.dataProvider(), layer.source().split("|")[0]
+    path = layer.source().split("|")[0]
     if layer.providerType() != "gdal" or path.startswith("/vsimem/"):
         path = _export_raster(run, layer)
+    return described_raster(layer, path, band, input_crs(run, layer.crs()))
+
+
+def described_raster(layer: QgsRasterLayer, path: str, band: int, crs: str | None) -> dict[str, Any]:
+    """A file as the engine is to read it, with the layer's settings for nodata."""
+    provider = layer.dataProvider()
     return {
         "$source": "raster",
         "path": os.path.abspath(path) if os.path.exists(path) else path,
         "band": band,
-        "crs": input_crs(run, layer.crs()),
+        "crs": crs,
         "nodata": [(each.min(), each.max()) for each in provider.userNoDataValues(band)],
         "use_declared_nodata": provider.useSourceNoDataValue(band) or not provider.sourceHasNoDataValue(band),
     }

@@ -50,16 +50,21 @@ def input_crs(run: Run, crs: QgsCoordinateReferenceSystem) -> str | None:
 
 
 def operations_of(run: Run) -> tuple[list[Any], list[str]]:
-    """For each pair of the inputs' CRSs, the pipelines that QGIS draws them with; and the folders of their grids."""
+    """The `operations_between` the inputs' CRSs."""
     unopened = (QgsProviderRegistry.instance().createProvider("gdal", path) for path in run.unopened if run.systems)
-    systems = {wkt(crs): crs for crs in (*run.systems, *(each.crs() for each in unopened if each)) if crs.isValid()}
-    context, operations = run.context.transformContext(), []
+    systems = [*run.systems, *(each.crs() for each in unopened if each)]
+    return operations_between(systems, run.map_crs, run.context.transformContext())
+
+
+def operations_between(
+    given: list[QgsCoordinateReferenceSystem],
+    of_map: QgsCoordinateReferenceSystem,
+    context: QgsCoordinateTransformContext,
+) -> tuple[list[Any], list[str]]:
+    """For each pair of CRSs, the pipelines that QGIS draws them with; and the folders of their grids."""
+    systems, operations = {wkt(crs): crs for crs in given if crs.isValid()}, []
     for source, target in combinations(systems.values(), 2):
-        way = (
-            [source, run.map_crs, target]
-            if _meet_on_the_map(source, target, run.map_crs, context)
-            else [source, target]
-        )
+        way = [source, of_map, target] if _meet_on_the_map(source, target, of_map, context) else [source, target]
         pipelines = [_pipeline(start, end, context) for start, end in zip(way, way[1:]) if start != end]
         if pipelines and all(text for text, _ in pipelines):
             operations.append((wkt(source), wkt(target), pipelines))

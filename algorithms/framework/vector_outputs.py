@@ -77,6 +77,9 @@ class VectorOutput(LayerOutput):
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFeatureSink(self.name, self.label, self.kind, createByDefault=self.by_default)
 
+    def written(self, value: Any, context: QgsProcessingContext) -> Destination:
+        return Destination.of(value, context)
+
     def value(self, run: Run) -> Any:
         destination = Destination.of(run.values[self.name], run.context)
         if not destination.text:
@@ -97,7 +100,7 @@ class VectorOutput(LayerOutput):
                 run.outputs.append(path)
                 run.deliveries[self.name] = lambda: self._convert(run, result, str(path), to_load)
                 return result
-            _forget_load(run.context, to_load)
+            forget_load(run.context, to_load)
         if not (destination.is_temporary or destination.is_appended):
             _protect_table(run, destination)
         run.deliveries[self.name] = lambda: self._fill_sink(
@@ -109,7 +112,7 @@ class VectorOutput(LayerOutput):
         """The address of what the engine has written, under which QGIS is to load it."""
         if table := run.result.get(TABLES, {}).get(address):
             address = table_address(split_table(address)[0], table)
-        if details := _forget_load(run.context, to_load):
+        if details := forget_load(run.context, to_load):
             run.context.addLayerToLoadOnCompletion(address, details)
         self._style_on_load(run, address)
         return address
@@ -171,7 +174,7 @@ def _protect_table(run: Run, destination: Destination) -> None:
     _refuse_to_lose_work(address, provider)
 
 
-def _forget_load(context: QgsProcessingContext, address: str) -> Any:
+def forget_load(context: QgsProcessingContext, address: str) -> Any:
     """Take a layer off the list of those to load, and return how it was to be loaded."""
     layers = context.layersToLoadOnCompletion()
     details = layers.pop(address, None)

@@ -18,7 +18,7 @@ from qgis.core import (
 
 from ...common.overwriting import table_address
 from ...common.staging import cannot_write
-from ...common.verdicts import SEARCHED_TABLE
+from ...common.verdicts import COMPANION_TABLES, SEARCHED_TABLE, STYLES_TABLE
 from .features import copy_features
 from .layers import cannot_load, note_file
 from .parameter import Parameter, Run
@@ -77,7 +77,9 @@ def _is_as_stored(layer: QgsVectorLayer) -> bool:
     """Whether the engine would see in the file just what QGIS shows."""
     provider = layer.dataProvider()
     tables = [each.split(provider.sublayerSeparator())[1] for each in provider.subLayers()]
-    is_one_table = "|" not in layer.source() and tables[1:] in ([], [SEARCHED_TABLE])
+    is_one_table = "|" not in layer.source() and (
+        len(tables) < 2 or (SEARCHED_TABLE in tables and set(tables[1:]) <= {*COMPANION_TABLES, STYLES_TABLE})
+    )
     is_named_table = layer.source().count("|") == 1 and "|layername=" in layer.source()
     return bool(
         layer.providerType() == "ogr"

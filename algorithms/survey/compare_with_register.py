@@ -74,6 +74,7 @@ class CompareWithRegister(Algorithm):
                 "NOT_SEEN",
                 tr("Entries not seen"),
                 ANY_GEOMETRY,
+                style=StyleFile("not_seen"),
                 help=tr("With their own fields, status and reg_id."),
             ),
         ]

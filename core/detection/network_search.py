@@ -44,6 +44,11 @@ class NetworkDetector(TileDetector):
         """The settings. The search adds the model's file."""
         return self._fingerprint
 
+    def at_threshold(self, threshold: float) -> "NetworkDetector":
+        """The same detector with another minimum score."""
+        wanted = [self.model.classes[number] for number in self._wanted]
+        return NetworkDetector(self.model, self.imagery.bands, threshold, wanted, self._scanner.device)
+
     def other_inputs(self, tile: Tile) -> list[Array]:
         """The other bands of a picture."""
         return [band.read(tile.padded) for band in self.imagery.bands[1:]]

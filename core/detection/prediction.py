@@ -1,8 +1,9 @@
 """From a DEM to ranked detections, in one streaming pass."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from fieldwalker.common.language import tr
@@ -20,6 +21,7 @@ from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.mounds.model import MoundModel
 from fieldwalker.core.parameters import Clearance, Device, Share, TileSize, checked
+from fieldwalker.core.reports.page import Report
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.search import Search, TileDetector
@@ -67,26 +69,19 @@ def detect_features(
         found = fw.detect("dem.tif", classes=["mound"])
         found[found["height"] > 0.5].to_file("found.gpkg")
     """
-    path = model or BUNDLED
-    trained = MoundModel.load(path) if MoundModel.is_in(path) else Detector.load(path)
-    threshold = trained.threshold if threshold is None else threshold
-    settings = {"model": Path(model).stem[:30] if model else "bundled", "threshold": round(threshold, 4)}
-    wanted = [plain_name(name) for name in classes or ()]
-    with ExitStack() as opened:
-        detector = _open_detector(trained, dem, threshold, wanted, device, opened)
-        for name in wanted:
-            check_choice("CLASSES", name, detector.classes)
-        terrain = detector.dem
-        search = Search(
-            detector,
-            settings,
-            model_digest=hashlib.sha256(Path(path).read_bytes()).digest(),
-            mask=opened.enter_context(open_mask(mask, terrain.grid)),
-            exclusion=Exclusion.of_layer(exclude, terrain.grid, exclude_distance) if exclude else None,
-            tile_size=tile_size,
-            scheduler=scheduler,
-        )
-        with search, Outputs(terrain, path, mask, exclude) as outputs:
+    with open_search(dem, model, threshold, classes, device) as whole:
+        terrain = whole.detector.dem
+        with (
+            open_mask(mask, terrain.grid) as area,
+            replace(
+                whole,
+                mask=area,
+                exclusion=Exclusion.of_layer(exclude, terrain.grid, exclude_distance) if exclude else None,
+                tile_size=tile_size,
+                scheduler=scheduler,
+            ) as search,
+            Outputs(terrain, model or BUNDLED, mask, exclude) as outputs,
+        ):
             corners = terrain.band.grid.corners
             survey = SurveyFile.claim(outputs, output, "Polygon", corners, terrain.crs) if output else None
             report_draft = outputs.file(report)
@@ -95,13 +90,32 @@ def detect_features(
             if survey:
                 survey.write(found, found.searches)
             if report_draft:
-                _write_report(found, search, report_draft, is_bundled=not model, show_coordinates=show_coordinates)
+                search_report(found, search, search.remarks(), show_coordinates=show_coordinates).save(report_draft)
     for remark in search.remarks():
         log.info(remark)
     km2 = found.searches[0].record.km2
     text = tr("{:,} detections in {:.4g} km², at a threshold of {:.3g}.")
-    log.info(text.format(len(found), km2, threshold))
+    log.info(text.format(len(found), km2, search.settings["threshold"]))
     return Result(detection_count=len(found), searched_km2=km2, detections=found)
+
+
+@contextmanager
+def open_search(
+    dem: RasterInput, model: AnyPath | None, threshold: float | None, classes: Sequence[str] | None, device: str
+) -> Iterator[Search]:
+    """A search of a whole DEM, with any kind of model. It has not begun."""
+    path = model or BUNDLED
+    trained = MoundModel.load(path) if MoundModel.is_in(path) else Detector.load(path)
+    threshold = trained.threshold if threshold is None else threshold
+    settings = {"model": Path(model).stem[:30] if model else "bundled", "threshold": round(threshold, 4)}
+    wanted = [plain_name(name) for name in classes or ()]
+    if wanted:
+        settings["only"] = ", ".join(wanted)[:40]
+    with ExitStack() as opened:
+        detector = _open_detector(trained, dem, threshold, wanted, device, opened)
+        for name in wanted:
+            check_choice("CLASSES", name, detector.classes)
+        yield Search(detector, settings, model_digest=hashlib.sha256(Path(path).read_bytes()).digest())
 
 
 def _open_detector(
@@ -116,23 +130,22 @@ def _open_detector(
     return ForestDetector(model, opened.enter_context(open_dem(dem, for_earthworks=True)), threshold)
 
 
-def _write_report(found: Detections, search: Search, path: Path, *, is_bundled: bool, show_coordinates: bool) -> None:
+def search_report(found: Detections, search: Search, remarks: list[str], *, show_coordinates: bool) -> Report:
+    """The report of a finished search."""
     # Matplotlib takes longer to load than a small search.
     from fieldwalker.core.reports.detections import detections_report
 
-    remarks, detector = search.remarks(), search.detector
+    detector, is_bundled = search.detector, search.model_digest == hashlib.sha256(BUNDLED.read_bytes()).digest()
     if is_bundled:
-        remarks.append(
-            tr("The bundled detector learned from simulated earthworks. Dunes and landscaped ground can fool it.")
-        )
+        caution = tr("The bundled detector learned from simulated earthworks. Dunes and landscaped ground can fool it.")
+        remarks = [*remarks, caution]
     network = detector if isinstance(detector, NetworkDetector) else None
     settings = {
-        tr("Model"): search.settings["model"] if show_coordinates or is_bundled else tr("your own"),
+        tr("Model"): search.settings["model"] if show_coordinates else "bundled" if is_bundled else tr("your own"),
         tr("Channels"): network and network.model.channels,
         "THRESHOLD": search.settings["threshold"],
         "MASK": None if search.mask.is_everything else tr("yes"),
         "EXCLUDE": tr("yes") if search.exclusion else None,
     }
     picture = network.picture if network and network.model.channels.is_image else None
-    page = detections_report(found, detector.dem, remarks, settings, show_coordinates=show_coordinates, picture=picture)
-    page.save(path)
+    return detections_report(found, detector.dem, remarks, settings, show_coordinates=show_coordinates, picture=picture)

@@ -16,6 +16,7 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.staging import cannot_write
+from fieldwalker.common.verdicts import STYLES_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 
@@ -43,7 +44,7 @@ def list_tables(path: Path) -> list[TableInfo]:
         return [
             TableInfo(name, text or "", list(_columns(connection, "main", name)), kind in ("features", "attributes"))
             for name, text, kind in rows.fetchall()
-            if name != "layer_styles"
+            if name != STYLES_TABLE
         ]
 
 

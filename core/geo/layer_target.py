@@ -14,8 +14,10 @@ from fieldwalker.common.names import find_name
 from fieldwalker.common.overwriting import file_identity, output_is_input, protect_files, split_table, table_address
 from fieldwalker.common.staging import AnyPath, draft_of, is_database, publish
 from fieldwalker.common.verdicts import (
+    COMPANION_TABLES,
     SEARCH_FIELD,
     SEARCHED_TABLE,
+    STYLES_TABLE,
     VERDICT_FIELD,
     review_fields_among,
     would_lose_work,
@@ -154,12 +156,17 @@ def _is_geopackage(path: Path) -> bool:
 
 
 def _layers_among(tables: list[TableInfo]) -> list[TableInfo]:
-    return [each for each in tables if not (each.name.startswith(SEARCHED_TABLE) and each.description == MADE_HERE)]
+    """All but those that only go with a table of detections."""
+    ours = [each.name for each in tables if each.description == MADE_HERE]
+    has_searches = any(name.startswith(SEARCHED_TABLE) for name in ours)
+    return [
+        each for each in tables if not (has_searches and each.name in ours and each.name.startswith(COMPANION_TABLES))
+    ]
 
 
 def _named_table(tables: list[TableInfo], name: str, path: Path) -> str:
     there = next((each for each in tables if each.name.lower() == name.lower()), None)
-    if name.lower().startswith(("gpkg", "sqlite_", "rtree_")) or name.lower() in (SEARCHED_TABLE, "layer_styles"):
+    if name.lower().startswith(("gpkg", "sqlite_", "rtree_")) or name.lower() in (SEARCHED_TABLE, STYLES_TABLE):
         raise FieldwalkerError(tr("The name {} is reserved. Give the table another.").format(name))
     if there and not there.is_vector:
         raise FieldwalkerError(tr("{} in {} is a raster. Give the table another name.").format(name, path.name))

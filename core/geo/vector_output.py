@@ -1,5 +1,6 @@
 """Writing vector layers and tables."""
 
+import codecs
 import glob
 import re
 import warnings
@@ -23,6 +24,8 @@ from fieldwalker.core.geo.vectors import Features
 
 # Marks a table as one that a later run may replace.
 MADE_HERE = "Made with Fieldwalker"
+
+TABLE_SUFFIXES = (".xlsx", ".ods", ".csv")
 
 _APPENDABLE, _SPREADSHEETS = ("GPKG", "ESRI Shapefile"), ("CSV", "XLSX", "ODS")
 # FlatGeobuf's index would put the rows in another order.
@@ -72,6 +75,13 @@ def write_features(path: Path, batches: Iterable[Features], kind: str | None, la
         raise cannot_write(path.name, error) from error
     if not is_whole:
         raise cannot_write(path.name, tr("the file was cut short"))
+
+
+def write_spreadsheet(path: Path, rows: Features) -> None:
+    """Write rows for Excel, which reads a CSV's accents rightly only after a byte order mark."""
+    write_features(path, [rows], None, "sites")
+    if driver_of(path) == "CSV":
+        path.write_bytes(codecs.BOM_UTF8 + path.read_bytes())
 
 
 def table_of(rows: Sequence[Mapping[str, object]]) -> Features:

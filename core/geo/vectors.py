@@ -16,7 +16,7 @@ from pyproj import CRS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import find_name, plain_name
-from fieldwalker.common.verdicts import ID_FIELD, SEARCHED_TABLE
+from fieldwalker.common.verdicts import COMPANION_TABLES, ID_FIELD, SEARCHED_TABLE
 from fieldwalker.core.arrays import Array, Geometries
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_shapes, impossible_points, layer_crs, metric_crs
@@ -158,7 +158,8 @@ def layer_name(source: VectorSource) -> str:
     if source.layer is not None:
         return source.layer
     names = [name for name, kind in pyogrio.list_layers(source.path) if kind is not None]
-    names = [name for name in names if not name.startswith(SEARCHED_TABLE)] or names
+    if any(name.startswith(SEARCHED_TABLE) for name in names):
+        names = [name for name in names if not name.startswith(COMPANION_TABLES)] or names
     if not names:
         raise _no_geometry(source)
     if len(names) > 1:

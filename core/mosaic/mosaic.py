@@ -2,13 +2,13 @@
 
 import os
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from fieldwalker.common.contents import NOT_HEIGHTS
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.staging import AnyPath, staged
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.datasets import RASTER_SUFFIXES, rasters_in_zip
 from fieldwalker.core.geo.outputs import Outputs
@@ -55,9 +55,20 @@ def mosaic_tiles(folder: AnyPath, output: AnyPath, *, pattern: str = "*", check_
         draft = outputs.file(output)
         mosaic = gather_mosaic(Path(folder).resolve(), pattern, check_dem)
         draft.write_text(as_vrt(mosaic, home=draft.parents[1].resolve()), encoding="utf-8")
-    count, grid = len(mosaic.tiles), mosaic.grid
-    log.info(tr("{:,} tiles make a mosaic of {:,} by {:,} cells.").format(count, grid.cols, grid.rows))
-    return Result(tile_count=count, skipped_count=len(mosaic.refused))
+    tiles, grid = len(mosaic.tiles), mosaic.grid
+    log.info(tr("{:,} tiles make a mosaic of {:,} by {:,} cells.").format(tiles, grid.cols, grid.rows))
+    return Result(tile_count=tiles, skipped_count=len(mosaic.refused))
+
+
+def mosaic_beside(file: Path, folder: AnyPath, pattern: str, check_dem: bool) -> Path:
+    """A mosaic of a folder that is named after a file. An earlier one is used if it is the same, and never replaced."""
+    text = as_vrt(gather_mosaic(Path(folder).resolve(), pattern, check_dem), home=file.parent.resolve())
+    names = (file.with_name(f"{file.stem}_dem{f'_{number}' if number > 1 else ''}.vrt") for number in count(1))
+    path = next(each for each in names if not each.exists() or each.read_text("utf-8", "replace") == text)
+    if not path.exists():
+        with staged(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+    return path
 
 
 def gather_mosaic(folder: Path, pattern: str, check_dem: bool) -> Mosaic:

@@ -1,5 +1,7 @@
 """The two detectors of mounds that a search can drive: all candidates, and those that a forest accepts."""
 
+from copy import copy
+
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
@@ -68,6 +70,12 @@ class ForestDetector(CandidateDetector):
         """The settings and the threshold."""
         own = super().fingerprint()
         return own and (own, float(self._threshold))
+
+    def at_threshold(self, threshold: float) -> "ForestDetector":
+        """The same detector with another minimum score."""
+        other = copy(self)
+        other._threshold = threshold
+        return other
 
     def examine(self, tile: Tile, wanted: Booleans) -> Examined:
         """Find the candidates, and score them."""

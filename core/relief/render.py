@@ -22,7 +22,7 @@ from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.sources import RasterInput
-from fieldwalker.core.geo.tiling import map_to_input_grid
+from fieldwalker.core.geo.tiling import Tile, map_to_input_grid
 from fieldwalker.core.geo.whole_grid import room_for_cells
 from fieldwalker.core.parameters import Range, TileSize, checked
 from fieldwalker.core.relief.dominance import local_dominance
@@ -84,6 +84,7 @@ class Rendering:
         self._dem, self._draw = dem, draw
         self._exaggeration, self._eight_bit, self._tile_size = exaggeration, eight_bit, tile_size
         self._sample, self._margin = dry_run(draw, dem.cell)
+        self._shared: dict[Any, Any] = {}
         self.band_names = self._sample.band_names
 
     @property
@@ -96,16 +97,19 @@ class Rendering:
 
     def blocks(self) -> Iterator[tuple[Window, Array]]:
         """The values, on the input's own grid."""
-        shared: dict[Any, Any] = {}
-
-        def compute(window: Window, read: Callable[[Window], Array]) -> Array:
-            def exaggerated(part: Window) -> Array:
-                return read(part) if self._exaggeration == 1 else read(part) * np.float32(self._exaggeration)
-
-            return self._draw(Patch(exaggerated, window, self._dem.grid.window, self._dem.cell, shared)).values
-
         encode = self._to_bytes if self._eight_bit else None
-        return map_to_input_grid(self._dem, compute, self._margin, encode, self._tile_size)
+        return map_to_input_grid(self._dem, self._compute, self._margin, encode, self._tile_size)
+
+    def of_window(self, window: Window) -> Array:
+        """The values of a window of the working grid."""
+        values = self._compute(window, Tile.read(self._dem, window, self._margin).values_of)
+        return self._to_bytes(values) if self._eight_bit else values
+
+    def _compute(self, window: Window, read: Callable[[Window], Array]) -> Array:
+        def exaggerated(part: Window) -> Array:
+            return read(part) if self._exaggeration == 1 else read(part) * np.float32(self._exaggeration)
+
+        return self._draw(Patch(exaggerated, window, self._dem.grid.window, self._dem.cell, self._shared)).values
 
     def to_array(self) -> Array:
         """All of it, as bands."""

@@ -30,10 +30,23 @@ _PRESETS = {
 }
 
 
+TERRAINS = (*_PRESETS, "combined")
+# Each terrain suits ground whose usual slope is less than so many degrees.
+_STEEPEST_GROUND = {"flat": 3, "combined": 12, "general": 28}
+
+
+def terrain_for(slopes: Array) -> str:
+    """The terrain whose contrast suits ground with these slopes, in degrees.
+
+    >>> terrain_for(np.array([0.5, 1, np.nan, 20])), terrain_for(np.array([35]))
+    ('flat', 'steep')
+    """
+    usual = np.nanmedian(slopes) if np.isfinite(slopes).any() else 0
+    return next((name for name, limit in _STEEPEST_GROUND.items() if usual < limit), "steep")
+
+
 @checked
-def vat(
-    patch: Patch, *, terrain: Annotated[str, OneOf(_PRESETS, ["combined"])] = "general", radius: Length = 10.0
-) -> Picture:
+def vat(patch: Patch, *, terrain: Annotated[str, OneOf(TERRAINS)] = "general", radius: Length = 10.0) -> Picture:
     """Hillshade, slope, openness and sky-view factor blended into one grey.
 
     Args:

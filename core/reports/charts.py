@@ -26,10 +26,15 @@ def _axes(height: float, left: float = 0.09) -> Axes:
 
 def data_uri(figure: Figure, form: str = "png") -> str:
     """The figure as a PNG, or for pictures of the ground as a JPEG."""
+    return f"data:image/{form};base64," + base64.b64encode(picture_bytes(figure, form)).decode()
+
+
+def picture_bytes(figure: Figure, form: str, dpi: int = 130) -> bytes:
+    """The figure as the content of a file."""
     buffer = io.BytesIO()
     details = {"metadata": {"Software": None}} if form == "png" else {"pil_kwargs": {"quality": 88}}
-    figure.savefig(buffer, format=form, dpi=130, **details)
-    return f"data:image/{form};base64," + base64.b64encode(buffer.getvalue()).decode()
+    figure.savefig(buffer, format=form, dpi=dpi, **details)
+    return buffer.getvalue()
 
 
 def _data_uri(axes: Axes) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fieldwalker.common.language import language, tr
+from fieldwalker.common.site_words import printable
 
 
 class Figure(NamedTuple):
@@ -46,6 +47,11 @@ class Report:
 
     def save(self, path: Path) -> None:
         """Write one HTML file that needs no other."""
-        pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
         words = {"language": language(), "settings": tr("Settings"), "credit": tr("Made with Fieldwalker.")}
-        path.write_text(pages.get_template("page.html").render(report=self, words=words), encoding="utf-8")
+        path.write_text(filled(Path(__file__).with_name("page.html"), report=self, words=words), encoding="utf-8")
+
+
+def filled(template: Path, **values: object) -> str:
+    """A template of HTML or XML with its values, all of them escaped."""
+    templates = Environment(loader=FileSystemLoader(template.parent), autoescape=True, undefined=StrictUndefined)
+    return printable(templates.get_template(template.name).render(**values))

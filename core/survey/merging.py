@@ -58,6 +58,11 @@ def with_ids(detections: _Rows) -> _Rows:
     )
 
 
+def lasting_ids(rows: Features) -> Array:
+    """Each row's id. One without any gets the id that a new search into its layer would give it."""
+    return _unique_ids(as_objects(rows.column(ID_FIELD), len(rows)), rows)
+
+
 def is_drawn(rows: Features) -> Array:
     """Which rows a person added, in a layer of Fieldwalker's detections."""
     search, origin = rows.column(SEARCH_FIELD), rows.column(ORIGIN_FIELD)

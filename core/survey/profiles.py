@@ -5,7 +5,7 @@ import shapely
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
-from fieldwalker.core.geo.grid import Window
+from fieldwalker.core.geo.grid import Window, pixels_to_cells
 from fieldwalker.core.terrain.rays import sample_rays
 
 PIT, DOME, AMBIGUOUS = "pit", "dome", "ambiguous"
@@ -16,26 +16,34 @@ _LEVEL = 0.002
 _MOST_CELLS = 4000
 
 
-def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> list[tuple[Array, Array]]:
-    """Metres from the middle, and heights, every 10 cm on the midlines of the smallest rectangle; major axis first.
+def axis_lines(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> Array:
+    """The ends in pixels of the smallest rectangle's midlines, the major first. There are none if it is too large.
 
-    `shape` is on the working grid, and `length` draws the lines out beyond it.
+    `shape` is on the working grid, and `length` draws the lines out beyond it. They run from west to east.
     """
-    points = np.stack(dem.grid.map_to_cells(shapely.get_coordinates(shape)), axis=1)
+    points = dem.grid.map_to_pixels(shapely.get_coordinates(shape))
     # Near the origin, since the rectangle's search loses digits on map coordinates.
     origin = points.mean(axis=0)
     corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.linestrings(points - origin)))[:4] + origin
-    middle, axes = corners.mean(axis=0), sorted(np.diff(corners[:3], axis=0), key=lambda side: -np.hypot(*side))
+    axes = sorted(np.diff(corners[:3], axis=0), key=lambda side: -np.hypot(*side))
     if len(corners) < 4 or np.hypot(*axes[0]) > _MOST_CELLS:
+        return np.empty((0, 2, 2))
+    halves = np.array([length / 2 * (axis if axis[0] >= 0 else -axis) for axis in axes])
+    return np.asarray(corners.mean(axis=0) + np.stack([-halves, halves], axis=1))
+
+
+def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> list[tuple[Array, Array]]:
+    """Metres from the middle, and heights, every 10 cm on the `axis_lines`."""
+    lines = np.stack(pixels_to_cells(axis_lines(dem, shape, length)), axis=-1)
+    if not len(lines):
         return [(np.zeros(1), np.full(1, np.nan))] * 2
-    ends = middle + (corners - middle) * length
-    window = Window.around(ends[:, 0], ends[:, 1], margin=1)
+    window = Window.around(lines[..., 0], lines[..., 1], margin=1)
     heights, profiles = dem.read(window), []
-    for axis in axes:
-        metres = np.hypot(*axis) * dem.cell
-        half = int(length * metres / 2 / _STEP)
+    for start, end in lines - (window.top, window.left):
+        metres = np.hypot(*(end - start)) * dem.cell
+        half = int(metres / 2 / _STEP)
         along = np.arange(-half, half + 1) * _STEP
-        samples = sample_rays(heights, middle[None] - (window.top, window.left), axis[None, None], along / metres)
+        samples = sample_rays(heights, (start + end)[None] / 2, (end - start)[None, None], along / metres)
         profiles.append((along, samples.ravel()))
     return profiles
 

@@ -65,6 +65,10 @@ class TileDetector:
         """All else that its results depend on, for resuming. None if they depend on more than can be checked."""
         raise NotImplementedError
 
+    def at_threshold(self, threshold: float) -> "TileDetector":
+        """The same detector with another minimum score, if it scores."""
+        raise NotImplementedError
+
     def other_inputs(self, tile: Tile) -> list[Array]:
         """What it reads for a tile besides the heights."""
         return []
@@ -139,10 +143,7 @@ class Search:
         if self.mask.is_everything and dem.grid.crs == dem.crs and seen < (1 - _MOST_UNSEEN) * cells - rim:
             text = tr("{:.0%} of the DEM's rectangle has no heights. That ground was not searched.")
             remarks.append(text.format(1 - seen / cells))
-        if dem.height_step > _FINE_STEP:
-            text = tr("The heights come in steps of {:g} m, so low earthworks are more often missed.")
-            remarks.append(text.format(dem.height_step))
-        return remarks
+        return [*remarks, *remarks_on_heights(dem)]
 
     def _near_the_mask(self) -> Iterator[Examined]:
         # The work is sent to other machines, so it must not refer to `self` and its open journal.
@@ -183,6 +184,12 @@ class Search:
             raise FieldwalkerError(
                 tr("MASK covers no cell of {} that has data. Check the mask and its CRS.").format(dem.name)
             )
+
+
+def remarks_on_heights(dem: Dem) -> list[str]:
+    """What a reader must know of the quality of a DEM's heights."""
+    text = tr("The heights come in steps of {:g} m, so low earthworks are more often missed.")
+    return [text.format(dem.height_step)] if dem.height_step > _FINE_STEP else []
 
 
 def _packed(found: Examined, seen: Seen) -> bytes:

@@ -28,8 +28,9 @@ from fieldwalker.core.geo.geopackage import editing
 from fieldwalker.core.geo.layer_target import LayerTarget, announce, layer_target
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import VectorSource
+from fieldwalker.core.geo.stacking import column_like, stacked
 from fieldwalker.core.geo.vector_output import driver_of, geometry_type
-from fieldwalker.core.geo.vectors import Features, as_objects, column_names, is_blank, layer_crs_of, read_stored_rows
+from fieldwalker.core.geo.vectors import Features, column_names, layer_crs_of, read_stored_rows
 from fieldwalker.core.survey.area import Area, searched_area
 from fieldwalker.core.survey.merging import Merger, holds_work, merge, with_ids
 from fieldwalker.core.survey.record import Searched
@@ -72,6 +73,11 @@ class SurveyFile:
         survey = cls(outputs.enter_context(layer_target(output, outputs.inputs, table)), kind, place, crs, list(fields))
         outputs.on_success(survey.publish)
         return survey
+
+    @property
+    def target(self) -> LayerTarget:
+        """The file and the table that it writes."""
+        return self._target
 
     def write(self, detections: Features, searches: Sequence[Searched]) -> None:
         """Hand over the result. The file is read and changed only at the end, since a review may go on meanwhile."""
@@ -160,13 +166,10 @@ class SurveyFile:
     def _rewrite_file(self, old: VectorSource, new: Features, area: Area | None) -> Merger:
         rows = read_stored_rows(old)[1]
         merger = merge(rows, new, area)
-        kept, added = rows[merger.kept], new[merger.added]
-        names = [*rows.columns, *(name for name in new.columns if not find_name(name, rows.columns))]
-        columns = {name: _stacked(kept, added, name) for name in names}
+        both = stacked(rows[merger.kept], new[merger.added])
+        columns, shapes = both.columns, both.shapes
         for name, values in merger.values.items():
-            own = find_name(name, columns) or name
-            columns[own] = _like(values, new.columns[name])
-        shapes = np.concatenate([kept.shapes, added.shapes])
+            columns[find_name(name, columns) or name] = column_like(values, new.columns[name])
         present = shapes[shapely.is_geometry(shapes)]
         kind = geometry_type(present) + (" Z" if shapely.has_z(present).any() else "")
         self._target.write([Features(shapes, columns, new.crs)], kind)
@@ -194,23 +197,3 @@ def replace_layer(target: LayerTarget, searches: Sequence[Searched], crs: CRS | 
     else:
         publish(target.draft, target.path)
     announce(target)
-
-
-def _stacked(kept: Features, added: Features, name: str) -> Array:
-    """One column of both, in the type that the file has, and empty where one of them lacks it."""
-    parts = [rows.column(name) for rows in (kept, added)]
-    model = next(part for part in parts if part is not None)
-    values = [as_objects(part, len(rows)) for rows, part in zip((kept, added), parts, strict=True)]
-    # A file without rows, or with only whole numbers so far, may not tell that a field holds fractions.
-    is_widened = parts[1] is not None and (not len(kept) or parts[1].dtype.kind in "fO")
-    return _like(np.concatenate(values), parts[1] if is_widened and parts[1] is not None else model)
-
-
-def _like(values: Array, model: Array) -> Array:
-    """Python's values, with None for missing ones, as a column of another's type."""
-    if model.dtype.kind == "O":
-        return values.astype(object)
-    is_missing = is_blank(values.astype(object))
-    column = np.zeros(len(values), dtype=model.dtype)
-    column[~is_missing] = values[~is_missing]
-    return np.ma.masked_array(column, is_missing)

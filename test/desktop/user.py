@@ -1,10 +1,4 @@
-"""A user's steps in desktop QGIS, which runs this file. What the user sees goes to seen.json, with screenshots."""
-
-import json
-import os
-import time
-import traceback
-from pathlib import Path
+"""A user's steps in desktop QGIS, which runs this file."""
 
 import processing
 from qgis.core import (
@@ -13,54 +7,15 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureRequest,
     QgsGeometry,
-    QgsProject,
     QgsRasterLayer,
     QgsTask,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QCoreApplication, Qt, QThreadPool, QTimer
+from qgis.PyQt.QtCore import Qt, QThreadPool, QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.utils import iface, loadPlugin, plugins, startPlugin
+from qgis.utils import iface, plugins
 
-FOLDER = Path(os.environ["FIELDWALKER_DESKTOP_FOLDER"])
-project = QgsProject.instance()
-
-
-def wait(seconds, until=lambda: False):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end and not until():
-        QCoreApplication.processEvents()
-        time.sleep(0.01)
-
-
-def dialog_of(name, **values):
-    values = {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
-    dialog = processing.createAlgorithmDialog(f"fieldwalker:{name}", values)
-    dialog.show()
-    wait(0.1)
-    return dialog
-
-
-def press_run(dialog, meanwhile=lambda: None):
-    """The dialog's results and its log."""
-    finished = []
-    dialog.algorithmFinished.connect(lambda *outcome: finished.append(outcome))
-    dialog.runButton().click()
-    meanwhile()
-    wait(120, lambda: finished or (dialog.runButton().isEnabled() and not QgsApplication.taskManager().count()))
-    wait(0.2)
-    dialog.saveLogToFile(str(FOLDER / "log.txt"))
-    dialog.grab().save(str(FOLDER / f"{dialog.algorithm().name()}.png"))
-    dialog.close()
-    return dict(dialog.results()), (FOLDER / "log.txt").read_text("utf-8")
-
-
-def run(name, **values):
-    return press_run(dialog_of(name, **values))
-
-
-def layers(kind):
-    return [each for each in project.mapLayers().values() if isinstance(each, kind)]
+from desktop_user import FOLDER, dialog_of, layers, press_run, project, run, take_steps, wait
 
 
 def open_panel(layer):
@@ -81,7 +36,7 @@ def a_picture_is_active():
         "preselected": preselected,
         "count": results.get("DETECTION_COUNT"),
         "on the picture": run("detectfeatures", INPUT=picture)[1],
-        "in the panel": open_panel(layers(QgsVectorLayer)[0]).dem.currentLayer().name(),
+        "in the panel": open_panel(layers(QgsVectorLayer)[0]).settings.dem.currentLayer().name(),
     }
 
 
@@ -91,7 +46,7 @@ def close_ups():
     for name in ("whole.tif", "mosaic.vrt"):
         dem = project.addMapLayer(QgsRasterLayer(str(FOLDER / name), name))
         panel = open_panel(layers(QgsVectorLayer)[0])
-        panel.dem.setLayer(dem)
+        panel.settings.dem.setLayer(dem)
         wait(0.5)
         seen[name] = panel.close_up.view.heights
     iface.mainWindow().grab().save(str(FOLDER / "review.png"))
@@ -145,9 +100,9 @@ def searching_again(suffix):
 
     seen["log"] = run("detectfeatures", **search)[1]
     seen["layers"] = [each.name() for each in layers(QgsVectorLayer)]
-    panel.note.setText("after the search")
+    panel.form.note.setText("after the search")
     QTest.keyClicks(panel.close_up, "u")
-    panel.note.setText("x" * 300)
+    panel.form.note.setText("x" * 300)
     QTest.keyClick(panel.close_up, Qt.Key.Key_A)
     seen["long note"], seen["counts"] = panel.message.text(), panel.counts.text()
     return seen
@@ -168,26 +123,4 @@ STEPS = {
 }
 
 
-def main():
-    seen = {}
-    try:
-        for name in ("processing", "fieldwalker"):
-            if name not in plugins:
-                loadPlugin(name)
-                startPlugin(name)
-        iface.mainWindow().resize(1366, 768)
-        for name, step in STEPS.items():
-            try:
-                seen[name] = step()
-            except Exception:
-                seen[name] = {"failure": traceback.format_exc()}
-            for layer in layers(QgsVectorLayer):
-                layer.rollBack()
-            project.clear()
-            project.setCrs(QgsCoordinateReferenceSystem())
-    finally:
-        (FOLDER / "seen.json").write_text(json.dumps(seen), "utf-8")
-        os._exit(0)
-
-
-QTimer.singleShot(0, main)
+QTimer.singleShot(0, lambda: take_steps(STEPS))

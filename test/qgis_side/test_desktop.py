@@ -1,17 +1,12 @@
 """What shows only in the desktop application: its dialogs, its threads and its open layers, under Xvfb."""
 
-import json
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 import shapely
 from affine import Affine
 from pyproj import Transformer
 
+from desktop_run import seen_by
 from helpers import NORTH, WEST, mound_centres, mound_field, read_vector, write_raster, write_vector
 
 # A CRS that QGIS has not met yet is the one that it loses.
@@ -39,30 +34,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def seen(folder):
     """What the steps of desktop/user.py saw, by step."""
-    if not shutil.which("xvfb-run"):
-        pytest.skip("needs xvfb-run")
-    # QGIS would fetch fonts and news.
-    (settings := folder / "profiles" / "default" / "QGIS" / "QGIS3.ini").parent.mkdir(parents=True)
-    settings.write_text(
-        "[fonts]\ndownloadMissingFonts=false\n[app]\nnews-feed\\items\\httpsfeedqgisorg\\disabled=true\n"
-    )
-    user = Path(__file__).parents[1] / "desktop" / "user.py"
-    variables = {
-        "FIELDWALKER_DESKTOP_FOLDER": str(folder),
-        "QT_QPA_PLATFORM": "xcb",
-        "QGIS_CUSTOM_CONFIG_PATH": str(folder),
-    }
-    qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder, "--code", user]
-    command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", "timeout", "400", *qgis]
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    assert (folder / "seen.json").exists(), done.stdout + done.stderr
-    steps = json.loads((folder / "seen.json").read_text("utf-8"))
-
-    def of(step):
-        assert "failure" not in steps[step], steps[step]["failure"]
-        return steps[step]
-
-    return of
+    return seen_by("user.py", folder)
 
 
 def test_a_dialog_starts_with_the_dem_and_refuses_its_picture(seen):
@@ -95,7 +67,7 @@ def test_a_table_among_others_is_loaded_under_its_name(seen, folder):
 def test_a_review_goes_on_across_a_new_search(suffix, seen, folder):
     step = seen(f"searching_again_{suffix}")
     assert "My survey is being edited" in step["while editing"] and "is being edited" in step["editing begun"]
-    assert step["layers"] == ["My survey"] and "or more: 5." in step["counts"]
+    assert step["layers"] == ["My survey"] and "In the list: 5." in step["counts"]
     _, stored = read_vector(folder / f"survey.{suffix}")
     best_first = np.argsort(-stored["score"])
     assert stored["verdict"][best_first].tolist() == ["accepted", "rejected", "unsure", "accepted", None]

@@ -1,0 +1,176 @@
+"""Declares `survey`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable
+
+from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProviderRegistry
+
+from ...common.language import tr
+from ...common.overwriting import table_address
+from ...common.verdicts import NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, companion_of
+from ...engine.process import WARNED
+from ..framework.algorithm import Algorithm
+from ..framework.files import ModelFile
+from ..framework.outputs import RasterOutput, ReportOutput
+from ..framework.parameter import Parameter, Run
+from ..framework.rasters import Area, Dem, TileFolder
+from ..framework.styling import Stretch, load_style, when_loaded
+from ..framework.suggestions import new_survey_file
+from ..framework.survey_files import SurveyOutput
+from ..framework.values import Choice, Field, Metres, Number, ShowCoordinates, Text
+from ..framework.vector_outputs import forget_load
+from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
+
+# Each is called on the main thread before QGIS loads a survey: with its file, its table, and whether the log warns.
+LISTENERS: list[Callable[[str, str, bool], None]] = []
+
+
+class Survey(Algorithm):
+    """The whole search in one dialog."""
+
+    call = "workflow.surveying.survey"
+    keywords = "start, desk-based assessment, LiDAR, tiles, register, corridor, barrow, mound, pit, hearth"
+    _shown: tuple[str, str, bool] | None = None
+
+    def displayName(self) -> str:
+        return tr("Survey an area")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Start here. It searches a DEM or a folder of tiles for mounds, pits, rings and charcoal hearths, tells "
+            "new ones from those in your register, draws the relief, and opens the review panel.\n"
+            "The survey is one GeoPackage. If you choose one that exists, it is updated and keeps your review."
+        )
+
+    def parameters(self) -> list[Parameter]:
+        return [
+            Dem(),
+            TileFolder(
+                "FOLDER",
+                tr("Or a folder of DEM tiles"),
+                help=tr("It is used instead of the DEM. Its subfolders and ZIP files are searched too."),
+            ),
+            Area(
+                "MASK",
+                tr("Area"),
+                [POLYGONS, LINES, POINTS],
+                help=tr("Polygons, or lines or points with a buffer, or a land mask. If empty, all of the DEM."),
+            ),
+            Metres("BUFFER", tr("Buffer round the area"), decimals=0, help=tr("To each side of a line.")),
+            VectorLayer(
+                "REGISTER",
+                tr("Register of known sites"),
+                [POINTS, LINES, POLYGONS],
+                help=tr("It may reach far beyond the searched ground."),
+            ),
+            *self._rare_parameters(),
+            SurveyOutput(
+                "OUTPUT",
+                tr("Survey"),
+                required=True,
+                suggest=partial(new_survey_file, ".gpkg"),
+                help=tr("The detections, the searched ground, and the register's entries that were not seen."),
+            ),
+            RasterOutput(
+                "RELIEF",
+                tr("Relief"),
+                style=Stretch(),
+                suggest=partial(new_survey_file, "_relief.tif"),
+                help=tr("A VAT of the searched ground."),
+            ),
+            ReportOutput(
+                tr("Report"),
+                suggest=partial(new_survey_file, "_report.html"),
+                help=tr("A map of the searched ground, and the best detections as close-ups."),
+            ),
+        ]
+
+    def _rare_parameters(self) -> list[Parameter]:
+        rare = [
+            Field(
+                "ID_FIELD",
+                tr("The register's id field"),
+                "REGISTER",
+                help=tr("If empty: reg_id, id or name, or else the number of the row."),
+            ),
+            Metres(
+                "DISTANCE", tr("Greatest distance"), decimals=1, help=tr("From a detection's outline to its entry.")
+            ),
+            Text(
+                "PATTERN",
+                tr("File names"),
+                help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
+            ),
+            ModelFile(
+                "MODEL",
+                tr("Detector or mound forest"),
+                help=tr("From 'Train detector' or 'Train mound forest'. If empty, the bundled detector is used."),
+            ),
+            Number(
+                "THRESHOLD",
+                tr("Minimum score"),
+                help=tr("Lower finds more, with more false alarms. If empty, the model's own is used."),
+            ),
+            Text(
+                "CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. If empty, all are kept.")
+            ),
+            Choice(
+                "TERRAIN", tr("Terrain"), help=tr("The relief's contrast. With auto it suits the ground's usual slope.")
+            ),
+            ShowCoordinates(tr("Give coordinates in the report")),
+        ]
+        for each in rare:
+            each.advanced = True
+        return rare
+
+    def numbers(self) -> dict[str, str]:
+        return {
+            "DETECTION_COUNT": tr("Detections"),
+            "KNOWN_COUNT": tr("Known detections"),
+            "NEW_COUNT": tr("New detections"),
+            "NOT_SEEN_COUNT": tr("Entries not seen"),
+            "SEARCHED_KM2": tr("Searched area (km²)"),
+            "NO_HEIGHTS_SHARE": tr("Share of the area without heights"),
+        }
+
+    def results(self, run: Run, usual: dict[str, Any]) -> dict[str, Any]:
+        path, table = run.result["path"], run.result["table"]
+        if details := forget_load(run.context, usual["OUTPUT"]):
+            self._shown = path, table, WARNED in run.result
+            _load_layers(run, details.project, usual.get("RELIEF"))
+        is_first = QgsProviderRegistry.instance().querySublayers(path)[0].name() == table
+        return usual | {"OUTPUT": path if is_first else table_address(path, table)}
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        results = super().postProcessAlgorithm(context, feedback)
+        if self._shown:
+            for listener in LISTENERS:
+                listener(*self._shown)
+        return results
+
+
+def _load_layers(run: Run, project: Any, relief: str | None) -> None:
+    """Have QGIS load the survey's layers as one group. Its tables bring their own styles."""
+    path, table, mosaic = run.result["path"], run.result["table"], run.result["mosaic"]
+    from_below = {}
+    if mosaic:
+        from_below[mosaic] = tr("DEM")
+    if relief and run.context.willLoadLayerOnCompletion(relief):
+        from_below[relief] = tr("Relief")
+    if run.result["no_heights_share"]:
+        from_below[table_address(path, companion_of(table, NO_HEIGHTS_TABLE))] = tr("No heights")
+    if run.result["not_seen_count"]:
+        from_below[table_address(path, companion_of(table, NOT_SEEN_TABLE))] = tr("In the register, not seen")
+    from_below[table_address(path, table)] = tr("Detections")
+    for level, (address, name) in enumerate(from_below.items()):
+        if not run.context.willLoadLayerOnCompletion(address):
+            run.context.addLayerToLoadOnCompletion(address, QgsProcessingContext.LayerDetails(name, project))
+        details = run.context.layerToLoadOnCompletionDetails(address)
+        details.name, details.forceName, details.groupName, details.layerSortKey = name, True, Path(path).stem, level
+    if mosaic:
+        when_loaded(run.context, mosaic, partial(load_style, name="terrain"))
