@@ -9,6 +9,7 @@ from fieldwalker.test.data_folder import DATA
 from fieldwalker.test.harness import running_qgis
 
 BENCHMARKS = (
+    "whole_job",
     "detector_accuracy",
     "faint_objects",
     "poor_dems",

@@ -1,4 +1,4 @@
-"""Run the main job through qgis_process: search a DEM with the bundled detector, or with a forest."""
+"""Run the main job through qgis_process: survey a DEM and write its gazetteer, or train a forest."""
 
 import json
 import os
@@ -13,7 +13,7 @@ FOLDER = Path("demo").absolute()
 def run(algorithm: str, **inputs: Any) -> dict[str, Any]:
     """Run one algorithm, print its log and return its results."""
     print(f"\n{algorithm}", flush=True)
-    command = ["qgis_process", "run", f"fieldwalker:{algorithm}", "-"]
+    command = ["qgis_process", "run", algorithm, "-"]
     job = json.dumps({"inputs": inputs}, default=str)
     done = subprocess.run(command, input=job, capture_output=True, text=True, check=False)
     if done.returncode:
@@ -24,48 +24,46 @@ def run(algorithm: str, **inputs: Any) -> dict[str, Any]:
     return dict(answer["results"])
 
 
-def sample(name: str, seed: int) -> tuple[Path, Path]:
-    """A generated DEM and its mounds."""
-    dem, labels = FOLDER / f"{name}_dem.tif", FOLDER / f"{name}_labels.gpkg"
-    run("samplelandscape", SEED=seed, OUTPUT=dem, LABELS=labels)
-    return dem, labels
+def sample() -> tuple[Path, Path]:
+    """A generated DEM, and a register that has two of every three of its mounds."""
+    dem, mounds, register = (FOLDER / name for name in ("sample_dem.tif", "sample_mounds.gpkg", "register.gpkg"))
+    run("fieldwalker:samplelandscape", SEED=2, OUTPUT=dem, LABELS=mounds)
+    run("native:extractbyexpression", INPUT=mounds, EXPRESSION="$id % 3 > 0", OUTPUT=register)
+    return dem, register
 
 
-def candidates(dem: Path, name: str) -> Path:
-    """The candidates of a DEM."""
-    return Path(run("moundcandidates", INPUT=dem, OUTPUT=FOLDER / f"{name}_candidates.gpkg")["OUTPUT"])
-
-
-def search_without_labels(dem: Path) -> None:
+def survey(dem: Path, register: Path | None = None) -> None:
     """Use the bundled detector."""
-    finds, report = FOLDER / "finds.gpkg", FOLDER / "finds.html"
-    run("detectfeatures", INPUT=dem, OUTPUT=finds, REPORT=report)
-    print(f"\nRanked finds:  {finds}\nClose-ups:     {report}")
+    files = {"OUTPUT": "survey.gpkg", "RELIEF": "relief.tif", "REPORT": "survey.html"}
+    found = run(
+        "fieldwalker:survey", INPUT=dem, REGISTER=register, **{key: FOLDER / name for key, name in files.items()}
+    )
+    print(f"\nSurvey: {found['OUTPUT']}\nRelief: {found['RELIEF']}\nReport: {found['REPORT']}")
+    if register:
+        written = run("fieldwalker:gazetteer", INPUT=dem, DETECTIONS=found["OUTPUT"], OUTPUT=FOLDER / "gazetteer.docx")
+        print(f"\nGazetteer: {written['OUTPUT']}")
+
+
+def search_with_forest(dem: Path, labels: Path) -> None:
+    """Train a forest on known mounds, and search for more."""
+    names = ("training_candidates.gpkg", "forest.fwmodel", "mounds.gpkg", "report.html")
+    candidates, model, mounds, report = (FOLDER / name for name in names)
+    run("fieldwalker:moundcandidates", INPUT=dem, OUTPUT=candidates)
+    run("fieldwalker:trainmoundforest", CANDIDATES=candidates, LABELS=labels, INPUT=dem, OUTPUT=model, REPORT=report)
+    run("fieldwalker:classifymounds", CANDIDATES=candidates, MODEL=model, OUTPUT=mounds)
+    print(f"\nRanked mounds: {mounds}\nReport:        {report}")
 
 
 def main() -> None:
-    """With the variable DEM, search that. With LABELS too, train a forest on them and search for more."""
+    """With the variable DEM, survey that. With LABELS too, train a forest on them and search for more."""
     own = [Path(os.environ[name]).expanduser().absolute() for name in ("DEM", "LABELS") if os.environ.get(name)]
     if own and not os.environ.get("DEM"):
         sys.exit("LABELS=... needs DEM=... too.")
     subprocess.run(["qgis_process", "plugins", "enable", "fieldwalker"], capture_output=True, check=False)
-    if len(own) == 1:
-        search_without_labels(own[0])
-        return
-    model, mounds, report = FOLDER / "forest.fwmodel", FOLDER / "mounds.gpkg", FOLDER / "report.html"
-
-    dem, labels = own or sample("training", seed=1)
-    found = candidates(dem, "training")
-    training_report = report if own else FOLDER / "training_report.html"
-    run("trainmoundforest", CANDIDATES=found, LABELS=labels, INPUT=dem, OUTPUT=model, REPORT=training_report)
-    if own:
-        run("classifymounds", CANDIDATES=found, MODEL=model, OUTPUT=mounds)
+    if len(own) == 2:
+        search_with_forest(*own)
     else:
-        dem, labels = sample("search", seed=2)
-        run("classifymounds", CANDIDATES=candidates(dem, "search"), MODEL=model, OUTPUT=mounds)
-        run("scoredetections", DETECTIONS=mounds, LABELS=labels, REPORT=report, OUTPUT=FOLDER / "outcomes.gpkg")
-        search_without_labels(dem)
-    print(f"\nRanked mounds: {mounds}\nReport:        {report}")
+        survey(*(own or sample()))
 
 
 if __name__ == "__main__":

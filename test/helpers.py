@@ -1,7 +1,9 @@
 """Small made-up inputs, written without the code under test."""
 
 import re
+import sqlite3
 import sys
+from contextlib import closing
 
 import numpy as np
 import pyogrio
@@ -115,3 +117,12 @@ def move_user_folders(monkeypatch, folder):
     for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(folder))
     return user_cache_path("fieldwalker", appauthor=False) / "unfinished"
+
+
+def execute(path, *statements):
+    """Change a GeoPackage's fields as another program would. Its triggers name functions that they do not call."""
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for name in ("ST_IsEmpty", "ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY"):
+            connection.create_function(name, 1, lambda _: 0)
+        for statement in statements:
+            connection.execute(statement)

@@ -165,19 +165,28 @@ def test_the_docs_show_only_the_flat_names():
     assert [page.name for page in pages if re.search(r"fieldwalker\.(core|common)\.", page.read_text("utf-8"))] == []
 
 
+def run_demo(folder, dem="", labels=""):
+    variables = {"DEM": str(dem), "LABELS": str(labels)}
+    subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], env=os.environ | variables, cwd=folder, check=True)
+    return folder / "demo"
+
+
 @pytest.mark.training
-@pytest.mark.parametrize("own_files", [False, True])
-def test_the_demo_that_trains_a_forest(own_files, survey, tmp_path):
-    variables = {"DEM": str(survey.dem), "LABELS": str(survey.labels)} if own_files else {"DEM": "", "LABELS": ""}
-    subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], env=os.environ | variables, cwd=tmp_path, check=True)
-    assert len(read_vector(tmp_path / "demo" / "mounds.gpkg")[0]) > 15
-    assert f"of {24 if own_files else 40} known sites" in (tmp_path / "demo" / "report.html").read_text("utf-8")
+def test_the_demo_that_trains_a_forest(survey, tmp_path):
+    results = run_demo(tmp_path, survey.dem, survey.labels)
+    assert len(read_vector(results / "mounds.gpkg")[0]) > 15
+    assert "of 24 known sites" in (results / "report.html").read_text("utf-8")
+
+
+@pytest.mark.training
+def test_the_demo_on_generated_ground(tmp_path):
+    statuses = list(read_vector(run_demo(tmp_path) / "survey.gpkg", "detections")[1]["status"])
+    assert statuses.count("known") > 20 and statuses.count("new") > 8 and (tmp_path / "demo/gazetteer.docx").exists()
 
 
 def test_the_demo_without_labels(survey, tmp_path):
-    variables = {"DEM": str(survey.dem), "LABELS": ""}
-    subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], env=os.environ | variables, cwd=tmp_path, check=True)
-    assert len(read_vector(tmp_path / "demo" / "finds.gpkg")[0]) > 15 and (tmp_path / "demo" / "finds.html").exists()
+    results = run_demo(tmp_path, survey.dem)
+    assert len(read_vector(results / "survey.gpkg", "detections")[0]) > 15 and (results / "survey.html").exists()
 
 
 def test_only_the_networks_use_pytorch():

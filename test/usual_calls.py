@@ -1,4 +1,4 @@
-"""One ordinary call of every algorithm, in an order in which each finds its inputs."""
+"""One ordinary call of every algorithm with an output, in an order in which each finds its inputs."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,9 @@ _SUFFIXES = {
     **dict.fromkeys(("trainmoundforest", "traindetector"), "fwmodel"),
     **dict.fromkeys(("extractstreams", "testassociation", "moundcandidates", "classifymounds"), "gpkg"),
     **dict.fromkeys(("detectfeatures", "filterdetections", "scoredetections"), "gpkg"),
-    **dict.fromkeys(("comparewithregister", "measurefeatures"), "gpkg"),
+    **dict.fromkeys(("survey", "comparewithregister", "measurefeatures"), "gpkg"),
+    "gazetteer": "docx",
+    "fieldpackage": "folder",
 }
 
 
@@ -55,11 +57,22 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
         "scoredetections": {"DETECTIONS": output("detectfeatures"), "LABELS": labels},
         "comparewithregister": {"DETECTIONS": output("detectfeatures"), "REGISTER": labels},
         "measurefeatures": {"INPUT": dem, "FEATURES": labels},
+        "survey": {"INPUT": dem, "REGISTER": labels},
+        "gazetteer": {"INPUT": dem, "DETECTIONS": output("survey")},
+        "fieldpackage": {"INPUT": dem, "DETECTIONS": all_unsure(labels, folder)},
         "sentinelcomposite": {"SCENES": [str(scene)]},
         "landmask": {"INPUT": output("sentinelcomposite"), "TRAINING": cover, "FIELD": "cover", "SUITABLE": "heath"},
         "applymask": {"INPUT": dem, "MASK": output("landmask")},
     }
     return {name: values | {"OUTPUT": output(name)} for name, values in calls.items()}
+
+
+def all_unsure(labels: Path, folder: Path) -> Path:
+    """The labels as a reviewed layer."""
+    mounds = read_features(labels)
+    verdicts = {"verdict": np.full(len(mounds), "unsure", dtype=object)}
+    write_features(folder / "unsure.gpkg", [mounds.with_columns(verdicts)], "Polygon")
+    return folder / "unsure.gpkg"
 
 
 def land_cover(dem: Path, labels: Path, folder: Path) -> tuple[Path, Path]:

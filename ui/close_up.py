@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qgis.PyQt.QtCore import QPointF, QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
 from ..common.language import tr
@@ -16,21 +16,25 @@ _GAP = 3
 
 
 class CloseUp(QWidget):
-    """Three pictures above the two profiles: shading, another visualisation, and the surroundings in that."""
+    """Three pictures above the two profiles: shading, another visualisation, and the surroundings."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(330, 170)
+        self.setMinimumSize(330, 150)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.show_views(None, None, local_relief)
 
     def show_views(self, near: TerrainView | None, wide: TerrainView | None, visualisation: Visualisation) -> None:
         """Draw two views of the terrain. Without them, ask the user for a DEM."""
-        self.view, self._profiles = near, near.profiles() if near else []
-        shown = [(near, from_north_west), (near, visualisation), (wide, visualisation)]
+        self.view, self.wide, self._profiles = near, wide, near.profiles() if near else []
+        shown = [(near, from_north_west), (near, visualisation), (wide, from_north_west)]
         self._pictures = [(view, picture_of(view.heights, draw)) for view, draw in shown if view]
         self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # More height would go to the profiles alone, and is better spent on the list.
+        self.setMaximumHeight(int(0.7 * self.width()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter = QPainter(self)

@@ -1,4 +1,4 @@
-"""The menu, the toolbar, the options page and the dock, which only the desktop application has."""
+"""The menu, the buttons, the options page and the dock, which only the desktop application has."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from qgis.PyQt.QtWidgets import QMenu, QWidget
 from ..algorithms.chains import CHAINS, load_chain
 from ..algorithms.framework.resources import plugin_icon
 from ..algorithms.framework.suggestions import likely_survey
-from ..algorithms.survey.survey import LISTENERS
+from ..algorithms.survey.survey import LISTENERS, Loaded
 from ..common.language import tr
 from ..common.site_words import share_in_words
 from ..common.verdicts import SEARCHED_TABLE
 from .options import OptionsFactory
 from .set_up import SetUp, open_dialog
 from .survey_layers import companion, layers_of_file
+
+_MESSAGE_SECONDS = 30
 
 
 class Desktop:
@@ -31,16 +33,20 @@ class Desktop:
         self.set_up = SetUp(iface.messageBar())
         self.panel: Any = None
         self.survey_dialog: Any = None
-        self._has_warned = False
+        self._loaded: Loaded | None = None
         self._options = OptionsFactory(self.set_up)
         iface.registerOptionsWidgetFactory(self._options)
         self.menu = QMenu("Fieldwalker", iface.mainWindow())
         self.menu.setIcon(plugin_icon())
-        self.toolbar = iface.addToolBar("Fieldwalker")
-        self.toolbar.setObjectName("FieldwalkerToolbar")
-        self.toolbar.addAction(self.menu.addAction(plugin_icon(), tr("Survey an area…"), self.open_survey_dialog))
-        review_icon = QgsApplication.getThemeIcon("/mActionFormView.svg")
-        self.toolbar.addAction(self.menu.addAction(review_icon, tr("Review detections"), self.show_panel))
+        self.buttons = [
+            self.menu.addAction(plugin_icon(), tr("Survey an area…"), self.open_survey_dialog),
+            self.menu.addAction(
+                QgsApplication.getThemeIcon("/mActionFormView.svg"), tr("Review detections"), self.show_panel
+            ),
+        ]
+        # A toolbar of its own would take a row from a laptop's map.
+        for each in self.buttons:
+            iface.addToolBarIcon(each)
         self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
         LISTENERS.append(self._show_survey_soon)
         chains = self.menu.addMenu(tr("Open a chain in the modeler"))
@@ -59,23 +65,23 @@ class Desktop:
         import processing
 
         self.survey_dialog = dialog = processing.createAlgorithmDialog("fieldwalker:survey")
+        self._loaded = None
         dialog.algorithmFinished.connect(self._end_survey_dialog)
         dialog.show()
 
-    def _end_survey_dialog(self, has_succeeded: bool, results: dict[str, Any]) -> None:
-        if not has_succeeded:
-            return
-        self._iface.messageBar().pushMessage("Fieldwalker", _outcome(results), Qgis.MessageLevel.Success, 0)
-        if not self._has_warned:
+    def _end_survey_dialog(self, has_succeeded: bool, *_: object) -> None:
+        if has_succeeded and self._loaded is not None and not self._loaded.has_warned:
             QTimer.singleShot(0, self.survey_dialog.close)
 
-    def _show_survey_soon(self, path: str, table: str, has_warned: bool) -> None:
-        self._has_warned = has_warned
+    def _show_survey_soon(self, loaded: Loaded) -> None:
+        self._loaded = loaded
 
         # QGIS loads the results next, and may handle events while it does.
         def show_once_loaded(tries: int) -> None:
-            if (layer := layers_of_file(path).get(table)) is not None:
+            if (layer := layers_of_file(loaded.path).get(loaded.table)) is not None:
                 self._show_survey(layer)
+                coverage = share_in_words(loaded.no_heights_share, 1)
+                self._iface.messageBar().pushMessage(coverage, Qgis.MessageLevel.Info, _MESSAGE_SECONDS)
             elif tries:
                 QTimer.singleShot(100, partial(show_once_loaded, tries - 1))
 
@@ -90,7 +96,7 @@ class Desktop:
         extent = canvas.mapSettings().layerExtentToOutputExtent(
             layer, (layer if searched is None else searched).extent()
         )
-        canvas.setExtent(extent.scaled(1.1))
+        canvas.setExtent(extent.scaled(1.2))
         canvas.refresh()
 
     def show_panel(self) -> None:
@@ -110,22 +116,18 @@ class Desktop:
         self.panel.close_up.setFocus()
 
     def remove(self) -> None:
-        """Take the menu, the toolbar, the options page and the dock out of the main window."""
+        """Take the menu, the buttons, the options page and the dock out of the main window."""
         self.set_up.remove()
         self._iface.unregisterOptionsWidgetFactory(self._options)
         self._iface.pluginMenu().removeAction(self.menu.menuAction())
         self.menu.deleteLater()
-        self.toolbar.deleteLater()
+        for each in self.buttons:
+            self._iface.removeToolBarIcon(each)
         LISTENERS.remove(self._show_survey_soon)
         if self.panel is not None:
             self.panel.map.remove()
             self._iface.removeDockWidget(self.panel)
             self.panel.deleteLater()
-
-
-def _outcome(results: dict[str, Any]) -> str:
-    text = tr("Detections: {:,}. Searched: {:,.2f} km².").format(results["DETECTION_COUNT"], results["SEARCHED_KM2"])
-    return f"{text} {share_in_words(results['NO_HEIGHTS_SHARE'], 1)}"
 
 
 def open_in_modeler(path: Path, parent: QWidget) -> Any:

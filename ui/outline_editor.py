@@ -97,16 +97,17 @@ def add_site(review: Review, layer: QgsVectorLayer, answer: dict[str, Any]) -> N
     row = add_row(layer, shape, values)
     entries = companion(layer, NOT_SEEN_TABLE)
     entry = None if entries is None else _entry_named(entries, fields.get(ENTRY_FIELD), shape)
-    earlier = {} if entry is None else read_values(entries, [entry], [STATUS_FIELD])
+    as_seen = {STATUS_FIELD: KNOWN, **review.signed(ACCEPTED)}
+    earlier = {} if entry is None else read_values(entries, [entry], as_seen)
     if earlier:
-        write_values(entries, {each: {STATUS_FIELD: KNOWN} for each in earlier})
+        write_values(entries, dict.fromkeys(earlier, as_seen))
 
     def take_back() -> None:
         delete_row(layer, row)
         if earlier:
             write_values(entries, earlier)
 
-    review.note_change(row if review.layer is layer else None, take_back)
+    review.note_change(row if review.layer is layer else entry, take_back)
 
 
 def redraw_site(review: Review, row: int, answer: dict[str, Any]) -> None:

@@ -54,7 +54,6 @@ def visualisations() -> dict[str, Visualisation]:
         tr("Local relief"): local_relief,
         tr("Slope"): steepness,
         tr("Sun in the north-east"): from_north_east,
-        tr("Sun in the north-west"): from_north_west,
     }
 
 

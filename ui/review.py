@@ -132,7 +132,10 @@ class Review:
         """
         self._choice = min_score, sample_size, only, kind
         rows = [each for each in self.ranked if (score := self.scores[each]) is None or score >= min_score]
-        if only in (NEW, KNOWN, NOT_SEEN):
+        if only == NOT_SEEN:
+            # An entry that was outlined during the review stays in the list.
+            rows = [each for each in rows if self.rows[each].status]
+        elif only in (NEW, KNOWN):
             rows = [each for each in rows if self.rows[each].status == only]
         if kind:
             rows = [each for each in rows if kind in (self.rows[each].kind, self.verdicts[each].site_type)]

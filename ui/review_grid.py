@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Callable
 
 from qgis.PyQt.QtCore import QSize, Qt, QTimer
-from qgis.PyQt.QtGui import QBrush, QIcon, QImage, QPixmap, QResizeEvent
+from qgis.PyQt.QtGui import QBrush, QColor, QIcon, QImage, QPainter, QPen, QPixmap, QResizeEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QListView, QListWidget, QListWidgetItem
 
 from ..common.site_words import verdict_words
 from .review import Review
 from .review_list import VERDICT_COLOURS
 
-_SIDE = 90
+_SIDE = 86
 
 
 class ReviewGrid(QListWidget):
@@ -30,7 +30,7 @@ class ReviewGrid(QListWidget):
         self.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setGridSize(QSize(_SIDE + 8, _SIDE + self.fontMetrics().height() + 8))
+        self.setGridSize(QSize(_SIDE + 4, _SIDE + self.fontMetrics().height() + 8))
 
     @property
     def page_size(self) -> int:
@@ -72,4 +72,15 @@ class ReviewGrid(QListWidget):
         index, self._drawn = self._drawn, self._drawn + 1
         if (picture := self._picture_of(self._rows[index])) is not None:
             smooth = Qt.TransformationMode.SmoothTransformation
-            self.item(index).setIcon(QIcon(QPixmap.fromImage(picture.scaledToWidth(_SIDE, smooth))))
+            plain = QPixmap.fromImage(picture.scaledToWidth(_SIDE, smooth))
+            icon = QIcon(plain)
+            icon.addPixmap(_framed(plain, self.palette().highlight().color()), QIcon.Mode.Selected)
+            self.item(index).setIcon(icon)
+
+
+def _framed(picture: QPixmap, colour: QColor) -> QPixmap:
+    framed = picture.copy()
+    with QPainter(framed) as painter:
+        painter.setPen(QPen(colour, 12))
+        painter.drawRect(framed.rect())
+    return framed

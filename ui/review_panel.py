@@ -20,7 +20,7 @@ from ..algorithms.framework.suggestions import new_survey_file
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
 from ..common.site_words import kind_words, sizes_in_words, verdict_words
-from ..common.verdicts import ACCEPTED, NOT_SEEN, NOT_SEEN_TABLE, RECORD_FIELD, REJECTED, UNSURE
+from ..common.verdicts import ACCEPTED, KNOWN, NOT_SEEN, NOT_SEEN_TABLE, RECORD_FIELD, REJECTED, UNSURE
 from .close_up import CloseUp
 from .layer_store import attributes_of
 from .map_link import MapLink
@@ -53,7 +53,7 @@ class ReviewPanel(QgsDockWidget):
         self.counts, self.title, self.message = label(), label(), label()
         self.record = widgets.QPlainTextEdit(readOnly=True)
         self.close_up, self.form = CloseUp(), VerdictForm()
-        self.visualisation = narrow(widgets.QComboBox(toolTip=tr("The second and the third picture (V)")))
+        self.visualisation = narrow(widgets.QComboBox(toolTip=tr("The middle picture (V)")))
         self.visualisation.addItems(list(visualisations()))
         self.outlines, self.results = OutlineButtons(self), ResultsMenu(self)
         self.save = button(tr("This layer is temporary. Save it…"), self._save)
@@ -93,8 +93,8 @@ class ReviewPanel(QgsDockWidget):
         self.list.setSizePolicy(widgets.QSizePolicy.Policy.Ignored, widgets.QSizePolicy.Policy.Ignored)
         tools = row_of(self.outlines.add, self.outlines.redraw, self.visualisation)
         one_by_one = column_of(self.list, self.title, self.record, self.close_up, tools, self.form)
-        one_by_one.layout().setStretchFactor(self.list, 2)
-        one_by_one.layout().setStretchFactor(self.close_up, 5)
+        one_by_one.layout().setStretchFactor(self.list, 1)
+        one_by_one.layout().setStretchFactor(self.close_up, 3)
         hint = label()
         hint.setText(tr("Click pictures to mark them, or press Ctrl+A for all. A verdict goes to all that are marked."))
         self.tabs = widgets.QTabWidget(documentMode=True)
@@ -103,6 +103,7 @@ class ReviewPanel(QgsDockWidget):
         self.tabs.addTab(self.settings, tr("Settings"))
         buttons = row_of(back, *self.verdict_buttons, forward, button(tr("Undo (Z)"), self._undo))
         top = row_of(self.filters, self.results)
+        top.layout().setStretchFactor(self.filters, 1)
         self.setWidget(column_of(top, self.save, self.tabs, buttons, self.counts, self.message))
         self.widget().layout().setContentsMargins(3, 3, 3, 3)
 
@@ -323,7 +324,11 @@ class ReviewPanel(QgsDockWidget):
         self.list.follow(review)
         self.counts.setText(self._summary(review) if review else "")
         self.save.setVisible(self.layer is not None and is_temporary(self.layer))
-        is_entry = review is not None and detection is not None and review.rows[detection.id()].status == NOT_SEEN
+        is_entry = (
+            review is not None
+            and detection is not None
+            and (review.layer is not self.layer or review.rows[detection.id()].status == NOT_SEEN)
+        )
         texts = (tr("Visible (A)"), tr("Not visible (R)")) if is_entry else (tr("Accept (A)"), tr("Reject (R)"))
         for each, text in zip(self.verdict_buttons, (*texts, tr("Unsure (U)"))):
             each.setText(text)
@@ -377,6 +382,8 @@ class ReviewPanel(QgsDockWidget):
 def _facts(review: Review, values: dict[str, Any], is_entry: bool) -> str:
     """The current row in one line."""
     row = review.queue[review.position]
+    if is_entry and review.rows[row].status == KNOWN:
+        return tr("{} now has a site in the survey.").format(review.rows[row].entry)
     if is_entry:
         return tr("{} is in the register, but was not detected.").format(review.rows[row].entry)
     score, kind = review.scores[row], review.kind_of(row)

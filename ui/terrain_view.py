@@ -132,7 +132,11 @@ def _heights_in(dem: QgsRasterLayer, box: QgsRectangle, unit: float) -> list[lis
 
 def _read_cells(dem: QgsRasterLayer, box: QgsRectangle, cols: int, rows: int, unit: float) -> list[float]:
     """Heights in metres, row after row, with NaN for nodata, whether the DEM declares it or not."""
-    block = dem.dataProvider().block(1, box, cols, rows)
+    provider, is_resampled = dem.dataProvider(), dem.dataProvider().isProviderResamplingEnabled()
+    # A style may have the provider average cells, which in a mosaic mixes nodata into the heights beside it.
+    provider.enableProviderResampling(False)
+    block = provider.block(1, box, cols, rows)
+    provider.enableProviderResampling(is_resampled)
     indexes, most = range(rows * cols), FARTHEST_HEIGHT / unit
     cells = [
         value * unit if -most < value < most and not is_nodata and value not in USUAL_FILLS else math.nan

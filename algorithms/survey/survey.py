@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProviderRegistry
 
 from ...common.language import tr
 from ...common.overwriting import table_address
-from ...common.verdicts import NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, companion_of
+from ...common.verdicts import NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, REGISTER_TABLE, companion_of
 from ...engine.process import WARNED
 from ..framework.algorithm import Algorithm
 from ..framework.files import ModelFile
@@ -24,8 +24,18 @@ from ..framework.values import Choice, Field, Metres, Number, ShowCoordinates, T
 from ..framework.vector_outputs import forget_load
 from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
-# Each is called on the main thread before QGIS loads a survey: with its file, its table, and whether the log warns.
-LISTENERS: list[Callable[[str, str, bool], None]] = []
+
+class Loaded(NamedTuple):
+    """A survey that QGIS is about to load."""
+
+    path: str
+    table: str
+    no_heights_share: float
+    has_warned: bool
+
+
+# They are called on the main thread.
+LISTENERS: list[Callable[[Loaded], None]] = []
 
 
 class Survey(Algorithm):
@@ -33,7 +43,7 @@ class Survey(Algorithm):
 
     call = "workflow.surveying.survey"
     keywords = "start, desk-based assessment, LiDAR, tiles, register, corridor, barrow, mound, pit, hearth"
-    _shown: tuple[str, str, bool] | None = None
+    _shown: Loaded | None = None
 
     def displayName(self) -> str:
         return tr("Survey an area")
@@ -139,7 +149,7 @@ class Survey(Algorithm):
     def results(self, run: Run, usual: dict[str, Any]) -> dict[str, Any]:
         path, table = run.result["path"], run.result["table"]
         if details := forget_load(run.context, usual["OUTPUT"]):
-            self._shown = path, table, WARNED in run.result
+            self._shown = Loaded(path, table, usual["NO_HEIGHTS_SHARE"], WARNED in run.result)
             _load_layers(run, details.project, usual.get("RELIEF"))
         is_first = QgsProviderRegistry.instance().querySublayers(path)[0].name() == table
         return usual | {"OUTPUT": path if is_first else table_address(path, table)}
@@ -150,7 +160,7 @@ class Survey(Algorithm):
         results = super().postProcessAlgorithm(context, feedback)
         if self._shown:
             for listener in LISTENERS:
-                listener(*self._shown)
+                listener(self._shown)
         return results
 
 
@@ -162,15 +172,20 @@ def _load_layers(run: Run, project: Any, relief: str | None) -> None:
         from_below[mosaic] = tr("DEM")
     if relief and run.context.willLoadLayerOnCompletion(relief):
         from_below[relief] = tr("Relief")
-    if run.result["no_heights_share"]:
-        from_below[table_address(path, companion_of(table, NO_HEIGHTS_TABLE))] = tr("No heights")
-    if run.result["not_seen_count"]:
-        from_below[table_address(path, companion_of(table, NOT_SEEN_TABLE))] = tr("In the register, not seen")
-    from_below[table_address(path, table)] = tr("Detections")
+    unseen, known = run.result["not_seen_count"], run.result["known_count"]
+    tables = (
+        (companion_of(table, NO_HEIGHTS_TABLE), tr("No heights"), run.result["no_heights_share"]),
+        (companion_of(table, REGISTER_TABLE), tr("In the register"), unseen or known),
+        (companion_of(table, NOT_SEEN_TABLE), tr("In the register, not seen"), unseen),
+        (table, tr("Detections"), True),
+    )
+    from_below |= {table_address(path, each): name for each, name, is_wanted in tables if is_wanted}
     for level, (address, name) in enumerate(from_below.items()):
         if not run.context.willLoadLayerOnCompletion(address):
             run.context.addLayerToLoadOnCompletion(address, QgsProcessingContext.LayerDetails(name, project))
         details = run.context.layerToLoadOnCompletionDetails(address)
         details.name, details.forceName, details.groupName, details.layerSortKey = name, True, Path(path).stem, level
-    if mosaic:
-        when_loaded(run.context, mosaic, partial(load_style, name="terrain"))
+        if address == mosaic:
+            when_loaded(run.context, address, partial(load_style, name="terrain"))
+        elif address != relief:
+            when_loaded(run.context, address, lambda layer: layer.loadDefaultStyle())

@@ -51,7 +51,7 @@
       </renderer-v2>
       <labeling type="simple">
         <settings>
-          <text-style fieldName="site_id" fontSize="9" fontSizeUnit="Point" textColor="30,30,30,255">
+          <text-style fieldName="site_id" fontSize="9" fontWeight="50" fontSizeUnit="Point" textColor="30,30,30,255">
             <text-buffer bufferDraw="1" bufferSize="0.8" bufferSizeUnits="MM" bufferColor="255,255,255,255"/>
           </text-style>
           <placement placement="0" dist="2.5" distUnits="MM"/>

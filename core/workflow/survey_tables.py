@@ -124,8 +124,7 @@ class SurveyTables:
         with draft_of(self.path) as draft:
             for kind, (rows, geometry) in tables.items():
                 write_features(draft, [rows], geometry, self.name_of(kind))
-                if kind != REGISTER_TABLE:
-                    styles[self.name_of(kind)] = style_text(kind, geometry)
+                styles[self.name_of(kind)] = style_text(kind, geometry)
             write_features(draft, [style_rows(styles)], None, STYLES_TABLE)
             with editing(self.path, draft) as edit:
                 for kind in tables:

@@ -78,7 +78,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="if(status = 'not_seen', reg_id, NULL)" isExpression="1" fontSize="8" fontSizeUnit="Point" textColor="30,30,30,255">
+      <text-style fieldName="if(status = 'not_seen', reg_id, NULL)" isExpression="1" fontSize="8" fontWeight="50" fontSizeUnit="Point" textColor="30,30,30,255">
         <text-buffer bufferDraw="1" bufferSize="0.7" bufferSizeUnits="MM" bufferColor="255,255,255,255"/>
       </text-style>
       <placement placement="0" dist="1.5" distUnits="MM"/>

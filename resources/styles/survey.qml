@@ -267,7 +267,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="coalesce(attribute($currentfeature, 'reg_id'), attribute($currentfeature, 'site_id'))" isExpression="1" fontSize="8" fontSizeUnit="Point" textColor="30,30,30,255">
+      <text-style fieldName="coalesce(attribute($currentfeature, 'reg_id'), attribute($currentfeature, 'site_id'))" isExpression="1" fontSize="8" fontWeight="50" fontSizeUnit="Point" textColor="30,30,30,255">
         <text-buffer bufferDraw="1" bufferSize="0.7" bufferSizeUnits="MM" bufferColor="255,255,255,255"/>
       </text-style>
       <placement placement="8" dist="1.5" distUnits="MM"/>

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 from qgis.core import QgsApplication, QgsPointXY, QgsProject, QgsVectorLayer
 from qgis.gui import QgsDoubleSpinBox, QgsFileWidget
 from qgis.PyQt.QtCore import QPoint, Qt, QTimer
@@ -83,7 +84,7 @@ def browse(dialog, name, folder):
 def survey(desktop):
     project.addMapLayers([QgsVectorLayer(str(FOLDER / f"{name}.gpkg"), name) for name in ("road", "register")])
     wait(0.3)
-    click(desktop.toolbar.widgetForAction(desktop.toolbar.actions()[0]))
+    click(iface.pluginToolBar().widgetForAction(desktop.buttons[0]))
     dialog = desktop.survey_dialog
     browse(dialog, "FOLDER", FOLDER / "tiles")
     seen["clicks for a folder"] = len(clicks) + 1
@@ -96,6 +97,8 @@ def survey(desktop):
     click(dialog.runButton())
     seen["clicks"] = len(clicks)
     wait(120, lambda: desktop.panel is not None or (dialog.runButton().isEnabled() and wait(2)))
+    # What a screen of 768 pixels leaves beside its task bar and the title.
+    iface.mainWindow().resize(1366, 690)
     picture("2_survey")
     seen["layers"] = [each.name() for each in project.layerTreeRoot().layerOrder()]
     seen["message"] = iface.messageBar().currentItem().text()
@@ -103,6 +106,7 @@ def survey(desktop):
         hasattr(each, "runButton") and each.isVisible() for each in QApplication.topLevelWidgets()
     )
     seen["window"] = iface.mainWindow().height()
+    seen["wide view"] = float(np.nanmin(desktop.panel.close_up.wide.heights))
     seen["DEM"] = desktop.panel.settings.dem.currentText()
 
 
@@ -144,8 +148,8 @@ def review(panel):
     wait(60, lambda: panel.outlines.task is None)
     seen["added"] = panel.message.text()
     picture("6_added")
-    seen["still not seen"] = [panel.review.rows[each].entry for each in panel.review.queue]
-    QTest.keyClicks(panel.close_up, "r" * len(panel.review.queue))
+    seen["still not seen"] = [each.entry for each in panel.review.rows.values() if each.status == "not_seen"]
+    QTest.keyClicks(panel.close_up, "n" + "r" * panel.review.remaining)
 
     choose(panel.filters.only, "Not reviewed")
     click(panel.tabs.tabBar(), panel.tabs.tabBar().tabRect(1).center())
@@ -189,7 +193,6 @@ def visit(folder):
 
 def whole_job():
     desktop = plugins["fieldwalker"]._desktop
-    iface.mainWindow().resize(1366, 700)
     survey(desktop)
     review(desktop.panel)
     seen["gazetteer"] = make_result(desktop.panel, 0)

@@ -25,10 +25,10 @@ from usual_calls import RELIEF, usual_calls
 
 pytestmark = pytest.mark.usefixtures("project")
 
-NAMES = [algorithm().name() for algorithm in ALGORITHMS if algorithm().name() != "setup"]
+NAMES = [algorithm().name() for algorithm in ALGORITHMS if algorithm().name() not in ("setup", "importvisits")]
 OF_TERRAIN = [*RELIEF, "terrainvariables", "slopeposition", "extractstreams", "walkingtime", "sitefactors"]
 OF_TERRAIN += ["moundcandidates", "detectfeatures", "filterdetections"]
-OF_DEMS = [*OF_TERRAIN, "invertdem", "simulatefeatures", "maketrainingtiles", "measurefeatures"]
+OF_DEMS = [*OF_TERRAIN, "invertdem", "simulatefeatures", "maketrainingtiles", "measurefeatures", "survey"]
 VECTORS = {
     **dict.fromkeys(("trainmoundforest", "maketrainingtiles", "scoredetections"), "LABELS"),
     **dict.fromkeys(("testassociation", "susceptibility"), "SITES"),
@@ -38,6 +38,9 @@ VECTORS = {
     "filterdetections": "DETECTIONS",
     "comparewithregister": "REGISTER",
     "measurefeatures": "FEATURES",
+    "survey": "REGISTER",
+    "gazetteer": "DETECTIONS",
+    "fieldpackage": "DETECTIONS",
 }
 
 
@@ -102,7 +105,8 @@ def test_an_input_is_never_lost_and_an_unwritable_folder_is_named(name, calls, t
     for key, path in inputs_of(calls[name]).items():
         copy = Path(shutil.copy(path, tmp_path))
         message = refusal(calls, name, tmp_path, OUTPUT=copy, **as_given(calls[name], key, copy))
-        assert "is also an input" in message or "would replace all its tables" in message, message
+        causes = {"survey": "|is a GeoPackage", "fieldpackage": "|Cannot write"}.get(name, "")
+        assert re.search("is also an input|would replace all its tables" + causes, message), message
         assert copy.read_bytes() == path.read_bytes()
     (tmp_path / "file").touch()
     assert "Cannot write" in refusal(calls, name, tmp_path / "file")
@@ -179,7 +183,7 @@ def test_threads_altitude_a_margin_units_and_any_tile_size_do_not_matter(name, c
 @pytest.mark.parametrize("name", VECTORS)
 def test_a_layer_in_degrees_with_heights_and_empty_rows_gives_the_same(name, calls, tmp_path):
     path = calls[name][VECTORS[name]]
-    shapes, columns = read_vector(path)
+    shapes, columns = read_vector(path, "detections" if name == "gazetteer" else None)
     with rasterio.open(calls["slope"]["INPUT"]) as dem:
         to_degrees = Transformer.from_crs(dem.crs, "EPSG:4326", always_xy=True).transform
     shapes = shapely.force_3d(shapely.transform(shapes, to_degrees, interleaved=False), 300)
@@ -194,8 +198,10 @@ def test_a_layer_in_degrees_with_heights_and_empty_rows_gives_the_same(name, cal
     assert usual | {"OUTPUT": 0} == pytest.approx(changed | {"OUTPUT": 0}, abs=1e-3)
     nothing = write_vector(tmp_path / "nothing.gpkg", [None], **{key: each[:1] for key, each in columns.items()})
     message = refusal(calls, name, tmp_path, **{VECTORS[name]: nothing})
-    if name in ("filterdetections", "comparewithregister", "measurefeatures"):
+    if name in ("filterdetections", "comparewithregister", "measurefeatures", "survey", "gazetteer"):
         assert message == ""
+    elif name == "fieldpackage":
+        assert "Review them first" in message
     else:
         assert re.search("has no (points|polygons|features)", message), message
 

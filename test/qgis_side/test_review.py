@@ -12,12 +12,9 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsGeometry,
     QgsRasterLayer,
-    QgsRectangle,
     QgsRenderContext,
     QgsVectorLayer,
 )
-from qgis.gui import QgsMapCanvas
-from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
@@ -27,7 +24,6 @@ from fieldwalker.core.detection.tile_set import open_tile_sets
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.ui.field_list import export_accepted
 from fieldwalker.ui.review import Review, Verdict
-from fieldwalker.ui.review_panel import ReviewPanel
 from fieldwalker.ui.terrain_view import view_around
 
 from awkward import VARIANTS
@@ -53,32 +49,13 @@ def detections(tmp_path):
     return write_vector(tmp_path / "detections.gpkg", discs, score=[0.6, 0.9, 0.3, 0.8], **{"class": ["mound"] * 4})
 
 
-@pytest.fixture
-def panel_on(project):
-    """Opens a panel, and destroys it before QGIS ends."""
-    canvas, panels = QgsMapCanvas(), []
-    canvas.setExtent(QgsRectangle(0, 0, 100, 100))
-
-    def opened(detections, dem):
-        project.addMapLayers(
-            [QgsVectorLayer(f"{detections}|geometrytype=Polygon", "detections"), QgsRasterLayer(str(dem), "dem")]
-        )
-        panels.append(ReviewPanel(canvas))
-        panels[-1].show()
-        return panels[-1], canvas
-
-    yield opened
-    for widget in (*panels, canvas):
-        sip.delete(widget)
-
-
 def test_keys_judge_best_first_and_verdicts_are_in_the_file_at_once(project, panel_on, detections, tmp_path):
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     panel, canvas = panel_on(detections, dem)
     assert np.allclose([canvas.center().x(), canvas.center().y()], mound_centres()[1], rtol=0, atol=0.01)
-    QTest.keyClicks(panel.note, "a rural <b>one</b>")
-    panel.site_type.setCurrentText("cairn")
-    panel.confidence.setCurrentIndex(3)
+    QTest.keyClicks(panel.form.note, "a rural <b>one</b>")
+    panel.form.site_type.setCurrentText("cairn")
+    panel.form.confidence.setCurrentIndex(3)
     QTest.keyClicks(panel.close_up, "aru")
     _, stored = read_vector(detections)
     assert stored["verdict"].tolist() == ["unsure", "accepted", None, "rejected"]
@@ -89,10 +66,10 @@ def test_keys_judge_best_first_and_verdicts_are_in_the_file_at_once(project, pan
     ]
     assert stored["site_note"][3] is None and "Left to review: 1." in panel.counts.text()
 
-    QTest.keyClick(panel.threshold, Qt.Key.Key_Z)
+    QTest.keyClick(panel.settings.threshold, Qt.Key.Key_Z)
     assert read_vector(detections)[1]["verdict"][0] is None and panel.title.text().startswith("3 / 4")
-    panel.threshold.setValue(70)
-    assert panel.counts.text() == "Detections with a score of 0.70 or more: 2. Left to review: 0."
+    panel.settings.threshold.setValue(70)
+    assert panel.counts.text() == "In the list: 2. Left to review: 0. Minimum score: 0.70."
     assert not panel.grab().isNull()
 
     project.clear()
@@ -162,8 +139,8 @@ def test_accepted_detections_become_waypoints(suffix, layer, description, detect
     points, columns = read_vector(path, layer)
     columns = {key.lower(): column.tolist() for key, column in columns.items()}
     assert columns["name"] == ["2 <cairn> & č", "1 mound"]
-    text = f"score 0.9; high; {note} ."
-    assert columns[description] == [text, "score 0.6"]
+    text = f"<cairn> & č; accepted; confidence: high; {note} ."
+    assert columns[description] == [text, "mound; accepted"]
     assert not {"score", "class", "verdict"} & set(columns)
     placed = Transformer.from_crs(4326, UTM, always_xy=True).transform(*centres(points).T)
     assert np.allclose(np.transpose(placed), mound_centres()[[1, 0]], rtol=0, atol=0.02)

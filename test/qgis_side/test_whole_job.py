@@ -15,7 +15,7 @@ from helpers import centres, read_vector, write_vector
 
 PORTUGAL = "EPSG:3763"
 # Rows of the mounds: two that the detector finds, and one that it does not.
-KNOWN, NEW, MISSED = 5, 6, 23
+KNOWN, NEW, MISSED = 5, 6, 7
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +52,17 @@ def rows(job, folder):
 
 
 def test_one_dialog_leaves_a_saved_survey_with_the_panel_open(job):
-    assert job["clicks for a folder"] == 4 and not job["dialog is open"] and job["window"] <= 700
-    assert job["layers"][:5] == ["Detections", "In the register, not seen", "No heights", "Relief", "DEM"]
+    assert job["clicks for a folder"] == 4 and not job["dialog is open"] and job["window"] == 690
+    assert job["layers"][:6] == [
+        "Detections",
+        "In the register, not seen",
+        "In the register",
+        "No heights",
+        "Relief",
+        "DEM",
+    ]
     assert "of the area had no heights" in job["message"] and job["DEM"].startswith("DEM")
+    assert job["wide view"] > 1200, "the mosaic's nodata is mixed into the heights"
 
 
 def test_the_list_and_the_map_move_each_other(job):
