@@ -13,6 +13,8 @@ from .core.feedback import listening as listening
 FUNCTIONS: dict[str, str]
 OTHERS: dict[str, str]
 def classFactory(iface: Any) -> Any: ...
+def survey(dem: Any = None, output: Any = None, relief: Any = None, report: Any = None, *, folder: Any = None, pattern: str = '*', mask: Any = None, buffer: float = 0.0, register: Any = None, id_field: str | None = None, distance: float = 20.0, model: Any = None, threshold: float | None = None, classes: Any = None, terrain: Literal['auto', 'general', 'flat', 'steep', 'combined'] = 'auto', show_coordinates: bool = False, cell_size: float | None = None) -> Result:
+    """Search an area, compare what is found with a register, and draw the relief to review it on."""
 def detect(dem: Any, output: Any = None, report: Any = None, *, model: Any = None, threshold: float | None = None, classes: Any = None, mask: Any = None, exclude: Any = None, exclude_distance: float = 0.0, show_coordinates: bool = False, device: Literal['auto', 'cpu', 'cuda', 'mps'] = 'auto', tile_size: int | None = None, scheduler: str | None = None, cell_size: float | None = None) -> Detections:
     """Search a DEM for earthworks. A search that was stopped goes on where it was."""
 def score(detections: Any, labels: Any, report: Any = None, output: Any = None, *, area: Any = None, uncertain: Any = None, matching: Literal['distance', 'iou'] = 'distance', distance: float = 10.0, min_iou: float = 0.5, score_field: str | None = None, threshold: float | None = None, show_coordinates: bool = False, cell_size: float | None = None) -> Score:
@@ -23,6 +25,12 @@ def compare_with_register(detections: Any, register: Any, output: Any = None, no
     """Mark each detection as `known` or `new`, and list the entries on searched ground that have no detection."""
 def measure_features(dem: Any, features: Any, output: Any = None, *, max_diameter: float = 60.0, cell_size: float | None = None) -> Detections:
     """Fit an outline to the rise or the hollow at each point or rough outline, and measure it."""
+def gazetteer(dem: Any, detections: Any, output: Any, table: Any = None, *, title: str | None = None, public: bool = False, cell_size: float | None = None) -> Result:
+    """Write a catalogue of all detections that are not rejected, with a summary, a map and a statement of method."""
+def field_package(dem: Any, detections: Any, output: Any, *, cell_size: float | None = None) -> Result:
+    """Write a folder for QField with the accepted and unsure sites, their relief and a form for the visit."""
+def import_visits(package: Any, detections: Any) -> Result:
+    """Write the visits of a field package into its survey, by id. Importing them again changes nothing."""
 def mosaic_tiles(folder: Any, output: Any, *, pattern: str = '*', check_dem: bool = True) -> Result:
     """Join a folder of DEM tiles into one virtual raster, without copying them."""
 def extract_streams(dem: Any, output: Any, raster: Any = None, accumulation: Any = None, *, min_area: float | None = None, cell_size: float | None = None) -> Result:

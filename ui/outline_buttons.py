@@ -80,7 +80,7 @@ class OutlineButtons(QObject):
                 raise FieldwalkerError(tr("The review has changed meanwhile, so nothing was saved. Mark it again."))
             if task.answer["outline"] is None:
                 panel.map.mark(takes_a_point=False)
-                raise FieldwalkerError(f"{tr('No mound or pit could be fitted there.')} {_how_to_draw()}")
+                raise FieldwalkerError(" ".join([tr("No mound or pit could be fitted there."), _how_to_draw()]))
             if row is None:
                 add_site(review, layer, task.answer)
             else:

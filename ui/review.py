@@ -77,18 +77,23 @@ class Review:
         self._choice: tuple[float, int, str, str] = (-math.inf, 0, "", "")
         self._order: tuple[Callable[[int], Any], bool] | None = None
         self._history: list[tuple[int | None, Callable[[], None]]] = []
-        self._read()
-
-    def _read(self) -> None:
-        indexes = [index_of(name, self.layer.fields()) for name in (*_SUMMARY_FIELDS, *REVIEW_FIELDS)]
-        request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        request.setSubsetOfAttributes([index for index in indexes if index >= 0])
         self.rows: dict[int, Summary] = {}
         self.verdicts: dict[int, Verdict] = {}
-        for row in self.layer.getFeatures(request):
-            score, diameter, *texts = (row[index] if index >= 0 else None for index in indexes)
-            self.rows[row.id()] = Summary(_number(score), _number(diameter), *(str(each or "") for each in texts[:4]))
-            self.verdicts[row.id()] = Verdict.of(texts[4:])
+        self._read()
+
+    def _read(self, only: list[int] | None = None) -> None:
+        """Read all rows anew, or only some."""
+        indexes = [index_of(name, self.layer.fields()) for name in (*_SUMMARY_FIELDS, *REVIEW_FIELDS)]
+        request = QgsFeatureRequest() if only is None else QgsFeatureRequest(only)
+        request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        request.setSubsetOfAttributes([index for index in indexes if index >= 0])
+        for row in self.rows.keys() & (self.rows if only is None else only):
+            del self.rows[row], self.verdicts[row]
+        for feature in self.layer.getFeatures(request):
+            score, diameter, *texts = [feature[index] if index >= 0 else None for index in indexes]
+            names = [str(each or "") for each in texts[:4]]
+            self.rows[feature.id()] = Summary(_number(score), _number(diameter), *names)
+            self.verdicts[feature.id()] = Verdict.of(texts[4:])
         self.scores = {row: summary.score for row, summary in self.rows.items()}
         self.ranked = sorted(self.scores, key=lambda each: (self.scores[each] is None, -(self.scores[each] or 0), each))
         self._state = state_of(self.layer)
@@ -211,11 +216,11 @@ class Review:
         self._store({row: self.verdicts[row]._replace(verdict=verdict) for row in rows})
 
     def note_change(self, row: int | None, undo: Callable[[], None]) -> None:
-        """The panel has changed more than a verdict in the file. Go to a row, and remember the way back."""
+        """The panel has changed more than a verdict in the file. Go to the changed row, and remember the way back."""
 
         def read_and_go(to: int | None) -> None:
             before = self.current_id
-            self._read()
+            self._read([] if row is None else [row])
             if not self.go_to_row(to):
                 self.go_to_row(before)
 

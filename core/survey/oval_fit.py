@@ -4,11 +4,11 @@ The model is a quadratic ground, a body `(1 - r**p)**q`, and two small dents in 
 on the outline. Cones, domes, bells and platforms are all such bodies. Places and lengths are in pixels of the grid.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import leastsq
 
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Window, pixels_to_cells
@@ -25,6 +25,9 @@ _FIRST_EXPONENTS, _LEAST_EXPONENTS, _MOST_EXPONENTS = (2, 1.4), (1, 0.4), (8, 1.
 _NUDGE = 1e-6
 # How far one fit may move the centre, in radii, and change the logarithm of a radius.
 _MOST_SHIFT, _MOST_GROWTH = 0.5, 0.5
+# Of the shift in radii, the logarithms of the radii's growth, the turn, and p and q.
+_MIDDLE = np.array([0, 0, 0, 0, 0, *np.add(_MOST_EXPONENTS, _LEAST_EXPONENTS) / 2])
+_HALF_RANGE = np.array([_MOST_SHIFT, _MOST_SHIFT, _MOST_GROWTH, _MOST_GROWTH, np.pi, *_MOST_EXPONENTS]) - _MIDDLE
 _FITS = 3
 # A fit that grows beyond this many times its first guess has run off onto a ridge or a hill.
 _MOST_STRETCH = 2
@@ -72,6 +75,22 @@ def _disc() -> Array:
     return np.asarray(square[np.abs(square) <= _REACH])
 
 
+# The last few are kept, since mostly all samples have heights.
+@lru_cache(4)
+def _quadratics(is_seen: bytes) -> Array:
+    """An orthonormal basis of the quadratic surfaces, on some samples of the disc."""
+    seen = _disc()[np.frombuffer(is_seen, dtype=bool)]
+    x, y = seen.real, seen.imag
+    return np.linalg.qr(np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)).Q
+
+
+@lru_cache(4)
+def _seen_templates(is_seen: bytes) -> tuple[Array, Array]:
+    """The templates' bodies on some samples, and the sum of squares of each that no quadratic explains."""
+    bodies = _templates()[1][np.frombuffer(is_seen, dtype=bool)]
+    return bodies, np.einsum("ij,ij->j", bodies, bodies) - np.sum((_quadratics(is_seen).T @ bodies) ** 2, axis=0) + 1e-9
+
+
 class _Ground(NamedTuple):
     """The samples of the disc that have heights, their places, and their heights above the best quadratic surface."""
 
@@ -90,8 +109,7 @@ class _Ground(NamedTuple):
         is_seen = np.isfinite(heights)
         if is_seen.mean() < _LEAST_SHARE_SEEN:
             return None
-        x, y = _disc()[is_seen].real, _disc()[is_seen].imag
-        quadratics = np.linalg.qr(np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)).Q
+        quadratics = _quadratics(is_seen.tobytes())
         relief = heights[is_seen] - quadratics @ (quadratics.T @ heights[is_seen])
         return cls(is_seen, places[is_seen], relief, quadratics)
 
@@ -126,12 +144,11 @@ def fit_near(drawn: Oval, tile: Tile) -> Fit | None:
 
 def _guesses(x: float, y: float, tile: Tile, least_radius: float, most_radius: float) -> list[Oval]:
     """The templates that explain more than any of the next size up or down, the best first."""
-    (ovals, templates), guesses, shares = _templates(), [], []
+    ovals, guesses, shares = _templates()[0], [], []
     for radius in np.exp(np.arange(np.log(least_radius), np.log(most_radius * _RADIUS_STEP), np.log(_RADIUS_STEP))):
         if (ground := _Ground.round(Oval(x, y, radius, radius, 0), tile)) is None:
             continue
-        bodies = templates[ground.is_seen]
-        sizes = np.einsum("ij,ij->j", bodies, bodies) - np.sum((ground.quadratics.T @ bodies) ** 2, axis=0) + 1e-9
+        bodies, sizes = _seen_templates(ground.is_seen.tobytes())
         rises = ground.relief @ bodies / sizes
         explained = (np.abs(rises) > _LEAST_RISE) * rises**2 * sizes / (ground.relief @ ground.relief + 1e-12)
         own = ovals[explained.argmax()]
@@ -158,33 +175,42 @@ def _fit_oval(first: Oval, tile: Tile) -> Fit | None:
 
 
 def _fitted(first: Oval, ground: _Ground) -> Fit:
-    """The unknowns are the shift in radii, the logarithms of the radii's growth, the turn, and p and q."""
-
-    def oval_of(changes: Array) -> Oval:
-        x, y = first.places(np.array(changes[0] + 1j * changes[1]))
-        return Oval(x, y, first.long * np.exp(changes[2]), first.short * np.exp(changes[3]), first.angle + changes[4])
-
-    def errors(changes: Array) -> Array:
-        return _unexplained(np.array([*oval_of(changes), *changes[5:]]), ground.places, relief, quadratics)
-
-    def gradients(changes: Array) -> Array:
-        return np.asarray(np.transpose([errors(each) for each in changes + nudges] - errors(changes)) / _NUDGE)
-
     spread = np.linalg.norm(ground.relief) + 1e-9
-    relief, quadratics, nudges = ground.relief / spread, ground.quadratics.T.copy(), _NUDGE * np.eye(7)
-    most = np.array([_MOST_SHIFT, _MOST_SHIFT, _MOST_GROWTH, _MOST_GROWTH, np.pi])
-    bounds = [*-most, *_LEAST_EXPONENTS], [*most, *_MOST_EXPONENTS]
-    best = least_squares(errors, [0, 0, 0, 0, 0, *_FIRST_EXPONENTS], gradients, bounds, ftol=1e-3, max_nfev=25)
-    oval = oval_of(best.x)
+    given = np.array(first, dtype=float), ground.places, ground.relief / spread, ground.quadratics.T.copy()
+    start = np.arcsin((np.array([0, 0, 0, 0, 0, *_FIRST_EXPONENTS]) - _MIDDLE) / _HALF_RANGE)
+    # With `full_output`, a fit that runs out of steps gives what it has.
+    best, _, details, *_ = leastsq(
+        _errors, start, given, _gradients, True, True, ftol=1e-3, maxfev=25, diag=np.ones(7), factor=0.5
+    )
+    oval = Oval(*_model(best, given[0])[:5].tolist())
     if oval.short > oval.long:
         oval = oval._replace(long=oval.short, short=oval.long, angle=oval.angle + np.pi / 2)
-    return Fit(oval, 1 - 2 * best.cost if spread > 1e-3 else 0.0)
+    return Fit(oval, 1 - float(np.sum(details["fvec"] ** 2)) if spread > 1e-3 else 0.0)
 
 
 @kernel
-def _unexplained(model: Array, places: Array, relief: Array, quadratics: Array) -> Array:
-    """What is left of the relief after the best body and dents. `model` is an oval's five numbers, then p and q."""
-    x, y, long, short, angle, p, q = model
+def _model(unknowns: Array, first: Array) -> Array:
+    """An oval's five numbers, then p and q. The unknowns are free, and their sines keep each change within bounds."""
+    along, across, longer, wider, turn, p, q = _MIDDLE + _HALF_RANGE * np.sin(unknowns)
+    x, y, long, short, angle = first
+    shift = (along * long + 1j * across * short) * np.exp(1j * angle)
+    return np.array([x + shift.real, y + shift.imag, long * np.exp(longer), short * np.exp(wider), angle + turn, p, q])
+
+
+@kernel
+def _gradients(unknowns: Array, first: Array, places: Array, relief: Array, quadratics: Array) -> Array:
+    here, gradients = _errors(unknowns, first, places, relief, quadratics), np.empty((len(unknowns), len(relief)))
+    for index in range(len(unknowns)):
+        nudged = unknowns.copy()
+        nudged[index] += _NUDGE
+        gradients[index] = (_errors(nudged, first, places, relief, quadratics) - here) / _NUDGE
+    return gradients
+
+
+@kernel
+def _errors(unknowns: Array, first: Array, places: Array, relief: Array, quadratics: Array) -> Array:
+    """What is left of the relief after the best body and dents."""
+    x, y, long, short, angle, p, q = _model(unknowns, first)
     cos, sin = np.cos(angle), np.sin(angle)
     terms = np.zeros((1 + len(_DENT_RADII), len(relief)))
     for sample in range(len(relief)):

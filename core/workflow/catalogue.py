@@ -1,6 +1,7 @@
 """The sites of a survey as the gazetteer and the field package list them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.crs import LONGITUDE_LATITUDE, convert_points, is_on_earth, metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.known_sites import verdicts_of
 from fieldwalker.core.survey.labels import rows_on_dem
@@ -86,9 +88,12 @@ def sites_of(rows: Detections, dem: Dem) -> list[Site]:
     sites, foreign = [], users_size_fields(rows.columns)
     for row, place, lonlat in zip(placed, places, degrees, strict=True):
         fields = {plain_name(name): value for name, value in row.items() if plain_name(name) not in foreign}
-        sites.append(_measured(Site(fields.pop("geometry"), fields, place, lonlat), dem))
-        progress(len(sites) / len(rows))
-    return sorted(sites, key=lambda site: (-site.place[1], site.place[0]))
+        sites.append(Site(fields.pop("geometry"), fields, place, lonlat))
+    sites.sort(key=lambda site: (-site.place[1], site.place[0]))
+    for index, site in enumerate(in_threads(partial(_measured, dem=dem), list(sites))):
+        sites[index] = site
+        progress(index / len(sites))
+    return sites
 
 
 def _measured(site: Site, dem: Dem) -> Site:

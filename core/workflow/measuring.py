@@ -1,6 +1,7 @@
 """Outlining and measuring features that the user has marked."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +17,7 @@ from fieldwalker.core.geo.dem import Dem, open_dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import RasterInput
+from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.parameters import Range, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections, DetectionsInput, claim_copy
@@ -58,8 +60,9 @@ def measure_features(
         shapes = np.where(shapely.area(placed) > 0, placed, shapely.buffer(placed, _RADIUS_OF_A_MARK * terrain.cell))
         values = np.full((len(given), len(MEASURES)), np.nan)
         rows = rows_on_dem(placed, terrain, given)
-        for done, row in enumerate(rows, start=1):
-            if found := outlined(placed[row], terrain, max_diameter=max_diameter):
+        fitted = in_threads(partial(outlined, dem=terrain, max_diameter=max_diameter), placed[rows])
+        for done, (row, found) in enumerate(zip(rows, fitted, strict=True), start=1):
+            if found:
                 values[row] = [*found.sizes.values(), found.fit]
                 shapes[row] = found.shape if found.shape.area else shapes[row]
             progress(done / len(rows))
