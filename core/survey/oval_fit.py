@@ -129,6 +129,7 @@ def _templates() -> tuple[list[Oval], Array]:
 def fit_at(x: float, y: float, tile: Tile, least_radius: float, most_radius: float) -> Fit | None:
     """The rise or the hollow that a point lies on. None if the ground is even or missing."""
     fits = [fit for guess in _guesses(x, y, tile, least_radius, most_radius) if (fit := _fit_oval(guess, tile))]
+    fits = [fit for fit in fits if fit.oval.radii_at(np.array([[x, y]])) < 1]
     # A robbers' pit fits as well as its mound does, and a hill is larger. The mound is both large and well fitted.
     return max(fits, key=lambda fit: fit.explained**4 * fit.oval.short**0.5, default=None)
 

@@ -56,8 +56,10 @@ def field_package(dem: RasterInput, detections: DetectionsInput, output: AnyPath
         The figure `site_count`.
 
     Example:
+        import numpy as np
         found = fw.detect("dem.tif")
-        fw.field_package("dem.tif", found.with_columns({"verdict": np.full(len(found), "unsure")}), "field")
+        found.with_columns({"verdict": np.full(len(found), "unsure")}).to_file("reviewed.gpkg")
+        fw.field_package("dem.tif", "reviewed.gpkg", "field")
     """
     package = Path(output, visits.PACKAGE_FILE)
     with open_dem(dem, for_earthworks=True) as terrain, Outputs(terrain, detections) as outputs:

@@ -55,10 +55,7 @@ def import_visits(package: AnyPath, detections: VectorInput) -> Result:
         The figures `visit_count`, and `added_count` for the sites among them that are new to the survey.
 
     Example:
-        found = fw.detect("dem.tif")
-        found.with_columns({"verdict": np.full(len(found), "unsure")}).to_file("to_visit.gpkg")
-        fw.field_package("dem.tif", "to_visit.gpkg", "visits")
-        print(fw.import_visits("visits", "to_visit.gpkg").visit_count)
+        print(fw.import_visits("field", "reviewed.gpkg").visit_count)
     """
     survey, file = SurveyTables.behind(detections), Path(package, visits.PACKAGE_FILE)
     if not is_existing_geopackage(survey.path) or survey.path.resolve() == file.resolve():

@@ -39,8 +39,9 @@ def assert_same_layers(first, second, tolerance=1e-5, lift=0):
     (shapes, columns), (other_shapes, other_columns) = in_order(first), in_order(second)
     assert len(shapes) == len(other_shapes) > 20
     assert shapely.equals_exact(shapes, other_shapes, max(tolerance, 1e-4)).all()
-    np.testing.assert_allclose(columns["altitude"] + lift, other_columns["altitude"], rtol=0, atol=0.011 * bool(lift))
-    for name in columns.keys() - {"search", "altitude"}:
+    if lift:
+        np.testing.assert_allclose(columns.pop("altitude") + lift, other_columns["altitude"], rtol=0, atol=0.011)
+    for name in columns.keys() - {"search"}:
         np.testing.assert_allclose(columns[name], other_columns[name], rtol=tolerance, atol=tolerance, err_msg=name)
 
 

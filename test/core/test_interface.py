@@ -129,7 +129,7 @@ def test_a_search_gives_detections_to_write_pick_and_score(field, tmp_path, monk
     found = fw.detect(field[1], classes=["Mound"])
     assert len(found) == len(MOUNDS) and files_in(tmp_path) == [] and repr(found) == "<Detections: 4 mound>"
     assert [row["rank"] for row in found] == [1, 2, 3, 4] and found[-1]["score"] == found["score"].min()
-    fw.detect(field[1], "direct.gpkg")
+    fw.detect(field[1], "direct.gpkg", classes="mound")
     found.to_file("found.gpkg")
     np.testing.assert_equal(read_vector("found.gpkg", "detections"), read_vector("direct.gpkg", "detections"))
 

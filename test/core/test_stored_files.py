@@ -74,7 +74,9 @@ def spoiled_array(draw, content):
     return buffer.getvalue()
 
 
-FILES = [path for path in sorted(STORED.iterdir()) if not path.name.startswith("maskrcnn") and path != FIRST_DETECTOR]
+FILES = [
+    path for path in sorted(STORED.glob("*.fw*")) if not path.name.startswith("maskrcnn") and path != FIRST_DETECTOR
+]
 
 
 @pytest.mark.parametrize("stored", FILES, ids=lambda path: path.stem)

@@ -31,7 +31,12 @@ def folder(real_data, tmp_path_factory):
     points = shapely.points([*entries[listed], *(line[1:3] + np.array([(70, 60), (-80, 50)]))])
     ids = [*(f"CNS-{each}" for each in listed), "wrong-1", "wrong-2"]
     write_vector(folder / "register.gpkg", points, PORTUGAL, id=ids, name=[f"Mamoa é <i>{each}" for each in ids])
-    places = {"known": mounds[KNOWN], "new": mounds[NEW], "missed": mounds[MISSED], "missed entry": entries[MISSED]}
+    places = {
+        "known": mounds[KNOWN],
+        "new": mounds[NEW],
+        "missed": mounds[MISSED] + (4, -1),
+        "missed entry": entries[MISSED],
+    }
     (folder / "places.json").write_text(json.dumps({name: place.tolist() for name, place in places.items()}))
     return folder
 
