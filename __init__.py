@@ -38,6 +38,7 @@ FUNCTIONS = {
     "sample_landscape": "simulation.landscape.sample_landscape",
     "simulate_features": "simulation.simulate.simulate_features",
     "make_training_tiles": "detection.making_tiles.make_training_tiles",
+    "teach_detector": "detection.teaching.teach.teach_detector",
     "train_detector": "detection.training.train_detector",
     "sentinel_composite": "landcover.composite.sentinel_composite",
     "land_mask": "landcover.land_mask.land_mask",

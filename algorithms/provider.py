@@ -12,6 +12,7 @@ from .detection.detect_features import DetectFeatures
 from .detection.filter_detections import FilterDetections
 from .detection.make_training_tiles import MakeTrainingTiles
 from .detection.score_detections import ScoreDetections
+from .detection.teach_detector import TeachDetector
 from .detection.train_detector import TrainDetector
 from .framework.resources import plugin_icon
 from .landcover.apply_mask import ApplyMask
@@ -57,7 +58,7 @@ ALGORITHMS = (
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
     *(MoundCandidates, TrainMoundForest, ClassifyMounds),
     *(SampleLandscape, SimulateFeatures),
-    *(MakeTrainingTiles, TrainDetector, DetectFeatures, FilterDetections, ScoreDetections),
+    *(TeachDetector, MakeTrainingTiles, TrainDetector, DetectFeatures, FilterDetections, ScoreDetections),
     *(SentinelComposite, LandMask, ApplyMask),
     Setup,
 )

@@ -13,6 +13,7 @@ BENCHMARKS = (
     "detector_accuracy",
     "faint_objects",
     "poor_dems",
+    "teaching",
     "fine_tuning",
     "yolo_speed",
     "region",

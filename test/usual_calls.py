@@ -17,7 +17,7 @@ RELIEF = ("hillshade", "slope", "slrm", "msrm", "skyviewfactor", "openness", "lo
 _SUFFIXES = {
     "mosaictiles": "vrt",
     "maketrainingtiles": "fwtiles",
-    **dict.fromkeys(("trainmoundforest", "traindetector"), "fwmodel"),
+    **dict.fromkeys(("trainmoundforest", "traindetector", "teachdetector"), "fwmodel"),
     **dict.fromkeys(("extractstreams", "testassociation", "moundcandidates", "classifymounds"), "gpkg"),
     **dict.fromkeys(("detectfeatures", "filterdetections", "scoredetections"), "gpkg"),
     **dict.fromkeys(("survey", "comparewithregister", "measurefeatures"), "gpkg"),
@@ -52,6 +52,7 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
         "simulatefeatures": {"INPUT": dem, "COUNT": count // 4},
         "maketrainingtiles": {"INPUT": dem, "LABELS": labels, "TILE_SIZE": 128},
         "traindetector": {"TILES": [str(output("maketrainingtiles"))], "ARCHITECTURE": "yolo", "EPOCHS": 1},
+        "teachdetector": {"INPUT": dem, "LABELS": labels, "CLASS_NAME": "barrow"},
         "detectfeatures": {"INPUT": dem},
         "filterdetections": {"INPUT": dem, "DETECTIONS": output("detectfeatures")},
         "scoredetections": {"DETECTIONS": output("detectfeatures"), "LABELS": labels},

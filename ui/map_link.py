@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qgis.core import Qgis, QgsFeatureRequest, QgsGeometry, QgsPointXY, QgsRectangle, QgsVectorLayer
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsMapToolPan, QgsRubberBand
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QPoint, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QKeyEvent
 
@@ -97,10 +98,13 @@ class MapLink(QObject):
         super().__init__(parent)
         self.canvas, self.highlight = canvas, _band(canvas)
         self.picking, self.marking = _PickTool(canvas), _MarkTool(canvas)
+        self._users_tool: QgsMapTool | None = None
         self.marking.given_up.connect(self.pick)
 
     def pick(self) -> None:
         """Have clicks on the map pick detections."""
+        if self.canvas.mapTool() not in (self.picking, self.marking):
+            self._users_tool = self.canvas.mapTool()
         self.canvas.setMapTool(self.picking)
 
     def mark(self, *, takes_a_point: bool) -> None:
@@ -139,10 +143,12 @@ class MapLink(QObject):
         return min(near)[2] if near else None
 
     def leave(self) -> None:
-        """Take the highlight and the tools off the map."""
+        """Take the highlight off the map, and give it back the tool that it had."""
         self.highlight.reset()
-        for tool in (self.marking, self.picking):
+        if (tool := self.canvas.mapTool()) in (self.marking, self.picking):
             self.canvas.unsetMapTool(tool)
+            if self._users_tool is not None and not sip.isdeleted(self._users_tool):
+                self.canvas.setMapTool(self._users_tool)
 
     def remove(self) -> None:
         """`leave` for good."""

@@ -27,11 +27,16 @@ class ResultsMenu(QPushButton):
         menu.addAction(tr("Write a gazetteer…"), partial(self._open, "gazetteer"))
         menu.addAction(tr("Make a field package…"), partial(self._open, "fieldpackage"))
         menu.addAction(tr("Import field visits…"), partial(self._open, "importvisits"))
+        menu.addAction(tr("Teach a detector from the verdicts…"), partial(self._open, "teachdetector"))
         menu.addAction(tr("Export accepted detections to GPX or KML…"), self._export)
         self.setMenu(menu)
 
     def _open(self, algorithm: str) -> None:
-        layers = {"DETECTIONS": self._panel.layer, "INPUT": self._panel.settings.dem.currentLayer()}
+        layers = {
+            "DETECTIONS": self._panel.layer,
+            "LABELS": self._panel.layer,
+            "INPUT": self._panel.settings.dem.currentLayer(),
+        }
         open_dialog(algorithm, {name: layer.id() for name, layer in layers.items() if layer is not None})
 
     def _export(self) -> None:

@@ -36,6 +36,8 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> widgets.QT
     made = widgets.QToolButton()
     made.setText(text)
     made.setToolTip(tip)
+    # Taking the focus ends the typing of a note, which is then stored before the button acts.
+    made.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     made.clicked.connect(lambda: action())
     return made
 

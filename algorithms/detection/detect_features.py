@@ -3,12 +3,12 @@
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.exclusions import exclusion_parameters, search_mask
-from ..framework.files import ModelFile
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, TileSize
+from ..framework.searching import detector_parameters
 from ..framework.styling import StyleFile
-from ..framework.values import Device, Number, Scheduler, ShowCoordinates, Text
+from ..framework.values import Device, Scheduler, ShowCoordinates
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
 
@@ -33,19 +33,7 @@ class DetectFeatures(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Dem(help=tr("A bare-earth terrain model; or a picture, for a model that was trained on pictures.")),
-            ModelFile(
-                "MODEL",
-                tr("Detector or mound forest"),
-                help=tr("From 'Train detector' or 'Train mound forest'. If empty, the bundled detector is used."),
-            ),
-            Number(
-                "THRESHOLD",
-                tr("Minimum score"),
-                help=tr("Lower finds more, with more false alarms. If empty, the model's own is used."),
-            ),
-            Text(
-                "CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. If empty, all are kept.")
-            ),
+            *detector_parameters(advanced=False),
             search_mask(),
             *exclusion_parameters(advanced=True),
             ShowCoordinates(tr("Give coordinates in the report")),

@@ -4,10 +4,11 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area
+from ..framework.searching import register_parameters
 from ..framework.styling import StyleFile
-from ..framework.values import Field, Metres, Number
+from ..framework.values import Number
 from ..framework.vector_outputs import VectorOutput
-from ..framework.vectors import ANY_GEOMETRY, LINES, POINTS, POLYGONS, VectorLayer
+from ..framework.vectors import ANY_GEOMETRY, POINTS, POLYGONS, VectorLayer
 
 
 class CompareWithRegister(Algorithm):
@@ -32,21 +33,7 @@ class CompareWithRegister(Algorithm):
             VectorLayer(
                 "DETECTIONS", tr("Detections"), [POLYGONS, POINTS], help=tr("From any detector. Their fields are kept.")
             ),
-            VectorLayer(
-                "REGISTER",
-                tr("Register of known sites"),
-                [POINTS, LINES, POLYGONS],
-                help=tr("It may reach far beyond the searched ground."),
-            ),
-            Field(
-                "ID_FIELD",
-                tr("The register's id field"),
-                "REGISTER",
-                help=tr("If empty: reg_id, id or name, or else the number of the row."),
-            ),
-            Metres(
-                "DISTANCE", tr("Greatest distance"), decimals=1, help=tr("From a detection's outline to its entry.")
-            ),
+            *register_parameters(advanced=False),
             Number(
                 "THRESHOLD",
                 tr("Minimum score of new detections"),

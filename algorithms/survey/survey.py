@@ -13,16 +13,16 @@ from ...common.overwriting import table_address
 from ...common.verdicts import NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, REGISTER_TABLE, companion_of
 from ...engine.process import WARNED
 from ..framework.algorithm import Algorithm
-from ..framework.files import ModelFile
 from ..framework.outputs import RasterOutput, ReportOutput
 from ..framework.parameter import Parameter, Run
 from ..framework.rasters import Area, Dem, TileFolder
+from ..framework.searching import detector_parameters, register_parameters
 from ..framework.styling import Stretch, load_style, when_loaded
 from ..framework.suggestions import new_survey_file
 from ..framework.survey_files import SurveyOutput
-from ..framework.values import Choice, Field, Metres, Number, ShowCoordinates, Text
+from ..framework.values import Choice, Metres, ShowCoordinates, Text
 from ..framework.vector_outputs import forget_load
-from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
+from ..framework.vectors import LINES, POINTS, POLYGONS
 
 
 class Loaded(NamedTuple):
@@ -70,13 +70,21 @@ class Survey(Algorithm):
                 help=tr("Polygons, or lines or points with a buffer, or a land mask. If empty, all of the DEM."),
             ),
             Metres("BUFFER", tr("Buffer round the area"), decimals=0, help=tr("To each side of a line.")),
-            VectorLayer(
-                "REGISTER",
-                tr("Register of known sites"),
-                [POINTS, LINES, POLYGONS],
-                help=tr("It may reach far beyond the searched ground."),
+            *register_parameters(advanced=True),
+            Text(
+                "PATTERN",
+                tr("File names"),
+                help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
+                advanced=True,
             ),
-            *self._rare_parameters(),
+            *detector_parameters(advanced=True),
+            Choice(
+                "TERRAIN",
+                tr("Terrain"),
+                help=tr("The relief's contrast. With auto it suits the ground's usual slope."),
+                advanced=True,
+            ),
+            ShowCoordinates(tr("Give coordinates in the report"), advanced=True),
             SurveyOutput(
                 "OUTPUT",
                 tr("Survey"),
@@ -97,44 +105,6 @@ class Survey(Algorithm):
                 help=tr("A map of the searched ground, and the best detections as close-ups."),
             ),
         ]
-
-    def _rare_parameters(self) -> list[Parameter]:
-        rare = [
-            Field(
-                "ID_FIELD",
-                tr("The register's id field"),
-                "REGISTER",
-                help=tr("If empty: reg_id, id or name, or else the number of the row."),
-            ),
-            Metres(
-                "DISTANCE", tr("Greatest distance"), decimals=1, help=tr("From a detection's outline to its entry.")
-            ),
-            Text(
-                "PATTERN",
-                tr("File names"),
-                help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
-            ),
-            ModelFile(
-                "MODEL",
-                tr("Detector or mound forest"),
-                help=tr("From 'Train detector' or 'Train mound forest'. If empty, the bundled detector is used."),
-            ),
-            Number(
-                "THRESHOLD",
-                tr("Minimum score"),
-                help=tr("Lower finds more, with more false alarms. If empty, the model's own is used."),
-            ),
-            Text(
-                "CLASSES", tr("Classes to keep"), help=tr("With commas, such as: mound, ring. If empty, all are kept.")
-            ),
-            Choice(
-                "TERRAIN", tr("Terrain"), help=tr("The relief's contrast. With auto it suits the ground's usual slope.")
-            ),
-            ShowCoordinates(tr("Give coordinates in the report")),
-        ]
-        for each in rare:
-            each.advanced = True
-        return rare
 
     def numbers(self) -> dict[str, str]:
         return {

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -60,6 +60,10 @@ class Detector:
 
     def save(self, path: Path) -> None:
         """Write the model file."""
+        write_model(path, _KIND, *self.stored(), is_packed=False, version=self.architecture.model_format)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The header and the arrays of its file."""
         header = {
             "design": self.architecture.header(),
             "channels": asdict(self.channels),
@@ -71,12 +75,16 @@ class Detector:
         }
         arrays = {f"weights/{name}": value for name, value in self.weights.items()}
         arrays["onnx"] = np.frombuffer(self.graph, dtype=np.uint8)
-        write_model(path, _KIND, header, arrays, is_packed=False, version=self.architecture.model_format)
+        return header, arrays
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:
         """Read and check a model file."""
-        header, arrays = read_model(path, _KIND)
+        return cls.from_stored(*read_model(path, _KIND), path)
+
+    @classmethod
+    def from_stored(cls, header: dict[str, Any], arrays: dict[str, Array], path: AnyPath) -> Self:
+        """The reverse of `stored`."""
         try:
             model = cls(
                 architecture=stored_architecture(header["design"]),

@@ -16,11 +16,11 @@ from fieldwalker.core.geo.vectors import (
     Features,
     polygons_of_rings,
 )
-from fieldwalker.core.networks.outlines import boxes_of
+from fieldwalker.core.networks.outlines import Predictions, boxes_of
 from fieldwalker.core.survey.measurement import FROM_HEIGHTS, fitted_to_flanks, measure, share_seen
 from fieldwalker.core.survey.search import Examined, TileDetector, Tiling
 
-_LEAST_SHARE_SEEN = 0.5
+LEAST_SHARE_SEEN = 0.5
 # Of left, top, right and bottom.
 _CORNERS_OF_A_BOX = [[0, 1], [0, 3], [2, 3], [2, 1]]
 
@@ -34,6 +34,7 @@ class NetworkDetector(TileDetector):
         self.classes = [name for name in dict.fromkeys(model.classes) if name != LOOK_ALIKE_CLASS]
         self._scanner = Scanner(model, device, self.imagery, threshold)
         self._wanted = [number for number, name in enumerate(model.classes) if name in (wanted or self.classes)]
+        self._names = wanted
         self._fingerprint = (float(threshold), self._wanted, device)
 
     def tiling(self, size: int | None) -> Tiling:
@@ -46,8 +47,7 @@ class NetworkDetector(TileDetector):
 
     def at_threshold(self, threshold: float) -> "NetworkDetector":
         """The same detector with another minimum score."""
-        wanted = [self.model.classes[number] for number in self._wanted]
-        return NetworkDetector(self.model, self.imagery.bands, threshold, wanted, self._scanner.device)
+        return NetworkDetector(self.model, self.imagery.bands, threshold, self._names, self._scanner.device)
 
     def other_inputs(self, tile: Tile) -> list[Array]:
         """The other bands of a picture."""
@@ -59,9 +59,10 @@ class NetworkDetector(TileDetector):
 
     def examine(self, tile: Tile, wanted: Booleans) -> Examined:
         """Run the network, and fit its boxes to the DEM. A picture has no heights, so there they stay boxes."""
-        found, is_image = self._scanner.scan(tile, wanted), self.model.channels.is_image
+        found = self._scanner.scan(tile, wanted) if self._wanted else Predictions.joined([])
+        is_image = self.model.channels.is_image
         found = found.pick(np.isin(found.classes, self._wanted))
-        found = found.pick(share_seen(found.outlines, tile) > _LEAST_SHARE_SEEN)
+        found = found.pick(share_seen(found.outlines, tile) > LEAST_SHARE_SEEN)
         outlines = found.outlines
         if self.model.draws_boxes and not is_image:
             outlines = fitted_to_flanks(outlines, tile)
@@ -70,7 +71,12 @@ class NetworkDetector(TileDetector):
             sizes |= {name: np.full(len(outlines), np.nan) for name in FROM_HEIGHTS}
         if self.model.draws_boxes and is_image:
             outlines = boxes_of(outlines)[:, _CORNERS_OF_A_BOX]
-        names = np.array(self.model.classes, dtype=object)[found.classes]
-        shapes = polygons_of_rings(tile.grid.pixels_to_map(outlines))
-        features = Features(shapes, {"score": found.scores.round(5), "class": names, **sizes}, tile.grid.crs)
-        return Examined(features[shapely.area(shapes) > 0])
+        names = [self.model.classes[number] for number in found.classes]
+        return Examined(as_detections(outlines, found.scores, names, sizes, tile))
+
+
+def as_detections(outlines: Array, scores: Array, classes: list[str], sizes: dict[str, Array], tile: Tile) -> Features:
+    """Outlines in pixels as rows on the tile's map."""
+    shapes = polygons_of_rings(tile.grid.pixels_to_map(outlines))
+    columns = {"score": scores.round(5), "class": np.array(classes, dtype=object), **sizes}
+    return Features(shapes, columns, tile.grid.crs)[shapely.area(shapes) > 0]

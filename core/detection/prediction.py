@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
@@ -13,6 +14,8 @@ from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.detection.channels import open_bands
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.network_search import NetworkDetector
+from fieldwalker.core.detection.teaching.model import TaughtModel
+from fieldwalker.core.detection.teaching.searching import TaughtDetector
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.exclusion import Exclusion
@@ -51,8 +54,8 @@ def detect_features(
         dem: A terrain model; or a picture, for a model that was trained on pictures.
         output: A layer to write. If it holds earlier detections, it is updated and keeps their review.
         report: An HTML file with close-ups of the best detections.
-        model: A trained detector or a mound forest. If None, the bundled detector, which finds the classes mound,
-            pit, ring and hearth.
+        model: A taught or trained detector, or a mound forest. If None, the bundled detector, which finds the
+            classes mound, pit, ring and hearth.
         threshold: The minimum score. If None, the model's own.
         classes: The classes to keep. If None, all.
         mask: Polygons that a detection must touch, or a raster that is neither 0 nor nodata at its centre.
@@ -105,7 +108,8 @@ def open_search(
 ) -> Iterator[Search]:
     """A search of a whole DEM, with any kind of model. It has not begun."""
     path = model or BUNDLED
-    trained = MoundModel.load(path) if MoundModel.is_in(path) else Detector.load(path)
+    kind: Any = next((each for each in (MoundModel, TaughtModel) if each.is_in(path)), Detector)
+    trained = kind.load(path)
     threshold = trained.threshold if threshold is None else threshold
     settings = {"model": Path(model).stem[:30] if model else "bundled", "threshold": round(threshold, 4)}
     wanted = [plain_name(name) for name in classes or ()]
@@ -119,11 +123,20 @@ def open_search(
 
 
 def _open_detector(
-    model: Detector | MoundModel, dem: RasterInput, threshold: float, wanted: list[str], device: str, opened: ExitStack
+    model: Detector | MoundModel | TaughtModel,
+    dem: RasterInput,
+    threshold: float,
+    wanted: list[str],
+    device: str,
+    opened: ExitStack,
 ) -> TileDetector:
     if isinstance(model, Detector):
         bands = opened.enter_context(open_bands(dem, model.channels.is_image))
         return NetworkDetector(model, bands, threshold, wanted, device)
+    if isinstance(model, TaughtModel):
+        return TaughtDetector(
+            model, opened.enter_context(open_dem(dem, for_earthworks=True)), threshold, wanted, device
+        )
     # Its methods take longer to load than a small search with a network.
     from fieldwalker.core.mounds.detectors import ForestDetector
 

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from fieldwalker.core.learning.archive import get_array, put_array, put_header
 FORMAT_VERSION = 2
 _HEADER = "model.json"
 _MOST_BYTES = 2**30
+_LONGEST_HEADER = 2**20
 
 
 def write_model(
@@ -61,6 +63,13 @@ def read_model(path: AnyPath, kind: str) -> tuple[dict[str, Any], dict[str, Arra
         raise
     except Exception as error:  # Zip, JSON and NumPy each have many ways to reject bytes.
         raise damaged_model(path) from error
+
+
+def is_model_of_kind(path: AnyPath, kind: str) -> bool:
+    """Whether a file says that it holds such a model."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(_HEADER) as header:
+        return bool(json.loads(header.read(_LONGEST_HEADER))["kind"] == kind)
+    return False  # Whoever loads it says what is wrong.
 
 
 def arrays_under(folder: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

@@ -1,8 +1,5 @@
 """A trained mound forest, with all that prediction needs."""
 
-import json
-import zipfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,10 +13,9 @@ from fieldwalker.common.verdicts import SEARCH_FIELD, SIZE_FIELDS
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.learning.forest import Forest
-from fieldwalker.core.learning.model_file import damaged_model, read_model, write_model
+from fieldwalker.core.learning.model_file import damaged_model, is_model_of_kind, read_model, write_model
 
 _KIND = "mound forest"
-_LONGEST_HEADER = 2**20
 
 
 @dataclass(frozen=True)
@@ -39,9 +35,7 @@ class MoundModel:
     @staticmethod
     def is_in(path: AnyPath) -> bool:
         """Whether a file says that it holds such a model."""
-        with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open("model.json") as header:
-            return bool(json.loads(header.read(_LONGEST_HEADER))["kind"] == _KIND)
-        return False  # Whoever loads it says what is wrong.
+        return is_model_of_kind(path, _KIND)
 
     @classmethod
     def load(cls, path: AnyPath) -> Self:

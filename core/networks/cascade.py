@@ -49,15 +49,20 @@ class _Main(nn.Module):
         self.head = _head(32 + 32, classes)
 
     def forward(self, images: Tensor) -> Tensor:
+        fine, _, lifted = self.necked(images)
+        return self.head(torch.cat([fine, lifted], 1))  # type: ignore[no-any-return]
+
+    def necked(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What the two finer necks give, and the coarser of them lifted to the finest scale."""
         features = []
         for stage in self.stages:
             images = stage(images)
             features.append(images)
-        joined = self.necks[2](features[2])
+        necked = [self.necks[2](features[2])]
         for scale in (1, 0):
-            lifted = functional.interpolate(self.lifts[scale](joined), scale_factor=2)
-            joined = self.necks[scale](torch.cat([features[scale], lifted], 1))
-        return self.head(torch.cat([joined, lifted], 1))  # type: ignore[no-any-return]
+            lifted = functional.interpolate(self.lifts[scale](necked[0]), scale_factor=2)
+            necked.insert(0, self.necks[scale](torch.cat([features[scale], lifted], 1)))
+        return necked[0], necked[1], lifted
 
 
 class _Scout(nn.Module):

@@ -13,19 +13,24 @@ if TYPE_CHECKING:
 
 def to_onnx(network: "Network", strides: Sequence[int]) -> bytes:
     """A graph with an input for each of the strides: any number of images, whose sides are multiples of it."""
-    import torch
-
     plain = network.architecture.build().eval()
     plain.set_weights(network.weights())
+    return exported(plain, network.architecture.channels, strides)
+
+
+def exported(module: Any, channels: int, strides: Sequence[int]) -> bytes:
+    """`to_onnx` for any of PyTorch's modules on the CPU."""
+    import torch
+
     examples, shapes = [], []
     for index, stride in enumerate(strides):
         count, rows, cols = (torch.export.Dim(f"{name}{index or ''}") for name in ("images", "rows", "cols"))
         shapes.append({0: count, 2: stride * rows, 3: stride * cols})
-        examples.append(torch.zeros(2, network.architecture.channels, 4 * stride, 5 * stride))
+        examples.append(torch.zeros(2, channels, 4 * stride, 5 * stride))
     for name in ("torch.onnx", "onnxscript"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
-        program = torch.onnx.export(plain, tuple(examples), dynamic_shapes=shapes, dynamo=True, verbose=False)
+        program = torch.onnx.export(module, tuple(examples), dynamic_shapes=shapes, dynamo=True, verbose=False)
     model = program.model_proto  # type: ignore[union-attr]
     # The exporter notes stack traces, which would give away the user's folders.
     graph = model.graph
@@ -53,7 +58,7 @@ class OnnxGraph:
         return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=3)
 def loaded_graph(graph: bytes) -> OnnxGraph:
-    """The last graph is kept, since loading it takes as long as a small search."""
+    """The last graphs are kept, since loading one takes as long as a small search."""
     return OnnxGraph(graph)

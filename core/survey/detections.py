@@ -44,10 +44,13 @@ class Detections(Features):
         return cls(rows.shapes, rows.columns, rows.crs, searches_behind(layer))
 
     @classmethod
-    def ranked(cls, rows: Features, searches: Sequence[Searched]) -> Self:
-        """Rank rows with a `score`, best first. Of those that overlap, only the best is kept."""
+    def ranked(
+        cls, rows: Features, searches: Sequence[Searched], precedence: Callable[[Features], Any] = lambda _: 0
+    ) -> Self:
+        """Rank rows with a `score`, best first. Of those that overlap, the best by `precedence` and score stays."""
         rows = rows.in_place_order()
-        rows = rows[best_of_overlaps(rows.shapes, rows.columns["score"])]
+        rows = rows[best_of_overlaps(rows.shapes, rows.columns["score"] + 2 * precedence(rows))]
+        rows = rows[np.argsort(-rows.columns["score"], kind="stable")]
         return cls(rows.shapes, rows.columns, rows.crs, searches).renumbered()
 
     def renumbered(self) -> Self:

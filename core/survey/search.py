@@ -69,6 +69,10 @@ class TileDetector:
         """The same detector with another minimum score, if it scores."""
         raise NotImplementedError
 
+    def precedence(self, rows: Features) -> Array | float:
+        """Where detections overlap, a row with 1 stays before one with 0, whatever their scores."""
+        return 0
+
     def other_inputs(self, tile: Tile) -> list[Array]:
         """What it reads for a tile besides the heights."""
         return []
@@ -113,7 +117,7 @@ class Search:
         # Overlaps are settled before the mask, so that it cannot bring out the weaker half of an object on its edge.
         parts = [each.features for each in self._near_the_mask()]
         searched = self.searched()
-        found = Detections.ranked(with_record(Features.joined(parts), searched), [searched])
+        found = Detections.ranked(with_record(Features.joined(parts), searched), [searched], self.detector.precedence)
         return with_ids(found[self.mask.keeps(found.shapes)].renumbered().to_crs(self.detector.dem.crs))
 
     def tiles(self) -> Iterator[Examined]:

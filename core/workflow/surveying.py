@@ -78,7 +78,7 @@ def survey(
         mask, buffer: The area as polygons, lines, points or a raster, and the metres round it that belong to it.
         register, id_field: The known sites, and their field of ids. If None, `reg_id`, `id` or `name`.
         distance: The metres from a detection's outline within which an entry may match it.
-        model: A trained detector or a mound forest. If None, the bundled detector.
+        model: A taught or trained detector, or a mound forest. If None, the bundled detector.
         threshold: The minimum score. If None, the model's own. Beside an entry, 0.4 times that is enough.
         classes: The classes to keep. If None, all.
         terrain: The VAT's contrast. With auto it is chosen by the ground's usual slope.

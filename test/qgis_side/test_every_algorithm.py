@@ -38,6 +38,7 @@ VECTORS = {
     "filterdetections": "DETECTIONS",
     "comparewithregister": "REGISTER",
     "measurefeatures": "FEATURES",
+    "teachdetector": "LABELS",
     "survey": "REGISTER",
     "gazetteer": "DETECTIONS",
     "fieldpackage": "DETECTIONS",

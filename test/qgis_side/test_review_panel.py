@@ -11,7 +11,7 @@ from affine import Affine
 from qgis.core import QgsFeatureRequest, QgsGeometry, QgsPointXY, QgsRasterLayer, QgsRenderContext, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QFileDialog
+from qgis.PyQt.QtWidgets import QFileDialog, QToolButton
 
 import fieldwalker as fw
 from fieldwalker.ui.review import Review, Verdict
@@ -193,3 +193,15 @@ def test_a_released_review_opens_whole(tmp_path):
     expected = zip(*(rows[name] for name in ("verdict", "site_type", "confidence", "site_note")), strict=True)
     assert list(review.verdicts.values()) == [Verdict(*(each or "" for each in row)) for row in expected]
     assert 0 < review.remaining < len(review.queue)
+
+
+def test_a_note_is_kept_when_a_button_moves_on(panel_on, path, dem):
+    panel, _ = panel_on(path, dem)
+    panel.activateWindow()
+    panel.form.note.setFocus()
+    wait_until(panel.form.note.hasFocus)
+    QTest.keyClicks(panel.form.note, "a barrow")
+    (forward,) = (each for each in panel.findChildren(QToolButton) if each.toolTip() == "Next (N)")
+    QTest.mouseClick(forward, Qt.MouseButton.LeftButton)
+    assert read_vector(path, "detections")[1]["site_note"].tolist() == ["a barrow", None, None, None]
+    assert panel.review.position == 1

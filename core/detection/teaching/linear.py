@@ -1,0 +1,79 @@
+"""Linear models that learn from a few examples among much ground that has no label."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from fieldwalker.core.arrays import Array
+
+# Logits from usual ground to the mean example.
+SLOPE = 6.0
+
+# A few examples tell little of how features go together, so their correlations count for only a part.
+_SHRINKAGE = 3.0
+_PENALTY = 20.0
+# Places that only look like the examples may well be sites, so they count for less than those that were rejected.
+_WEIGHT_OF_UNKNOWN = 0.3
+
+
+class Line(NamedTuple):
+    """A weight for each feature, and a constant."""
+
+    weights: Array
+    constant: float
+
+    def __call__(self, rows: Array) -> Array:
+        """Its value for each row of features."""
+        return np.asarray(rows @ self.weights + self.constant)
+
+
+class Spread(NamedTuple):
+    """The mean of some rows, and a matrix that takes out most of their spread and their correlations."""
+
+    mean: Array
+    whitening: Array
+
+    @classmethod
+    def of(cls, rows: Array, shrinkage: float = _SHRINKAGE) -> Self:
+        """From at least two rows."""
+        rows = rows.astype(float)
+        deviations = rows.std(axis=0) + 1e-3 * (rows.std() + 1e-3)
+        values, vectors = np.linalg.eigh(np.cov(rows / deviations, rowvar=False))
+        return cls(rows.mean(axis=0), vectors / np.sqrt(values + shrinkage) / deviations[:, None])
+
+    def whitened(self, rows: Array) -> Array:
+        """Rows in units of the spread."""
+        return np.asarray((rows - self.mean) @ self.whitening)
+
+    def towards(self, examples: Array) -> Line:
+        """Fisher's discriminant: 0 at the mean of these rows, and 1 at the mean of the examples."""
+        direction = self.whitened(examples).mean(axis=0)
+        weights = self.whitening @ direction / (direction @ direction + 1e-9)
+        return Line(weights, -float(self.mean @ weights))
+
+
+def correction(rows: Array, logits: Array, is_real: Array, is_known: Array) -> Line:
+    """What a logistic regression adds to some logits, without its constant. With few rows it adds little."""
+    spread = Spread.of(rows, shrinkage=1)
+    terms, counts = spread.whitened(rows), np.where(is_known, 1, _WEIGHT_OF_UNKNOWN)
+
+    def cost(factors: Array) -> tuple[float, Array]:
+        values = logits + terms @ factors[1:] + factors[0]
+        errors = counts * (expit(values) - is_real)
+        total = counts @ (np.logaddexp(0, values) - is_real * values) + _PENALTY / 2 * factors[1:] @ factors[1:]
+        return total, np.concatenate([[errors.sum()], errors @ terms + _PENALTY * factors[1:]])
+
+    weights = spread.whitening @ minimize(cost, np.zeros(1 + terms.shape[1]), jac=True, method="L-BFGS-B").x[1:]
+    return Line(weights, -float(spread.mean @ weights))
+
+
+def judge_of(ground: Spread, examples: Array, rejected: Array, unknown: Array) -> Line:
+    """Logits that are 0 on usual ground and SLOPE at the mean example. `unknown` are look-alikes without a label."""
+    first, rows = ground.towards(examples), np.concatenate([examples, rejected, unknown])
+    places = np.arange(len(rows))
+    more = correction(rows, SLOPE * first(rows), places < len(examples), places < len(examples) + len(rejected))
+    weights = SLOPE * first.weights + more.weights
+    weights *= SLOPE / max((examples.mean(axis=0) - ground.mean) @ weights, 1e-6)
+    return Line(weights, -float(ground.mean @ weights))
