@@ -27,7 +27,9 @@ _MOST_OFFSET, _CLEARANCE = 6, 10
 _GATE_SHARE = 0.45
 _FOLDS = 5
 _MOST_IN_TEMPLATE = 100
-_TEMPLATE_SHARES = (0, 0.25, 0.5, 0.75, 1)
+_TEMPLATE_SHARES = (0, 0.1, 0.25, 0.5, 0.75, 1)
+# Of the correlations of examples and of look-alikes.
+_LEAST_GAP, _CLEAR_GAP = 0.05, 0.15
 
 
 class Marks(NamedTuple):
@@ -147,7 +149,7 @@ class Classroom:
 def _mix(logits: Array, matches: Array, examples: int) -> tuple[float, float, float]:
     """The template's share that best sets the first rows apart, and the line that turns matches into logits."""
     own, rest = slice(examples), slice(examples, None)
-    if len(logits[rest]) < _FOLDS or (gap := matches[own].mean() - np.median(matches[rest])) < 0.05:
+    if len(logits[rest]) < _FOLDS or (gap := matches[own].mean() - np.median(matches[rest])) < _LEAST_GAP:
         return 0, 0, 0
     slope = max(logits[own].mean() - np.median(logits[rest]), SLOPE / 2) / gap
     constant = logits[own].mean() - slope * matches[own].mean()
@@ -156,7 +158,8 @@ def _mix(logits: Array, matches: Array, examples: int) -> tuple[float, float, fl
         mixed = (1 - share) * logits + share * slope * matches
         return float((mixed[own].mean() - np.median(mixed[rest])) / (mixed[own].std() + mixed[rest].std() + 1e-9))
 
-    share = max(_TEMPLATE_SHARES, key=separation)
+    # A clear template gets some share in any case, since it also tells where an object's middle is.
+    share = max(_TEMPLATE_SHARES[1:] if gap > _CLEAR_GAP else _TEMPLATE_SHARES, key=separation)
     return share, float(share * slope), float(share * constant)
 
 

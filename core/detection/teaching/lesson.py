@@ -20,8 +20,9 @@ from fieldwalker.core.detection.teaching.template import Template
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 
-# The ground is swept in blocks that are fixed to the map. Each gives only its best places, which bounds the time.
-BLOCK, _PLACES_PER_BLOCK = 128, 5
+# The ground is swept in blocks that are fixed to the map. Each gives only its best few places, to save time,
+# but sites may crowd, so it also gives all that come this near to the mean example.
+BLOCK, _PLACES_PER_BLOCK, _STRONG = 128, 4, 0.7
 # Below this, the first detector counts as having seen nothing.
 FIRST_FLOOR = 0.1
 
@@ -100,7 +101,8 @@ def swept(network: ShapeNetwork, sweep: Line, dem: Dem, blocks: Window) -> tuple
     rows, cols = np.add(np.nonzero(is_peak[rim:-rim, rim:-rim]), rim)
     block_of = (rows - rim) * STRIDE // BLOCK * blocks.cols + (cols - rim) * STRIDE // BLOCK
     order = np.lexsort((-values[rows, cols], block_of))
-    order = order[np.arange(len(order)) - np.searchsorted(block_of[order], block_of[order]) < _PLACES_PER_BLOCK]
+    ranks = np.arange(len(order)) - np.searchsorted(block_of[order], block_of[order])
+    order = order[(ranks < _PLACES_PER_BLOCK) | (values[rows, cols][order] >= _STRONG)]
     rows, cols = rows[order], cols[order]
     here = values[rows, cols]
     across = _summit(values[rows, cols - 1], here, values[rows, cols + 1])

@@ -179,7 +179,7 @@ def _size_of(
 
 
 def _diameter_at_points(examples: Features, dem: Dem, network: ShapeNetwork, seed: int) -> float:
-    """Ovals tell their own size, and any other shape that of its template."""
+    """The size of the examples' template. Noise widens that of faint ovals, so their own fit may lower it."""
     for cell in (each for each in _LARGEST_IN_CELLS if each >= 1):
         across = Classroom(network, dem.resampled(cell), examples.centres, seed).template.cells_across
         if across < _FILLS_THE_TEMPLATE:
@@ -187,7 +187,7 @@ def _diameter_at_points(examples: Features, dem: Dem, network: ShapeNetwork, see
     fits = list(in_threads(partial(outlined, dem=dem), examples.shapes[:_MOST_FITTED]))
     lengths = [each.sizes["length"] for each in fits if each and each.fit >= _GOOD_FIT]
     are_ovals = len(lengths) > len(fits) / 2 and np.median(lengths) > across * cell / 3
-    return float(np.median(lengths)) if are_ovals else across * cell
+    return min(float(np.median(lengths)), across * cell) if are_ovals else across * cell
 
 
 def _first_scores(first: Detector, name: str, dem: Dem, places: Array, diameter: float) -> Array:
