@@ -34,7 +34,8 @@ def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
     [3, 2, 1]
     """
     threads = thread_count()
-    pool = ThreadPoolExecutor(threads)
+    # OpenMP keeps its number of threads for each thread apart.
+    pool = ThreadPoolExecutor(threads, initializer=lambda: _libraries().limit(limits=1))
     try:
         # The cores are all in use, so the matrix library's own threads would only get in the way.
         with _libraries().limit(limits=1):

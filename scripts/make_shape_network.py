@@ -1,34 +1,41 @@
-"""Write resources/shapes.fwmodel: the inner layers of the cascade's main network, which teaching reads."""
+"""Write resources/shapes.fwmodel: the inner layers of the bundled detector and of the cascade, which teaching reads."""
 
 from typing import Any
 
+import onnx
 from torch import Tensor, nn
 
-from fieldwalker.core.detection.detector import Detector
+from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.teaching.shape_network import BUNDLED_SHAPES, STEP, ShapeNetwork
 from fieldwalker.core.networks.onnx_graph import exported
 from fieldwalker.test.data_folder import CASCADE
 
 
-class _Inner(nn.Module):
-    """Features at strides of 4 and 8 cells: of the first two stages, or of the necks that follow all three."""
+class _Necks(nn.Module):
+    """The cascade's features at strides of 4 and 8 cells."""
 
-    def __init__(self, main: Any, *, is_early: bool) -> None:
+    def __init__(self, main: Any) -> None:
         super().__init__()
-        self.main, self._is_early = main, is_early
+        self.main = main
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        if not self._is_early:
-            return self.main.necked(images)[:2]  # type: ignore[no-any-return]
-        fine = self.main.stages[0](images)
-        return fine, self.main.stages[1](fine)
+        return self.main.necked(images)[:2]  # type: ignore[no-any-return]
+
+
+def with_inputs_of_heads(graph: bytes) -> bytes:
+    """A YOLO's own graph, which also gives what its two finer heads read."""
+    model = onnx.load_from_string(graph)
+    source_of = {node.output[0]: node.input[0] for node in model.graph.node}
+    names = [source_of[each.name] for each in model.graph.output[:2]]
+    model.graph.output.extend([onnx.ValueInfoProto(name=name) for name in names])
+    return bytes(model.SerializeToString())
 
 
 def main() -> None:
     """Taught models hold their own copy, so they outlive a change here."""
     cascade = Detector.load(CASCADE)
-    parts = (_Inner(cascade.network().main, is_early=is_early).eval() for is_early in (True, False))
-    ShapeNetwork(*(exported(part, len(cascade.channels.names), [STEP]) for part in parts)).save(BUNDLED_SHAPES)
+    judging = exported(_Necks(cascade.network().main).eval(), len(cascade.channels.names), [STEP])
+    ShapeNetwork(with_inputs_of_heads(Detector.load(BUNDLED).graph), judging).save(BUNDLED_SHAPES)
 
 
 if __name__ == "__main__":

@@ -45,8 +45,8 @@ class TeachDetector(Algorithm):
             ),
             ModelFile(
                 "MODEL",
-                tr("Detector to begin from"),
-                help=tr("If empty, the bundled detector. A taught one keeps its other classes."),
+                tr("Taught detector to go on from"),
+                help=tr("It keeps its other classes. If empty, teaching begins from the bundled detector."),
                 advanced=True,
             ),
             Seed(),

@@ -8,7 +8,7 @@ import shapely
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.detection.channels import imagery_of
 from fieldwalker.core.detection.detector import LOOK_ALIKE_CLASS, Detector
-from fieldwalker.core.detection.scanning import Scanner
+from fieldwalker.core.detection.scanning import FirstLook, Scanner
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
@@ -16,7 +16,7 @@ from fieldwalker.core.geo.vectors import (
     Features,
     polygons_of_rings,
 )
-from fieldwalker.core.networks.outlines import Predictions, boxes_of
+from fieldwalker.core.networks.outlines import boxes_of
 from fieldwalker.core.survey.measurement import FROM_HEIGHTS, fitted_to_flanks, measure, share_seen
 from fieldwalker.core.survey.search import Examined, TileDetector, Tiling
 
@@ -57,10 +57,9 @@ class NetworkDetector(TileDetector):
         """What the network sees of a window, in grey from 0 to 1."""
         return np.asarray(np.mean(self.imagery.pictures(Tile.read(self.dem, window, 0), window), axis=0) / 255)
 
-    def examine(self, tile: Tile, wanted: Booleans) -> Examined:
+    def examine(self, tile: Tile, wanted: Booleans, first_look: FirstLook | None = None) -> Examined:
         """Run the network, and fit its boxes to the DEM. A picture has no heights, so there they stay boxes."""
-        found = self._scanner.scan(tile, wanted) if self._wanted else Predictions.joined([])
-        is_image = self.model.channels.is_image
+        found, is_image = self._scanner.scan(tile, wanted, first_look), self.model.channels.is_image
         found = found.pick(np.isin(found.classes, self._wanted))
         found = found.pick(share_seen(found.outlines, tile) > LEAST_SHARE_SEEN)
         outlines = found.outlines

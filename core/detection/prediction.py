@@ -134,9 +134,7 @@ def _open_detector(
         bands = opened.enter_context(open_bands(dem, model.channels.is_image))
         return NetworkDetector(model, bands, threshold, wanted, device)
     if isinstance(model, TaughtModel):
-        return TaughtDetector(
-            model, opened.enter_context(open_dem(dem, for_earthworks=True)), threshold, wanted, device
-        )
+        return TaughtDetector(model, opened.enter_context(open_dem(dem, for_earthworks=True)), threshold, wanted)
     # Its methods take longer to load than a small search with a network.
     from fieldwalker.core.mounds.detectors import ForestDetector
 

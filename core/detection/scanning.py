@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -23,6 +23,9 @@ _BORDER = 3
 _USUAL_TILE_SIZE = 1024
 # How far beyond its tile the middle of a candidate's view may lie.
 _MAX_DRIFT = 24
+
+# A predictor for whole chips in place of the model's own. It also gets each one's core and window.
+FirstLook = Callable[[Sequence[tuple[Window, Window]], Array, float], list[Predictions]]
 
 
 class Scanner:
@@ -58,7 +61,7 @@ class Scanner:
             margin = max(margin, self._rescorings[-1][1] + _MAX_DRIFT)
         return Tiling(size, math.gcd(size, chips.size), margin + self.model.channels.margin)
 
-    def scan(self, tile: Tile, searched: Booleans) -> Predictions:
+    def scan(self, tile: Tile, searched: Booleans, first_look: FirstLook | None = None) -> Predictions:
         """The objects whose centres lie in the tile. Only chips with a `searched` cell are looked at."""
         by_shape = defaultdict(list)
         for core, chip in self._windows(tile.window, searched):
@@ -67,7 +70,7 @@ class Scanner:
         for (rows, cols), alike in by_shape.items():
             at_once = max(1, self.model.architecture.cells_per_batch // (rows * cols))
             for start in range(0, len(alike), at_once):
-                parts += self._scan_batch(tile, alike[start : start + at_once])
+                parts += self._scan_batch(tile, alike[start : start + at_once], first_look)
         predictions = Predictions.joined(parts)
         return predictions.pick(predictions.scores >= self.threshold)
 
@@ -85,13 +88,16 @@ class Scanner:
                 core = Window(*(int(each) * step for each in in_steps)).moved(part.top, part.left)
                 yield core, core.grown(sight or margin).overlap(whole.grown(margin))
 
-    def _scan_batch(self, tile: Tile, windows: Sequence[tuple[Window, Window]]) -> Iterator[Predictions]:
+    def _scan_batch(
+        self, tile: Tile, windows: Sequence[tuple[Window, Window]], first_look: FirstLook | None
+    ) -> Iterator[Predictions]:
         # The score that an object needs before each rescoring, and at the end.
         min_scores = [self.threshold]
         for rescoring, _ in reversed(self._rescorings):
             min_scores.insert(0, rescoring.min_first_score(min_scores[0]))
         images = np.stack([self._image(tile, chip, SCOUT_STEP if self._scout else 1) for _, chip in windows])
-        by_image = (self._scout or self._predict)(images, self.model.architecture.decoding_score(min_scores[0]))
+        predict = partial(first_look, windows) if first_look else self._scout or self._predict
+        by_image = predict(images, self.model.architecture.decoding_score(min_scores[0]))
         for (core, chip), image, predicted in zip(windows, images, by_image, strict=True):
             own = predicted._replace(outlines=predicted.outlines + chip.origin)
             own = own.pick(core.grown(_BORDER).holds_pixels(centres_of(own.outlines)))

@@ -58,7 +58,7 @@ class OnnxGraph:
         return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=4)
 def loaded_graph(graph: bytes) -> OnnxGraph:
     """The last graphs are kept, since loading one takes as long as a small search."""
     return OnnxGraph(graph)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,7 +108,7 @@ def test_a_lesson_that_is_no_better_is_not_used(is_better):
     is_real, rng = np.arange(60) < 30, np.random.default_rng(0)
     right, chance = np.where(is_real, 0.9, 0.2), rng.uniform(0.5, 1, 60)
     first, own = (chance, right) if is_better else (right, chance)
-    outcome = Outcome.of("mound", Learned(None, 0, None, 10 * own, np.zeros(5)), is_real, first, 0.5)
+    outcome = Outcome.of(Learned(SimpleNamespace(name="mound"), 10 * own, np.zeros(5)), is_real, first, first)
     assert outcome.is_used == is_better and ("no better" in str(outcome)) != is_better
     assert not is_better or (outcome.before, outcome.after) == ((30, 30), (30, 0))
 

@@ -1,6 +1,11 @@
-"""One taught class, and how it is found: a sweep points at places, and each is then judged from all sides."""
+"""One taught class, and how it is found: a sweep points at places, which are then judged ever more closely.
+
+A place's logit is capped at each earlier opinion plus a gain. The caps seldom bind. They let a place be dropped as
+soon as it cannot reach the threshold, without making its score depend on the threshold.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter
@@ -8,53 +13,60 @@ from scipy.special import expit, logit
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.detection.teaching.linear import Line
-from fieldwalker.core.detection.teaching.shape_network import (
-    EARLY_REACH,
-    STEP,
-    STRIDE,
-    ShapeNetwork,
-    image_of,
-    view_at,
-)
+from fieldwalker.core.detection.teaching.shape_network import ALL_SIDES, STRIDE, VIEW, Inner, ShapeNetwork
 from fieldwalker.core.detection.teaching.template import Template
-from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 
-# The ground is swept in blocks that are fixed to the map. Each gives only its best few places, to save time,
-# but sites may crowd, so it also gives all that come this near to the mean example.
-BLOCK, _PLACES_PER_BLOCK, _STRONG = 128, 4, 0.7
 # Below this, the first detector counts as having seen nothing.
 FIRST_FLOOR = 0.1
 
-_PEAK_WINDOW = 5
-_JUDGED_AT_ONCE = 32
+_PEAK_WINDOW = 3
+# A place whose cap is so many logits below the middle keeps its opinion so far, whatever the threshold.
+_HOPELESS = 1.5
+# How many sides have been seen after each round, and the gain that caps the next.
+_ROUNDS = ((1, 1.2), (4, 0.4), (8, 0.0))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Judge:
-    """Logits for views: a `line` on their deep features, plus `template_weight` times their match with a template."""
+class Swept(NamedTuple):
+    """An image of a `window`, and a sweep's value at each step of its grid."""
 
-    line: Line
-    template: Template
-    template_weight: float
+    window: Window
+    image: Array
+    values: Array
 
-    def __call__(self, network: ShapeNetwork, views: Array) -> tuple[Array, Array]:
-        """Each view's logit, and the x and y of its object from its middle."""
-        logits = (
-            self.line(network.describe(views)) if self.line.weights.any() else np.full(len(views), self.line.constant)
+    @classmethod
+    def of(cls, window: Window, image: Array, features: Inner, index: int, sweep: Line) -> "Swept":
+        """From the features of a batch, in which the image has this index."""
+        return cls(window, image, features.weighted(index, sweep.weights) + sweep.constant)
+
+    def peaks(self, core: Window, least: float = -np.inf) -> tuple[Array, Array]:
+        """The pixels and the values of the peaks in a part of the window."""
+        values = self.values
+        is_peak = (values == maximum_filter(values, _PEAK_WINDOW)) & (values >= least)
+        rows, cols = np.add(np.nonzero(is_peak[1:-1, 1:-1]), 1)
+        here = values[rows, cols]
+        across = _summit(values[rows, cols - 1], here, values[rows, cols + 1])
+        down = _summit(values[rows - 1, cols], here, values[rows + 1, cols])
+        pixels = ((np.column_stack([cols + across, rows + down]) + 0.5) * STRIDE + self.window.origin).round()
+        # Level ground and nodata have one value everywhere, and no peak.
+        is_kept = core.holds_pixels(pixels) & (here > values[rows - 1, cols] + 1e-4)
+        return pixels[is_kept], here[is_kept]
+
+    def views(self, pixels: Array) -> Array:
+        """The view round each of some peaks."""
+        corners = (pixels - self.window.origin).astype(int) - VIEW // 2
+        return np.reshape(
+            [self.image[:, y : y + VIEW, x : x + VIEW] for x, y in corners], (-1, len(self.image), VIEW, VIEW)
         )
-        if not self.template_weight:
-            return logits, np.zeros((len(views), 2))
-        correlations, shifts, _ = self.template.match(views)
-        return logits + self.template_weight * correlations, shifts
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Lesson:
     """A class `diameter` metres across, which is seen in cells of `cell` metres.
 
-    Places where `sweep` reaches `gate` are judged. If the first detector has this class too, its logit counts by
-    `first_weight`. A blend of `middle` scores 0.5.
+    Its logit is the `judge` of a place's features, plus `template_weight` times its match with the `template`.
+    The `sweep` foretells the judge, to within `gain`, at its peaks from `gate` up.
+    If the first detector has this class too, its logit counts by `first_weight`. A blend of `middle` scores 0.5.
     """
 
     name: str
@@ -62,55 +74,53 @@ class Lesson:
     diameter: float
     sweep: Line
     gate: float
-    judge: Judge
-    first_weight: float
-    middle: float
+    gain: float
+    judge: Line
+    template: Template
+    template_weight: float
+    first_weight: float = 0.0
+    middle: float = 0.0
 
-    def judged(self, network: ShapeNetwork, dem: Dem, pixels: Array, first_scores: Array) -> tuple[Array, Array]:
-        """The scores of some places, and the pixels where their objects lie."""
-        scores, places = np.empty(len(pixels)), pixels.round()
-        for start in range(0, len(pixels), _JUDGED_AT_ONCE):
-            some = slice(start, start + _JUDGED_AT_ONCE)
-            logits, shifts = self.judge(network, np.array([view_at(dem, each) for each in places[some]]))
-            scores[some] = expit(blended(logits, first_scores[some], self.first_weight) - self.middle)
-            places[some] += shifts
-        return scores.round(5), places
+    def scores(self, logits: Array, first_scores: Array | float = 0.0) -> Array:
+        """From its own logits, and what the first detector says of the same places."""
+        return np.asarray(expit(blended(logits, first_scores, self.first_weight) - self.middle).round(5))
+
+    def matches(self, views: Array) -> tuple[Array, Array]:
+        """The template's part of each view's logit, and the x and y of its object from its middle."""
+        if not self.template_weight:
+            return np.zeros(len(views)), np.zeros((len(views), 2))
+        correlations, shifts, _ = self.template.match(views)
+        return self.template_weight * correlations, shifts
+
+    def logits(self, network: ShapeNetwork, views: Array) -> Array:
+        """Of places that are all judged from all sides."""
+        return np.asarray(self.judge(network.describe(views)) + self.matches(views)[0])
+
+    def find(self, network: ShapeNetwork, swept: Swept, core: Window, threshold: float) -> tuple[Array, Array]:
+        """The pixels and the scores of the objects in a part of an image that score at least the threshold."""
+        pixels, foretold = swept.peaks(core, self.gate)
+        views = swept.views(pixels)
+        matches, shifts = self.matches(views)
+        logits, seen = foretold + matches, 0
+        caps, totals, is_open = logits + self.gain, np.zeros(len(pixels)), np.ones(len(pixels), dtype=bool)
+        for sides, gain in _ROUNDS:
+            is_open &= self.scores(caps) >= max(threshold, expit(-_HOPELESS))
+            if not is_open.any():
+                break
+            features = network.describe(views[is_open], ALL_SIDES[seen:sides])
+            totals[is_open] += self.judge(features) * (sides - seen)
+            logits[is_open], seen = totals[is_open] / sides + matches[is_open], sides
+            caps[is_open] = np.minimum(caps[is_open], logits[is_open] + gain)
+        scores = self.scores(np.minimum(logits, caps))
+        return (pixels + shifts)[scores >= threshold], scores[scores >= threshold]
 
 
-def blended(logits: Array, first_scores: Array, first_weight: float) -> Array:
-    """The judge's logits with those of the first detector."""
-    first = logit(np.where(first_scores < FIRST_FLOOR, FIRST_FLOOR / 2, first_scores.clip(0, 0.995)))
+def blended(logits: Array, first_scores: Array | float, first_weight: float) -> Array:
+    """A lesson's logits with those of the first detector."""
+    first = logit(np.where(np.less(first_scores, FIRST_FLOOR), FIRST_FLOOR / 2, np.minimum(first_scores, 0.995)))
     return np.asarray((1 - first_weight) * logits + first_weight * first)
-
-
-def in_blocks(window: Window, dem: Dem) -> Window:
-    """The whole blocks that a window touches."""
-    first_row, first_col = dem.grid.anchor
-    above, before = (window.top + first_row) % BLOCK, (window.left + first_col) % BLOCK
-    rows, cols = (-(-length // BLOCK) * BLOCK for length in (window.rows + above, window.cols + before))
-    return Window(window.top - above, window.left - before, rows, cols)
-
-
-def swept(network: ShapeNetwork, sweep: Line, dem: Dem, blocks: Window) -> tuple[Array, Array]:
-    """The best peaks of a sweep in some whole blocks, as pixels and values."""
-    margin = EARLY_REACH + STEP
-    values = network.sweep(image_of(dem, blocks.grown(margin)), sweep.weights.astype(np.float32)) + sweep.constant
-    # Level ground and nodata have the same value everywhere, and no peak.
-    is_peak = (values == maximum_filter(values, _PEAK_WINDOW)) & (values > np.roll(values, 1, axis=0) + 1e-5)
-    rim = margin // STRIDE
-    rows, cols = np.add(np.nonzero(is_peak[rim:-rim, rim:-rim]), rim)
-    block_of = (rows - rim) * STRIDE // BLOCK * blocks.cols + (cols - rim) * STRIDE // BLOCK
-    order = np.lexsort((-values[rows, cols], block_of))
-    ranks = np.arange(len(order)) - np.searchsorted(block_of[order], block_of[order])
-    order = order[(ranks < _PLACES_PER_BLOCK) | (values[rows, cols][order] >= _STRONG)]
-    rows, cols = rows[order], cols[order]
-    here = values[rows, cols]
-    across = _summit(values[rows, cols - 1], here, values[rows, cols + 1])
-    down = _summit(values[rows - 1, cols], here, values[rows + 1, cols])
-    steps = np.column_stack([cols + across, rows + down])
-    return (steps + 0.5) * STRIDE + blocks.grown(margin).origin, here
 
 
 def _summit(before: Array, here: Array, after: Array) -> Array:
     """How far from the middle one a parabola through three values is highest."""
-    return np.asarray((after - before) / np.maximum(2 * (2 * here - before - after), 1e-9)).round(2)
+    return np.asarray((after - before) / np.maximum(2 * (2 * here - before - after), 1e-9))

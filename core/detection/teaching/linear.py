@@ -13,7 +13,7 @@ SLOPE = 6.0
 
 # A few examples tell little of how features go together, so their correlations count for only a part.
 _SHRINKAGE = 3.0
-_PENALTY = 20.0
+_PENALTY = 15.0
 # Places that only look like the examples may well be sites, so they count for less than those that were rejected.
 _WEIGHT_OF_UNKNOWN = 0.3
 
@@ -27,6 +27,10 @@ class Line(NamedTuple):
     def __call__(self, rows: Array) -> Array:
         """Its value for each row of features."""
         return np.asarray(rows @ self.weights + self.constant)
+
+    def scaled(self, factor: float, more: float) -> "Line":
+        """The line times a factor, plus a constant."""
+        return Line(factor * self.weights, factor * self.constant + more)
 
 
 class Spread(NamedTuple):
@@ -55,17 +59,23 @@ class Spread(NamedTuple):
 
 
 def correction(rows: Array, logits: Array, is_real: Array, is_known: Array) -> Line:
-    """What a logistic regression adds to some logits, without its constant. With few rows it adds little."""
+    """What a logistic regression adds to some logits. With few rows it adds little.
+
+    The logits' own slope and constant are fitted but left out: the rows were chosen by them, so those would mislead.
+    """
     spread = Spread.of(rows, shrinkage=1)
-    terms, counts = spread.whitened(rows), np.where(is_known, 1, _WEIGHT_OF_UNKNOWN)
+    terms = np.column_stack([np.ones(len(rows)), logits - logits.mean(), spread.whitened(rows)])
+    counts, penalties = (
+        np.where(is_known, 1, _WEIGHT_OF_UNKNOWN),
+        np.pad(np.full(rows.shape[1], _PENALTY), (2, 0), constant_values=0.1),
+    )
 
     def cost(factors: Array) -> tuple[float, Array]:
-        values = logits + terms @ factors[1:] + factors[0]
-        errors = counts * (expit(values) - is_real)
-        total = counts @ (np.logaddexp(0, values) - is_real * values) + _PENALTY / 2 * factors[1:] @ factors[1:]
-        return total, np.concatenate([[errors.sum()], errors @ terms + _PENALTY * factors[1:]])
+        values = terms @ factors
+        total = counts @ (np.logaddexp(0, values) - is_real * values) + penalties @ factors**2 / 2
+        return total, (counts * (expit(values) - is_real)) @ terms + penalties * factors
 
-    weights = spread.whitening @ minimize(cost, np.zeros(1 + terms.shape[1]), jac=True, method="L-BFGS-B").x[1:]
+    weights = spread.whitening @ minimize(cost, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x[2:]
     return Line(weights, -float(spread.mean @ weights))
 
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.detection.detector import Detector
-from fieldwalker.core.detection.teaching.lesson import Judge, Lesson
+from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.teaching.lesson import Lesson
 from fieldwalker.core.detection.teaching.linear import Line
 from fieldwalker.core.detection.teaching.shape_network import VIEW, ShapeNetwork
 from fieldwalker.core.detection.teaching.template import Template
 from fieldwalker.core.learning.model_file import arrays_under, damaged_model, is_model_of_kind, read_model, write_model
 
 _KIND = "taught detector"
-_NUMBERS = ("cell", "diameter", "gate", "first_weight", "middle")
+_NUMBERS = ("cell", "diameter", "gate", "gain", "template_weight", "first_weight", "middle")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class TaughtModel:
         """That of the first detector, so that its classes give what they gave."""
         return self.first.threshold
 
+    @classmethod
+    def untaught(cls) -> Self:
+        """The bundled detector."""
+        return cls(Detector.load(BUNDLED), ShapeNetwork.bundled(), [])
+
     @staticmethod
     def is_in(path: AnyPath) -> bool:
         """Whether a file says that it is one."""
@@ -42,13 +47,12 @@ class TaughtModel:
         first_header, first_arrays = self.first.stored()
         arrays = {f"first/{name}": each for name, each in first_arrays.items()} | self.network.arrays()
         for index, each in enumerate(self.lessons):
-            judge = each.judge
             parts = {
                 "sweep": np.append(*each.sweep),
-                "line": np.append(*judge.line),
-                "template": judge.template.picture,
+                "judge": np.append(*each.judge),
+                "template": each.template.picture,
+                "rings": each.template.rings,
             }
-            parts |= {"rings": judge.template.rings, "template_weight": np.array([judge.template_weight])}
             arrays |= {f"lessons/{index}/{name}": values for name, values in parts.items()}
         lessons = [{name: getattr(each, name) for name in ("name", *_NUMBERS)} for each in self.lessons]
         write_model(path, _KIND, {"first": first_header, "lessons": lessons}, arrays, is_packed=False, version=2)
@@ -73,15 +77,11 @@ class TaughtModel:
 
 def _lesson(stored: dict[str, Any], arrays: dict[str, Array], network: ShapeNetwork) -> Lesson:
     """A trial on level ground raises unless its parts fit together."""
-    sweep, line = (Line(arrays[name][:-1], float(arrays[name][-1])) for name in ("sweep", "line"))
-    template = Template(arrays["template"], arrays["rings"])
-    judge = Judge(line=line, template=template, template_weight=float(arrays["template_weight"][0]))
-    numbers = {name: float(stored[name]) for name in _NUMBERS}
-    lesson, blank = (
-        Lesson(name=str(stored["name"]), sweep=sweep, judge=judge, **numbers),
-        np.zeros((1, 3, VIEW, VIEW), np.float32),
-    )
-    trial = [*sweep(network.describe(blank, is_deep=False)), *judge(network, blank)[0], *numbers.values()]
+    sweep, judge = (Line(arrays[name][:-1], float(arrays[name][-1])) for name in ("sweep", "judge"))
+    template, numbers = Template(arrays["template"], arrays["rings"]), {name: float(stored[name]) for name in _NUMBERS}
+    lesson = Lesson(name=str(stored["name"]), sweep=sweep, judge=judge, template=template, **numbers)
+    blank = np.zeros((1, 3, VIEW, VIEW), np.float32)
+    trial = [*sweep(network.sweep(blank)[1].in_the_middle()), *lesson.logits(network, blank), *numbers.values()]
     is_sound = 0.2 <= lesson.cell <= 10 and 1 <= lesson.diameter <= 200 and 0 <= lesson.first_weight <= 1
     if not (is_sound and np.isfinite(trial).all()):
         raise ValueError(stored)

@@ -33,35 +33,28 @@ class Outcome(NamedTuple):
     middle: float
 
     @classmethod
-    def of(cls, name: str, learned: Learned, is_real: Booleans, first_scores: Array | None, threshold: float) -> Self:
-        """`first_scores` are those of the first detector, if it has the class. Both report from `threshold` up."""
-        held_out = learned.held_out
-        labelled = int(is_real.sum()), int((~is_real).sum())
-        can_tell, scores = (
-            min(labelled) >= LEAST_VERDICTS,
-            np.zeros(len(is_real)) if first_scores is None else first_scores,
-        )
-        weight = 0.0 if first_scores is None else 0.5
+    def of(cls, learned: Learned, is_real: Booleans, first_scores: Array | None, before: Array | None) -> Self:
+        """Where they know the class, `first_scores` are the first detector's, and `before` the whole model's."""
+        held_out, labelled = learned.held_out, (int(is_real.sum()), int((~is_real).sum()))
+        can_tell = min(labelled) >= LEAST_VERDICTS
+        weight, scores = (0.0, np.zeros(len(is_real))) if first_scores is None else (0.5, first_scores)
         if first_scores is not None and can_tell:
-            weight = max(_FIRST_WEIGHTS, key=lambda each: _average_precision(blended(held_out, scores, each), is_real))
+            weight = max(_FIRST_WEIGHTS, key=lambda each: average_precision(blended(held_out, scores, each), is_real))
         logits = blended(held_out, scores, weight)
         if can_tell:
             cut = _best_cut(logits, is_real)
         else:
-            rivals = np.append(learned.of_look_alikes, 0)
-            rivals = blended(rivals, np.zeros(len(rivals)), weight)
+            rivals = blended(np.append(learned.of_look_alikes, 0), 0, weight)
             cut = float(np.median(logits[is_real]) + np.quantile(rivals, _RIVALS_BELOW)) / 2
 
         def reported(is_reported: Booleans) -> tuple[int, int]:
             return int(np.sum(is_reported & is_real)), int(np.sum(is_reported & ~is_real))
 
-        before = None if first_scores is None else reported(scores >= threshold)
-        after, is_used = reported(logits >= cut), True
-        if before and can_tell:
-            is_used = _average_precision(logits, is_real) > _average_precision(scores, is_real)
-            is_used &= _f1(*after, labelled[0]) > _f1(*before, labelled[0])
-        shift = float(np.log(threshold / (1 - threshold))) if 0 < threshold < 1 else 0.0
-        return cls(name, labelled, before, after, is_used, weight, cut - shift)
+        after, earlier, is_used = reported(logits >= cut), None if before is None else reported(before >= 0.5), True
+        if before is not None and earlier and can_tell:
+            is_used = average_precision(logits, is_real) > average_precision(before, is_real)
+            is_used &= _f1(*after, labelled[0]) > _f1(*earlier, labelled[0])
+        return cls(learned.lesson.name, labelled, earlier, after, is_used, weight, cut)
 
     def __str__(self) -> str:
         """In a sentence or two."""
@@ -88,7 +81,8 @@ class Outcome(NamedTuple):
         return text.format(self.name, found, real, self.before[0], alarms, wrong, self.before[1])
 
 
-def _average_precision(values: Array, is_real: Booleans) -> float:
+def average_precision(values: Array, is_real: Booleans) -> float:
+    """Of an order among sites that all have a verdict."""
     return curve(values, is_real, labels=is_real.sum()).average_precision
 
 

@@ -1,7 +1,9 @@
 """A taught model as a detector that a search can drive."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -9,35 +11,39 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.detection.network_search import LEAST_SHARE_SEEN, NetworkDetector, as_detections
-from fieldwalker.core.detection.teaching.lesson import BLOCK, FIRST_FLOOR, Lesson, in_blocks, swept
+from fieldwalker.core.detection.teaching.chips import MARGIN, cores_over, swept_round
+from fieldwalker.core.detection.teaching.lesson import FIRST_FLOOR, Lesson, Swept
 from fieldwalker.core.detection.teaching.model import TaughtModel
+from fieldwalker.core.detection.teaching.shape_network import VIEW, view_at
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.networks.outlines import ellipses
+from fieldwalker.core.networks.architectures import Yolo
+from fieldwalker.core.networks.outlines import Predictions, ellipses
+from fieldwalker.core.networks.yolo_grid import decode
 from fieldwalker.core.survey.measurement import fitted_to_flanks, measure, share_seen
 from fieldwalker.core.survey.search import Examined, TileDetector, Tiling
 
-# In a lesson's cells, so that fine ones need no more memory.
-_SWEPT_AT_ONCE = 1024
-_LEAST_CELLS_ACROSS = 2.5
+# A peak on the edge of a chip may fall to either side, so both report it.
+_BORDER = 4
+LEAST_CELLS_ACROSS = 2.5
 
 
 class TaughtDetector(TileDetector):
     """The first detector with the lessons. Only the `wanted` classes are reported; without any, all are."""
 
-    def __init__(self, model: TaughtModel, dem: Dem, threshold: float, wanted: Sequence[str], device: str) -> None:
+    def __init__(self, model: TaughtModel, dem: Dem, threshold: float, wanted: Sequence[str]) -> None:
         self._model, self._threshold, self._wanted = model, threshold, list(wanted)
         self._lessons = [each for each in model.lessons if not wanted or each.name in wanted]
-        self._first = NetworkDetector(model.first, [dem], self._first_threshold(), wanted, device)
+        self._first = NetworkDetector(model.first, [dem], self._first_threshold(), wanted, "cpu")
         self._dems = {each.cell: dem.resampled(each.cell) for each in self._lessons}
         self.dem, self.classes = (
             self._first.dem,
             list(dict.fromkeys([*self._first.classes, *(each.name for each in model.lessons)])),
         )
         self.widest = max([self._first.widest, *(each.diameter / self.dem.cell for each in self._lessons)])
-        for each in (each for each in self._lessons if each.diameter < _LEAST_CELLS_ACROSS * dem.cell):
+        for each in (each for each in self._lessons if each.diameter < LEAST_CELLS_ACROSS * dem.cell):
             text = tr("The cells of {} are {:.3g} m wide, too coarse to show the class '{}', which is {:.3g} m across.")
             raise FieldwalkerError(text.format(dem.name, dem.cell, each.name, each.diameter))
 
@@ -46,7 +52,7 @@ class TaughtDetector(TileDetector):
         return min(self._threshold, FIRST_FLOOR) if is_blended else self._threshold
 
     def tiling(self, size: int | None) -> Tiling:
-        """Those of the first detector. The lessons read their own cells."""
+        """Those of the first detector."""
         return self._first.tiling(size)
 
     def fingerprint(self) -> object:
@@ -54,9 +60,11 @@ class TaughtDetector(TileDetector):
         return self._first.fingerprint(), float(self._threshold), self._wanted
 
     def other_inputs(self, tile: Tile) -> list[Array]:
-        """Large classes see farther than a tile's margin."""
+        """The other cells that lessons read."""
         return [
-            dem.read(self._window_in(dem, tile.window).grown(BLOCK)) for cell, dem in self._dems.items() if cell > 1
+            dem.read(self._window_in(dem, tile.window).grown(MARGIN))
+            for cell, dem in self._dems.items()
+            if cell != self._model.first.channels.cell
         ]
 
     def at_threshold(self, threshold: float) -> "TaughtDetector":
@@ -71,33 +79,49 @@ class TaughtDetector(TileDetector):
         return np.isin(rows.columns["class"], [each.name for each in self._lessons])
 
     def examine(self, tile: Tile, wanted: Booleans) -> Examined:
-        """Run the first detector, and then each lesson."""
-        first = self._first.examine(tile, wanted).features
-        is_taught = self.precedence(first)
-        parts = [
-            first[~is_taught],
-            *(self._find(each, tile, wanted, first[first.columns["class"] == each.name]) for each in self._lessons),
-        ]
-        found = Features.joined(parts)
-        return Examined(found[found.columns["score"] >= self._threshold])
+        """Run the first detector. Lessons in its cells read the same pass, and the others make their own."""
+        model, found = self._model, {each.name: list[tuple[Array, Array]]() for each in self._lessons}
+        sharing = [each for each in self._lessons if each.cell == model.first.channels.cell]
 
-    def _find(self, lesson: Lesson, tile: Tile, wanted: Booleans, first: Features) -> Features:
-        """The first detector's rows of the class with new scores, and the places that only the sweep finds."""
-        dem, network = self._dems[lesson.cell], self._model.network
-        first = first[first.columns["score"] >= FIRST_FLOOR]
-        scores, _ = lesson.judged(network, dem, dem.grid.map_to_pixels(first.centres), first.columns["score"])
-        first = first.with_columns({"score": scores})
+        def first_look(windows: Sequence[tuple[Window, Window]], images: Array, min_score: float) -> list[Predictions]:
+            grids, features = model.network.sweep(images)
+            for (index, (core, chip)), lesson in product(enumerate(windows), sharing):
+                swept = Swept.of(chip, images[index], features, index, lesson.sweep)
+                found[lesson.name].append(lesson.find(model.network, swept, core.grown(_BORDER), self._threshold))
+            if self._wanted and set(self._wanted).isdisjoint(model.first.classes):
+                return [Predictions.joined([])] * len(images)
+            return decode(cast(Yolo, model.first.architecture), grids, min_score)
 
-        pixels = self._places(lesson, tile, wanted)
-        scores, pixels = lesson.judged(network, dem, pixels, np.zeros(len(pixels)))
-        rows = [first]
-        for pixel, score in zip(pixels[scores >= self._threshold], scores[scores >= self._threshold], strict=True):
-            circle = ellipses(pixel[None], np.full((1, 2), lesson.diameter / dem.cell))
-            own = Tile.read(dem, Window.around(circle[..., 1], circle[..., 0]), round(lesson.diameter / dem.cell))
-            if share_seen(circle, own)[0] > LEAST_SHARE_SEEN:
-                outline = fitted_to_flanks(circle, own)
-                rows.append(as_detections(outline, np.array([score]), [lesson.name], measure(outline, own), own))
-        return Features.joined(rows)
+        first = self._first.examine(tile, wanted, first_look).features
+        parts = [first[~self.precedence(first)]]
+        for lesson in self._lessons:
+            places = found[lesson.name] if lesson in sharing else self._in_own_cells(lesson, tile, wanted)
+            parts += [
+                self._judged_anew(lesson, first),
+                *(self._outlined(lesson, *each) for pair in places for each in zip(*pair, strict=True)),
+            ]
+        rows = Features.joined(parts)
+        return Examined(rows[rows.columns["score"] >= self._threshold])
+
+    def _judged_anew(self, lesson: Lesson, first: Features) -> Features:
+        """The first detector's rows of a taught class, with blended scores."""
+        dem, rows = (
+            self._dems[lesson.cell],
+            first[(first.columns["class"] == lesson.name) & (first.columns["score"] >= FIRST_FLOOR)],
+        )
+        views = np.reshape([view_at(dem, each) for each in dem.grid.map_to_pixels(rows.centres)], (-1, 3, VIEW, VIEW))
+        return rows.with_columns(
+            {"score": lesson.scores(lesson.logits(self._model.network, views), rows.columns["score"])}
+        )
+
+    def _outlined(self, lesson: Lesson, pixel: Array, score: float) -> Features:
+        """A detection at a place, or none if most of it has no heights."""
+        dem = self._dems[lesson.cell]
+        circle = ellipses(pixel[None], np.full((1, 2), lesson.diameter / dem.cell))
+        tile = Tile.read(dem, Window.around(circle[..., 1], circle[..., 0]), round(lesson.diameter / dem.cell))
+        outline = fitted_to_flanks(circle, tile)
+        rows = as_detections(outline, np.array([score]), [lesson.name], measure(outline, tile), tile)
+        return rows if share_seen(circle, tile)[0] > LEAST_SHARE_SEEN else rows[:0]
 
     def _window_in(self, dem: Dem, window: Window) -> Window:
         """The cells of another grid that cover a window of the search's."""
@@ -105,17 +129,13 @@ class TaughtDetector(TileDetector):
         (left, top), (right, bottom) = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
         return Window(int(top), int(left), int(bottom - top), int(right - left))
 
-    def _places(self, lesson: Lesson, tile: Tile, wanted: Booleans) -> Array:
-        """The pixels on the lesson's grid that pass its gate, and lie on wanted cells of the tile."""
-        dem, found = self._dems[lesson.cell], [np.empty((0, 2))]
+    def _in_own_cells(self, lesson: Lesson, tile: Tile, wanted: Booleans) -> Iterator[tuple[Array, Array]]:
+        """What a lesson finds on a tile's wanted ground, as pixels of its own grid and scores."""
+        dem, network = self._dems[lesson.cell], self._model.network
         if not wanted.any():
-            return found[0]
+            return
         box = Window.around(np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0)))
         window = self._window_in(dem, box.moved(tile.window.top, tile.window.left))
-        for blocks in in_blocks(window, dem).split(_SWEPT_AT_ONCE):
-            pixels, values = swept(self._model.network, lesson.sweep, dem, blocks)
-            rows, cols = self.dem.grid.cells_under(dem.grid.pixels_to_map(pixels))
-            is_kept = tile.window.holds(rows, cols) & (values >= lesson.gate)
-            is_kept[is_kept] = wanted[rows[is_kept] - tile.window.top, cols[is_kept] - tile.window.left]
-            found.append(pixels[is_kept])
-        return np.concatenate(found)
+        for core in filter(dem.may_have_data, cores_over(window, dem)):
+            swept = swept_round(core, network, lesson.sweep, dem)
+            yield lesson.find(network, swept, core.overlap(window).grown(_BORDER), self._threshold)

@@ -1,9 +1,9 @@
-"""A fixed network that describes the shape of the ground. It runs without PyTorch."""
+"""Two fixed networks that describe the shape of the ground. They run without PyTorch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,30 +20,66 @@ from fieldwalker.core.networks.outlines import network_input
 
 BUNDLED_SHAPES = BUNDLED.with_name("shapes.fwmodel")
 # In cells: the sides of an image are multiples of STEP, and features lie on a grid of STRIDE. A view is VIEW wide.
-STEP, STRIDE, VIEW = 16, 4, 64
-# Early features depend on no cell that lies farther away.
-EARLY_REACH = 32
+STEP, STRIDE, VIEW = 32, 4, 64
+# The judging network tells faint earthworks apart better without their surroundings.
+CLOSE_VIEW = 32
 FEATURES = 96
+# Each is a number of quarter turns, and whether it is mirrored.
+Sides = Sequence[tuple[int, bool]]
+ALL_SIDES = ((0, False), (2, False), (1, True), (3, True), (1, False), (3, False), (0, True), (2, True))
 
 _KIND = "shape network"
-# The channels are measured in cells, so other cells show a larger or a smaller object at the size that it knows.
+# The channels are measured in cells, so other cells show a larger or a smaller object at the size that they know.
 _CHANNELS = Channels(BULGES, 1.0)
-_VIEWS_AT_ONCE = 8
+_CELLS_AT_ONCE = 2**16
 
 
 def image_of(dem: Dem, window: Window) -> Array:
-    """What the network is shown of a window."""
+    """What the networks are shown of a window."""
     tile = Tile.read(dem, window, _CHANNELS.margin)
     pictures = _CHANNELS.to_bytes(_CHANNELS.draw(Patch(tile.values_of, window, dem.grid.window, dem.cell)))
     return network_input(pictures, _CHANNELS.levels)
 
 
+def view_at(dem: Dem, pixel: Array, side: int = VIEW) -> Array:
+    """The image of a square round a place, which is rounded to a corner of the cells."""
+    left, top = (np.round(pixel).astype(int) - side // 2).tolist()
+    return image_of(dem, Window(top, left, side, side))
+
+
+class Inner(NamedTuple):
+    """A network's features by image, feature, row and column: at STRIDE, and at twice that."""
+
+    fine: Array
+    coarse: Array
+
+    def joined(self) -> Array:
+        """All FEATURES on the finer grid."""
+        return np.concatenate([self.fine, _doubled(self.coarse)], axis=1)
+
+    def in_the_middle(self) -> Array:
+        """A row of FEATURES for the middle of each image."""
+        starts = [each.shape[-1] // 2 - 1 for each in self]
+        middles = [each[..., start : start + 2, start : start + 2] for each, start in zip(self, starts, strict=True)]
+        return np.concatenate([each.mean(axis=(2, 3)) for each in middles], axis=1)
+
+    def weighted(self, index: int, weights: Array) -> Array:
+        """The weighted sum of one image's features at each step of the finer grid."""
+        first, second = np.split(weights.astype(np.float32), [self.fine.shape[1]])
+        return np.asarray(
+            np.tensordot(first, self.fine[index], 1) + _doubled(np.tensordot(second, self.coarse[index], 1))
+        )
+
+
 @dataclass(frozen=True)
 class ShapeNetwork:
-    """Two ONNX graphs. The `early` one is cheap enough to sweep the ground, and the `deep` one judges single places."""
+    """Two ONNX graphs whose last two outputs are `Inner`.
 
-    early: bytes
-    deep: bytes
+    `sweeping` is the first detector's own, so one pass over the ground serves both. `judging` sees single places.
+    """
+
+    sweeping: bytes
+    judging: bytes
 
     @classmethod
     def bundled(cls) -> Self:
@@ -53,54 +89,42 @@ class ShapeNetwork:
     @classmethod
     def of(cls, arrays: Mapping[str, Array]) -> Self:
         """From its `arrays`."""
-        return cls(arrays["early"].tobytes(), arrays["deep"].tobytes())
+        return cls(arrays["sweeping"].tobytes(), arrays["judging"].tobytes())
 
     def arrays(self) -> dict[str, Array]:
         """As a model file holds it."""
-        return {"early": np.frombuffer(self.early, np.uint8), "deep": np.frombuffer(self.deep, np.uint8)}
+        return {"sweeping": np.frombuffer(self.sweeping, np.uint8), "judging": np.frombuffer(self.judging, np.uint8)}
 
     def save(self, path: Path) -> None:
         """Write it alone."""
         write_model(path, _KIND, {}, self.arrays(), version=2)
 
-    def early_features(self, images: Array) -> Array:
-        """By image, feature, and row and column of the grid."""
-        return _joined(*loaded_graph(self.early).run(np.ascontiguousarray(images)))
+    def sweep(self, images: Array) -> tuple[list[Array], Inner]:
+        """The first detector's grids, and its features."""
+        *grids, fine, coarse = loaded_graph(self.sweeping).run(np.ascontiguousarray(images))
+        return grids, Inner(fine, coarse)
 
-    def sweep(self, image: Array, weights: Array) -> Array:
-        """The weighted sum of the early features at each step of the grid."""
-        fine, coarse = (each[0] for each in loaded_graph(self.early).run(image[None]))
-        return np.asarray(
-            np.tensordot(weights[: len(fine)], fine, 1) + _doubled(np.tensordot(weights[len(fine) :], coarse, 1))
-        )
-
-    def from_all_sides(self, views: Array, *, is_deep: bool) -> Array:
-        """The features of square images, each as the mean over its eight turned and mirrored copies."""
-        graph, means = loaded_graph(self.deep if is_deep else self.early), []
-        for start in range(0, len(views), _VIEWS_AT_ONCE):
-            some, totals = views[start : start + _VIEWS_AT_ONCE], [0, 0]
-            for turns, is_mirrored in np.ndindex(4, 2):
-                turned = np.rot90(some[..., ::-1] if is_mirrored else some, turns, (2, 3))
-                for scale, features in enumerate(graph.run(np.ascontiguousarray(turned))):
-                    back = np.rot90(features, -turns, (2, 3))
-                    totals[scale] += back[..., ::-1] if is_mirrored else back
-            means.append(_joined(*totals) / 8)
-        return np.concatenate(means) if means else np.empty((0, FEATURES, VIEW // STRIDE, VIEW // STRIDE), np.float32)
-
-    def describe(self, views: Array, *, is_deep: bool = True) -> Array:
-        """A row of features for the middle of each view."""
-        middle = slice(VIEW // STRIDE // 2 - 1, VIEW // STRIDE // 2 + 1)
-        return np.asarray(self.from_all_sides(views, is_deep=is_deep)[..., middle, middle].mean(axis=(2, 3)))
+    def describe(self, views: Array, sides: Sides = ALL_SIDES) -> Array:
+        """For the middle of each view, the FEATURES of the sweeping network and then those of the judging one."""
+        if not len(views):
+            return np.empty((0, 2 * FEATURES), np.float32)
+        close = slice((VIEW - CLOSE_VIEW) // 2, (VIEW + CLOSE_VIEW) // 2)
+        both = from_sides(self.sweeping, views, sides), from_sides(self.judging, views[..., close, close], sides)
+        return np.concatenate([each.in_the_middle() for each in both], axis=1)
 
 
-def view_at(dem: Dem, pixel: Array, side: int = VIEW) -> Array:
-    """The image of a square round a place, which is rounded to a corner of the cells."""
-    left, top = (np.round(pixel).astype(int) - side // 2).tolist()
-    return image_of(dem, Window(top, left, side, side))
-
-
-def _joined(fine: Any, coarse: Any) -> Array:
-    return np.concatenate([fine, _doubled(coarse)], axis=1)
+def from_sides(graph: bytes, views: Array, sides: Sides = ALL_SIDES) -> Inner:
+    """The features of some square images, each as the mean over its turned and mirrored copies."""
+    at_once, parts = _CELLS_AT_ONCE // views.shape[-1] ** 2, []
+    for start in range(0, len(views), at_once):
+        some, totals = views[start : start + at_once], list[Any]([0, 0])
+        for turns, is_mirrored in sides:
+            turned = np.rot90(some[..., ::-1] if is_mirrored else some, turns, (2, 3))
+            for scale, features in enumerate(loaded_graph(graph).run(np.ascontiguousarray(turned))[-2:]):
+                back = np.rot90(features, -turns, (2, 3))
+                totals[scale] += back[..., ::-1] if is_mirrored else back
+        parts.append(totals)
+    return Inner(*(np.concatenate(each) / len(sides) for each in zip(*parts, strict=True)))
 
 
 def _doubled(grid: Array) -> Array:
