@@ -18,6 +18,7 @@ FUNCTIONS = {
     "filter_detections": "detection.filtering.filter_detections",
     "compare_with_register": "workflow.register_comparison.compare_with_register",
     "measure_features": "workflow.measuring.measure_features",
+    "find_similar": "workflow.similar.find_similar",
     "gazetteer": "workflow.gazetteer.gazetteer",
     "field_package": "workflow.field_package.field_package",
     "import_visits": "workflow.visit_import.import_visits",

@@ -25,6 +25,8 @@ def compare_with_register(detections: Any, register: Any, output: Any = None, no
     """Mark each detection as `known` or `new`, and list the entries on searched ground that have no detection."""
 def measure_features(dem: Any, features: Any, output: Any = None, *, max_diameter: float = 60.0, cell_size: float | None = None) -> Detections:
     """Fit an outline to the rise or the hollow at each point or rough outline, and measure it."""
+def find_similar(dem: Any, detections: Any, examples: Any, *, count: int = 25, seed: int = 1, cell_size: float | None = None) -> Result:
+    """Search a survey's ground for what looks most like some sites, and add the best that it lacks."""
 def gazetteer(dem: Any, detections: Any, output: Any, table: Any = None, *, title: str | None = None, public: bool = False, cell_size: float | None = None) -> Result:
     """Write a catalogue of all detections that are not rejected, with a summary, a map and a statement of method."""
 def field_package(dem: Any, detections: Any, output: Any, *, cell_size: float | None = None) -> Result:

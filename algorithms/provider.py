@@ -40,6 +40,7 @@ from .sites.site_factors import SiteFactors
 from .sites.susceptibility import Susceptibility
 from .survey.compare_with_register import CompareWithRegister
 from .survey.field_package import FieldPackage
+from .survey.find_similar import FindSimilar
 from .survey.gazetteer import Gazetteer
 from .survey.import_visits import ImportVisits
 from .survey.measure_features import MeasureFeatures
@@ -52,7 +53,7 @@ from .terrain.terrain_variables import TerrainVariables
 from .terrain.walking_time import WalkingTime
 
 ALGORITHMS = (
-    *(Survey, CompareWithRegister, MeasureFeatures, Gazetteer, FieldPackage, ImportVisits),
+    *(Survey, CompareWithRegister, MeasureFeatures, FindSimilar, Gazetteer, FieldPackage, ImportVisits),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
     *(MosaicTiles, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),

@@ -14,6 +14,7 @@ BENCHMARKS = (
     "faint_objects",
     "poor_dems",
     "teaching",
+    "reordering",
     "fine_tuning",
     "yolo_speed",
     "region",

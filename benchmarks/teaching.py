@@ -26,6 +26,12 @@ def _taught(dem: Path, labels: Features, model: Path) -> Path:
     return model
 
 
+def _fine_tuned(dem: Path, labels: Features, model: Path) -> None:
+    tiles = model.with_suffix(".fwtiles")
+    fw.make_training_tiles(dem, labels, output=tiles, class_name="new")
+    fw.train_detector([tiles], model.with_stem("tuned"), fine_tune=True)
+
+
 def _found(dem: Path, model: Path) -> Any:
     return fw.detect(dem, model=model, classes="new", threshold=_LEAST_SCORE)
 
@@ -96,7 +102,9 @@ def _shapes(folder: Path, model: Path) -> Iterator[list[object]]:
 
 def _times(dem: Path, labels: Features, model: Path) -> Iterator[list[object]]:
     verdicts = _reviewed(dem, _taught(dem, labels[:5], model), labels[:5], labels, 195)
-    yield ["Teaching from 200 verdicts", seconds(partial(_taught, dem, verdicts, model), repeats=1)]
+    taught, tuned = (seconds(partial(each, dem, verdicts, model), repeats=1) for each in (_taught, _fine_tuned))
+    yield ["Teaching from 200 verdicts", taught]
+    yield ["Fine-tuning on the same", f"{tuned:.0f}, or {tuned / taught:.0f} times as long"]
     for name, ground in (("Sologne", dem), ("farmland", DATA / "terrain-test" / f"{_OF_SHAPES[0]}.tif")):
         bundled, taught = (seconds(partial(fw.detect, ground, model=each)) for each in (None, model))
         yield [f"Search of {name}", f"{taught:.2f}, or {taught / bundled:.1f} times the bundled detector's"]

@@ -29,7 +29,7 @@ _SECONDS_TO_RENAME = 10
 
 def ready() -> str:
     """The last words of a set-up that has succeeded."""
-    return tr("Ready. Start with 'Detect features' in the Processing toolbox.")
+    return tr("Ready. Start with 'Survey an area' on the toolbar.")
 
 
 def adopt(python: str, feedback: QgsProcessingFeedback) -> str:

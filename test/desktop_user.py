@@ -63,7 +63,7 @@ def take_steps(steps):
     seen = {}
     # QGIS would show an error in a slot in a dialog, and wait for ever.
     sys.excepthook = lambda *error: (traceback.print_exception(*error, file=sys.__stderr__), os._exit(1))
-    faulthandler.dump_traceback_later(int(os.environ.get("TMO", 380)), exit=True, file=sys.__stderr__)
+    faulthandler.dump_traceback_later(380, exit=True, file=sys.__stderr__)
     try:
         for name in ("processing", "fieldwalker"):
             if name not in plugins:

@@ -14,6 +14,8 @@ from affine import Affine
 from hypothesis import strategies as st
 from platformdirs import user_cache_path
 
+from new_shapes import plant
+
 UTM = "EPSG:32633"
 WEST, NORTH = 500_000, 5_540_000
 METRE_GRID = Affine(1, 0, WEST, 0, -1, NORTH)
@@ -126,3 +128,12 @@ def execute(path, *statements):
             connection.create_function(name, 1, lambda _: 0)
         for statement in statements:
             connection.execute(statement)
+
+
+def planted(path, name, count, seed, cell=1.0, length=0, side=384):
+    """A DEM with the four usual mounds, and the shapes' places."""
+    heights = rough_field(side, seed)
+    pixels = plant(heights[:, side // 3 :], name, count, seed, cell, length) + np.array([side // 3, 0])
+    return write_raster(path, heights, Affine(cell, 0, WEST, 0, -cell, NORTH)), shapely.points(
+        (WEST, NORTH) + pixels * (cell, -cell)
+    )

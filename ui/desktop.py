@@ -18,8 +18,9 @@ from ..algorithms.survey.survey import LISTENERS, Loaded
 from ..common.language import tr
 from ..common.site_words import share_in_words
 from ..common.verdicts import SEARCHED_TABLE
+from .algorithm_task import open_dialog
 from .options import OptionsFactory
-from .set_up import SetUp, open_dialog
+from .set_up import SetUp
 from .survey_layers import companion, layers_of_file
 
 _MESSAGE_SECONDS = 30
@@ -31,6 +32,7 @@ class Desktop:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         self.set_up = SetUp(iface.messageBar())
+        self.set_up.survey_wanted.connect(self.open_survey_dialog)
         self.panel: Any = None
         self.survey_dialog: Any = None
         self._loaded: Loaded | None = None

@@ -11,8 +11,9 @@ from qgis.PyQt.QtCore import QObject
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
+from .background import EngineTask
 from .layer_store import refuse_to_lose_changes
-from .outline_editor import OutlineTask, add_site, redraw_site
+from .outline_editor import add_site, outline_job, redraw_site
 from .review import Review
 from .review_widgets import button
 from .survey_layers import covers, dem_under, show_verdicts
@@ -27,9 +28,11 @@ class OutlineButtons(QObject):
     def __init__(self, panel: ReviewPanel) -> None:
         super().__init__(panel)
         self._panel, self._is_redrawing = panel, False
-        self.task: OutlineTask | None = None
-        self.add = button(tr("Add a site (M)"), partial(self._begin, is_redrawing=False))
-        self.redraw = button(tr("Redraw outline (O)"), partial(self._begin, is_redrawing=True))
+        self.task: EngineTask | None = None
+        self.add = button(
+            tr("Add a site"), partial(self._begin, is_redrawing=False), tr("Add a site that was missed (M)")
+        )
+        self.redraw = button(tr("Redraw"), partial(self._begin, is_redrawing=True), tr("Redraw the outline (O)"))
         panel.map.marking.marked.connect(self._measure)
         panel.map.marking.given_up.connect(self._give_up)
 
@@ -66,10 +69,9 @@ class OutlineButtons(QObject):
             return
         panel.say(tr("Measuring…"))
         row = review.current_id if self._is_redrawing else None
-        self.task = OutlineTask(layer, dem, shape, partial(self._store, review, layer, row))
-        self.task.start()
+        self.task = EngineTask(outline_job(layer, dem, shape), partial(self._store, review, layer, row))
 
-    def _store(self, review: Review, layer: QgsVectorLayer, row: int | None, task: OutlineTask) -> None:
+    def _store(self, review: Review, layer: QgsVectorLayer, row: int | None, task: EngineTask) -> None:
         panel, self.task = self._panel, None
         if sip.isdeleted(panel):
             return

@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable
+from typing import Any
 
 from qgis.core import (
-    QgsApplication,
     QgsExpression,
     QgsFeatureRequest,
     QgsGeometry,
-    QgsProcessingFeedback,
-    QgsProject,
     QgsRasterLayer,
-    QgsTask,
     QgsVectorLayer,
 )
 
 from ..algorithms.framework.layers import place_of
-from ..algorithms.framework.rasters import described_raster
-from ..algorithms.framework.transformations import operations_between, wkt
-from ..common.errors import FieldwalkerError
-from ..common.language import tr
 from ..common.staging import is_database
-from ..common.units import HEIGHT_UNITS
 from ..common.verdicts import (
     ACCEPTED,
     DRAWN,
@@ -37,51 +28,18 @@ from ..common.verdicts import (
     STATUS_FIELD,
     users_size_fields,
 )
-from ..engine.pool import run_job
 from ..engine.process import Job
+from .background import job_on
 from .layer_store import Values, add_row, delete_row, read_values, write_shape, write_values
 from .review import Review
-from .survey_layers import companion, height_unit_of
+from .survey_layers import companion
 
 
-class OutlineTask(QgsTask):
-    """Asks for the outline of a mark in a layer's CRS. `when_done` gets the task, with its `answer` or its `error`."""
-
-    def __init__(
-        self, layer: QgsVectorLayer, dem: QgsRasterLayer, mark: QgsGeometry, when_done: Callable[[OutlineTask], None]
-    ) -> None:
-        super().__init__(tr("Measuring the outline"), QgsTask.Flag.CanCancel | QgsTask.Flag.Silent)
-        self.answer: dict[str, Any] = {}
-        self.error, self._when_done, self._feedback = "", when_done, QgsProcessingFeedback()
-        metres, (path, table) = height_unit_of(layer) or 0, place_of(layer)
-        unit = next((name for name, each in HEIGHT_UNITS.items() if abs(each - metres) < each / 1000), "auto")
-        arguments = {
-            "dem": described_raster(dem, place_of(dem)[0], 1, wkt(dem.crs())) | {"height_unit": unit},
-            "mark": mark.asWkt(),
-            "crs": wkt(layer.crs()),
-            "survey": {"$source": "vector", "path": path, "layer": table} if is_database(path) else None,
-        }
-        project = QgsProject.instance()
-        operations = operations_between([layer.crs(), dem.crs()], project.crs(), project.transformContext())
-        self._job = Job("workflow.new_outline.new_outline", arguments, [], *operations)
-
-    def start(self) -> None:
-        """Run in the background."""
-        QgsApplication.taskManager().addTask(self)
-
-    def run(self) -> bool:
-        try:
-            self.answer = run_job(self._job, self._feedback)
-        except FieldwalkerError as error:
-            self.error = str(error)
-        return True
-
-    def cancel(self) -> None:
-        self._feedback.cancel()
-        super().cancel()
-
-    def finished(self, has_succeeded: bool) -> None:
-        self._when_done(self)
+def outline_job(layer: QgsVectorLayer, dem: QgsRasterLayer, mark: QgsGeometry) -> Job:
+    """What asks for the outline of a mark in a layer's CRS."""
+    path, table = place_of(layer)
+    survey = {"$source": "vector", "path": path, "layer": table} if is_database(path) else None
+    return job_on(layer, dem, "workflow.new_outline.new_outline", mark=mark.asWkt(), survey=survey)
 
 
 def add_site(review: Review, layer: QgsVectorLayer, answer: dict[str, Any]) -> None:

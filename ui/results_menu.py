@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from qgis.PyQt.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from ..common.language import tr, trn
+from .algorithm_task import open_dialog
 from .field_list import export_accepted
 from .review import Review
-from .set_up import open_dialog
 
 if TYPE_CHECKING:
     from .review_panel import ReviewPanel

@@ -32,7 +32,7 @@ from ..common.verdicts import (
 from .estimate import estimate_real
 from .layer_store import Values, cannot_save, index_of, read_values, state_of, write_values
 
-UNREVIEWED = "unreviewed"
+UNREVIEWED, ADDED = "unreviewed", "added"
 _BY_VERDICT = {UNREVIEWED: "", ACCEPTED: ACCEPTED, UNSURE: UNSURE, REJECTED: REJECTED}
 
 
@@ -77,6 +77,7 @@ class Review:
         self._choice: tuple[float, int, str, str] = (-math.inf, 0, "", "")
         self._order: tuple[Callable[[int], Any], bool] | None = None
         self._history: list[tuple[int | None, Callable[[], None]]] = []
+        self.just_added: set[int] = set()
         self.rows: dict[int, Summary] = {}
         self.verdicts: dict[int, Verdict] = {}
         self._read()
@@ -126,6 +127,16 @@ class Review:
                 tr("The file has changed, and that detection is no longer in it. Nothing was saved.")
             )
 
+    def share_of_best(self, row: int) -> float:
+        """A row's score from 0 to 1, also where another program's go higher. A row without one gets a half."""
+        score = self.scores[row]
+        return 0.5 if score is None else score / self.best_score
+
+    @property
+    def best_score(self) -> float:
+        """The highest score, or 1 if that is more."""
+        return max(1.0, self.scores[self.ranked[0]] or 0) if self.ranked else 1.0
+
     def kind_of(self, row: int) -> str:
         """The type that a row was given, or else its class."""
         return self.verdicts[row].site_type or self.rows[row].kind
@@ -133,7 +144,7 @@ class Review:
     def choose(self, min_score: float, sample_size: int, only: str = "", kind: str = "") -> None:
         """Fill the queue, and go to its first row without a verdict. A sample is the same after a restart.
 
-        `only` is a verdict, UNREVIEWED or a status, and `kind` is a type or a class.
+        `only` is a verdict, UNREVIEWED, a status, or ADDED for the rows `just_added`; `kind` is a type or a class.
         """
         self._choice = min_score, sample_size, only, kind
         rows = [each for each in self.ranked if (score := self.scores[each]) is None or score >= min_score]
@@ -142,6 +153,8 @@ class Review:
             rows = [each for each in rows if self.rows[each].status]
         elif only in (NEW, KNOWN):
             rows = [each for each in rows if self.rows[each].status == only]
+        elif only == ADDED:
+            rows = [each for each in rows if each in self.just_added]
         if kind:
             rows = [each for each in rows if kind in (self.rows[each].kind, self.verdicts[each].site_type)]
         self.population, self._sample = len(rows), []
@@ -164,6 +177,19 @@ class Review:
         row, self._order = self.current_id, (key, is_descending)
         self.choose(*self._choice)
         self.go_to_row(row)
+
+    @property
+    def may_be_reordered(self) -> bool:
+        """False while the order is the user's own, or that of a random sample."""
+        return not (self._order or self._sample)
+
+    def reorder(self, rows: list[int], shown: int) -> None:
+        """Put rows into this order among their own places. The current one stays, and so do `shown` from it on."""
+        moved = [
+            row for row in rows if self._places.get(row, -1) >= self.position + shown and not self.verdicts[row].verdict
+        ]
+        for place, row in zip(sorted(self._places[row] for row in moved), moved):
+            self.queue[place], self._places[row] = row, place
 
     def go_to(self, position: int) -> None:
         """Move to a position in the queue, or to its nearer end."""

@@ -8,21 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
-from qgis.core import QgsCsException, QgsGeometry, QgsPointXY, QgsProject, QgsVectorLayer
+from qgis.core import QgsCsException, QgsPointXY, QgsProject, QgsVectorLayer
 from qgis.gui import QgsDockWidget, QgsMapCanvas
 from qgis.PyQt import QtWidgets as widgets  # noqa: N813
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
+from qgis.PyQt.QtCore import QEvent, Qt, QTimer
 from qgis.PyQt.QtGui import QImage
 
 from ..algorithms.framework.layers import is_temporary
 from ..algorithms.framework.suggestions import new_survey_file
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-from ..common.site_words import kind_words, sizes_in_words, verdict_words
-from ..common.verdicts import ACCEPTED, KNOWN, NOT_SEEN, NOT_SEEN_TABLE, RECORD_FIELD, REJECTED, UNSURE
+from ..common.verdicts import ACCEPTED, NOT_SEEN, NOT_SEEN_TABLE, RECORD_FIELD, REJECTED, UNSURE
 from .close_up import CloseUp
 from .layer_store import attributes_of
+from .learning import MoreLikeThis, Reordering
+from .letter_keys import LetterKeys
 from .map_link import MapLink
 from .outline_buttons import OutlineButtons
 from .relief_pictures import from_north_west, picture_of, visualisations
@@ -30,13 +31,14 @@ from .results_menu import ResultsMenu
 from .review import Review
 from .review_grid import ReviewGrid
 from .review_list import ReviewList
+from .review_terrain import ReviewTerrain
 from .review_widgets import Filters, Settings, VerdictForm, button, column_of, label, narrow, row_of
-from .survey_layers import companion, covers, dem_under, height_unit_of, save_temporary, show_verdicts
-from .terrain_view import TerrainView, view_around
+from .review_words import facts_of, progress_of
+from .survey_layers import companion, save_temporary, show_verdicts
 
 
 class ReviewPanel(QgsDockWidget):
-    """The review panel. Its keys work wherever in it the focus is, except in a box for text.
+    """The review panel.
 
     `review` goes through the chosen layer or, while the filter says so, through its survey's entries not seen.
     """
@@ -46,9 +48,8 @@ class ReviewPanel(QgsDockWidget):
         self.setObjectName("FieldwalkerReview")
         self.review: Review | None = None
         self._not_seen: QgsVectorLayer | None = None
-        self._height_unit: float | None = None
-        self._needs_dem = True
         self.map, self.settings = MapLink(canvas, self), Settings()
+        self._terrain = ReviewTerrain(self.settings.dem, None)
         self.filters, self.list, self.grid = Filters(), ReviewList(), ReviewGrid(self._thumbnail)
         self.counts, self.title, self.message = label(), label(), label()
         self.record = widgets.QPlainTextEdit(readOnly=True)
@@ -56,6 +57,7 @@ class ReviewPanel(QgsDockWidget):
         self.visualisation = narrow(widgets.QComboBox(toolTip=tr("The middle picture (V)")))
         self.visualisation.addItems(list(visualisations()))
         self.outlines, self.results = OutlineButtons(self), ResultsMenu(self)
+        self.reordering, self.more = Reordering(self), MoreLikeThis(self)
         self.save = button(tr("This layer is temporary. Save it…"), self._save)
         self._follow_timer = QTimer(self, singleShot=True, interval=0, timeout=self._follow)
         self._keys: dict[int, Callable[[], object]] = {
@@ -66,6 +68,7 @@ class ReviewPanel(QgsDockWidget):
             Qt.Key.Key_N: partial(self._step, 1),
             Qt.Key.Key_Z: self._undo,
             Qt.Key.Key_V: self._next_visualisation,
+            Qt.Key.Key_F: self.more.start,
             Qt.Key.Key_M: self.outlines.add.click,
             Qt.Key.Key_O: self.outlines.redraw.click,
         }
@@ -91,7 +94,10 @@ class ReviewPanel(QgsDockWidget):
         self.record.document().setDocumentMargin(1)
         self.list.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         self.list.setSizePolicy(widgets.QSizePolicy.Policy.Ignored, widgets.QSizePolicy.Policy.Ignored)
-        tools = row_of(self.outlines.add, self.outlines.redraw, self.visualisation)
+        more = button(
+            tr("Find more"), self.more.start, tr("Find more like this site, or like those that are selected (F)")
+        )
+        tools = row_of(self.outlines.add, self.outlines.redraw, more, self.visualisation)
         one_by_one = column_of(self.list, self.title, self.record, self.close_up, tools, self.form)
         one_by_one.layout().setStretchFactor(self.list, 1)
         one_by_one.layout().setStretchFactor(self.close_up, 3)
@@ -116,6 +122,7 @@ class ReviewPanel(QgsDockWidget):
             changed.connect(self._choose)
         for chosen in (self.filters.only.activated, self.filters.kind.activated):
             chosen.connect(self._choose)
+        self.settings.learns.toggled.connect(self.open_layer)
         self.settings.reviewer.textChanged.connect(self._sign)
         self.form.edited.connect(self._store_form)
         self.form.note.returnPressed.connect(self.close_up.setFocus)
@@ -123,26 +130,7 @@ class ReviewPanel(QgsDockWidget):
         self.list.sorted.connect(self._redraw)
         self.tabs.currentChanged.connect(self._enter_tab)
         self.map.picking.clicked.connect(self._pick)
-        typed_in = (widgets.QLineEdit, widgets.QAbstractSpinBox)
-        for widget in self.findChildren(widgets.QWidget):
-            if not isinstance(widget, typed_in) and widget is not self.form.site_type:
-                widget.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        # Claiming the key first keeps it from QGIS's own one-key shortcuts.
-        is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        if not is_key or event.key() not in self._keys or event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier:
-            return False
-        # A box for text passes on what it does not take, and an open list takes letters to search by.
-        if (
-            isinstance(widgets.QApplication.focusWidget(), widgets.QAbstractSpinBox)
-            or widgets.QApplication.activePopupWidget()
-        ):
-            return False
-        event.accept()
-        if event.type() == QEvent.Type.KeyPress and not event.isAutoRepeat():
-            self._keys[event.key()]()
-        return True
+        self._letter_keys = LetterKeys(self, self._keys)
 
     def showEvent(self, event: QEvent) -> None:
         super().showEvent(event)
@@ -173,8 +161,9 @@ class ReviewPanel(QgsDockWidget):
         self.say("")
         self.setWindowTitle(tr("Review detections") if layer is None else tr("Review: {}").format(layer.name()))
         self._not_seen = None if layer is None else companion(layer, NOT_SEEN_TABLE)
-        self._height_unit, self._needs_dem = None if layer is None else height_unit_of(layer), True
+        self._terrain = ReviewTerrain(self.settings.dem, layer)
         self._review_layer(layer)
+        self.reordering.begin_anew()
         self.filters.offer(self.review, has_not_seen=self._not_seen is not None)
         self.form.offer_types([each.site_type for each in self.review.verdicts.values()] if self.review else [])
         self._choose()
@@ -232,6 +221,15 @@ class ReviewPanel(QgsDockWidget):
                 settings.min_score(self.review), settings.sample.value(), only, self.filters.kind.currentData() or ""
             )
         self.show_current(moves_map=moves_map)
+        self.reordering.ask()
+
+    def show_only(self, only: str, name: str) -> None:
+        """Choose a filter, which is offered under this name from now on."""
+        if self.filters.only.findData(only) < 0:
+            self.filters.only.addItem(name, only)
+        self.filters.only.setCurrentIndex(self.filters.only.findData(only))
+        self.filters.kind.setCurrentIndex(0)
+        self._choose()
 
     def _go_to(self, position: int) -> None:
         if self.review:
@@ -240,7 +238,7 @@ class ReviewPanel(QgsDockWidget):
 
     def _step(self, steps: int) -> None:
         if self.review:
-            self.review.step(steps * (self.grid.page_size if self.grid.isVisible() else 1))
+            self.review.step(steps * self.rows_on_screen)
         self.show_current()
 
     def _pick(self, point: QgsPointXY) -> None:
@@ -290,7 +288,8 @@ class ReviewPanel(QgsDockWidget):
                 self._step(1)
             if review.layer is self.layer:
                 show_verdicts(review.layer)
-        self.counts.setText(self._summary(review))
+        self.reordering.ask()
+        self.show_counts()
 
     def _undo(self) -> None:
         with self.showing_errors():
@@ -300,6 +299,7 @@ class ReviewPanel(QgsDockWidget):
                 if self.grid.isVisible() and 0 <= self.review.position - position < self.grid.page_size:
                     self.review.go_to(position)
         self.show_current()
+        self.reordering.ask()
 
     def _save(self) -> None:
         name, _ = widgets.QFileDialog.getSaveFileName(
@@ -317,12 +317,22 @@ class ReviewPanel(QgsDockWidget):
         if self.close_up.view is None:
             self._redraw()
 
+    def show_counts(self) -> None:
+        """Bring the list and the line below it up to date."""
+        self.list.follow(self.review)
+        progress = progress_of(self.review, self.settings.min_score(self.review)) if self.review else ""
+        self.counts.setText(f"{progress} {self.reordering.summary}".strip())
+
+    @property
+    def rows_on_screen(self) -> int:
+        """How many rows, from the current one on, are shown as pictures."""
+        return self.grid.page_size if self.grid.isVisible() else 1
+
     def show_current(self, *, moves_map: bool = True) -> None:
         """Bring all of the panel, and the map, up to date with the review."""
         review = self.review
         detection = review.current if review else None
-        self.list.follow(review)
-        self.counts.setText(self._summary(review) if review else "")
+        self.show_counts()
         self.save.setVisible(self.layer is not None and is_temporary(self.layer))
         is_entry = (
             review is not None
@@ -340,56 +350,20 @@ class ReviewPanel(QgsDockWidget):
         if review is None or detection is None:
             self.title.setText(tr("Nothing to review."))
         else:
-            self.title.setText(f"{review.position + 1} / {len(review.queue)}:  {_facts(review, values, is_entry)}")
+            self.title.setText(f"{review.position + 1} / {len(review.queue)}:  {facts_of(review, values, is_entry)}")
             self.form.show_verdict(review.verdicts[detection.id()])
             if detection.hasGeometry() and self.isVisible():
                 with suppress(QgsCsException):
                     self.map.show(review.layer, detection.geometry(), moves_map=moves_map)
-                    near, wide = (self._view(detection.geometry(), is_wide) for is_wide in (False, True))
+                    near, wide = (
+                        self._terrain.view(review.layer, detection.geometry(), is_wide) for is_wide in (False, True)
+                    )
         self.close_up.show_views(near, wide, visualisations()[self.visualisation.currentText()])
         self.grid.follow(review)
 
-    def _view(self, shape: QgsGeometry, is_wide: bool = False) -> TerrainView | None:
-        if self.review is None or shape.isEmpty():
-            return None
-        layer, box = self.review.layer, self.settings.dem
-        if (self._needs_dem or not covers(box.currentLayer(), layer, shape)) and (dem := dem_under(layer, shape)):
-            self._needs_dem = False
-            with QSignalBlocker(box):
-                box.setLayer(dem)
-        dem = box.currentLayer()
-        if dem is None or not dem.isValid() or dem.providerType() != "gdal":
-            return None
-        return view_around(dem, shape, layer.crs(), self._height_unit, is_wide=is_wide)
-
     def _thumbnail(self, row: int) -> QImage | None:
         with suppress(QgsCsException):
-            if self.review and (view := self._view(self.review.layer.getFeature(row).geometry())):
+            layer = self.review.layer if self.review else None
+            if layer is not None and (view := self._terrain.view(layer, layer.getFeature(row).geometry())):
                 return picture_of(view.heights, from_north_west)
         return None
-
-    def _summary(self, review: Review) -> str:
-        text = tr("In the list: {}. Left to review: {}.").format(len(review.queue), review.remaining)
-        if (min_score := self.settings.min_score(review)) > 0:
-            text += " " + tr("Minimum score: {:.2f}.").format(min_score)
-        if estimate := review.estimate():
-            text += " " + tr("By the sample, about {} of {} are real (95% interval: {} to {}).").format(
-                estimate[0], review.population, *estimate[1:]
-            )
-        return text
-
-
-def _facts(review: Review, values: dict[str, Any], is_entry: bool) -> str:
-    """The current row in one line."""
-    row = review.queue[review.position]
-    if is_entry and review.rows[row].status == KNOWN:
-        return tr("{} now has a site in the survey.").format(review.rows[row].entry)
-    if is_entry:
-        return tr("{} is in the register, but was not detected.").format(review.rows[row].entry)
-    score, kind = review.scores[row], review.kind_of(row)
-    facts = [kind_words().get(kind, kind), *sizes_in_words(values)]
-    if score is None and "score" in values:
-        facts.append(tr("drawn"))
-    if verdict := review.verdicts[row].verdict:
-        facts.append(verdict_words().get(verdict, verdict))
-    return ", ".join(filter(None, facts))

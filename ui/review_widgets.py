@@ -19,6 +19,7 @@ from .review import UNREVIEWED, Review, Verdict
 
 _SLIDER_STEPS = 100
 _REVIEWER_KEY, _TYPES_KEY = "fieldwalker/reviewer", "fieldwalker/site_types"
+_LEARNS_KEY = "fieldwalker/learns_from_verdicts"
 _USUAL_TYPES = ("mound", "pit", "ring", "hearth", "kiln")
 _MOST_TYPES = 40
 
@@ -162,19 +163,22 @@ class Settings(widgets.QWidget):
         name = QgsSettings().value(_REVIEWER_KEY, QgsApplication.userFullName() or QgsApplication.userLoginName(), str)
         self.reviewer = widgets.QLineEdit(name)
         self.reviewer.textEdited.connect(lambda text: QgsSettings().setValue(_REVIEWER_KEY, text))
+        self.learns = widgets.QCheckBox(tr("Reorder the list by my verdicts"))
+        self.learns.setChecked(QgsSettings().value(_LEARNS_KEY, True, bool))
+        self.learns.clicked.connect(lambda is_on: QgsSettings().setValue(_LEARNS_KEY, is_on))
         form = widgets.QFormLayout(self)
         form.addRow(tr("Detections"), self.detections)
         form.addRow(tr("DEM"), self.dem)
         form.addRow(tr("Minimum score"), self.threshold)
         form.addRow(tr("Random sample"), self.sample)
         form.addRow(tr("Reviewer"), self.reviewer)
+        form.addRow(self.learns)
         QgsProject.instance().layersAdded.connect(self._hide_pictures)
         self._hide_pictures()
 
     def min_score(self, review: Review) -> float:
         """The slider runs from 0 to 1, or to the best score if another program's scores go higher."""
-        best = max(1.0, review.scores[review.ranked[0]] or 0) if review.ranked else 1.0
-        return float(best * self.threshold.value() / _SLIDER_STEPS) or -math.inf
+        return float(review.best_score * self.threshold.value() / _SLIDER_STEPS) or -math.inf
 
     def _hide_pictures(self, *_: object) -> None:
         layers = QgsProject.instance().mapLayers().values()

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
 
-from qgis.core import (
-    Qgis,
-    QgsApplication,
-    QgsProcessingAlgRunnerTask,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
-    QgsTask,
-)
+from qgis.core import Qgis
 from qgis.gui import QgsMessageBar, QgsMessageBarItem, QgsMessageViewer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, pyqtSignal
@@ -25,38 +17,22 @@ from ..engine.computer import size_in_words, size_of
 from ..engine.installer import ready
 from ..engine.interpreter import OutdatedError, chosen_python, find_interpreter
 from ..engine.requirements import has_untested_versions, installed_extras
+from .algorithm_task import AlgorithmTask
 
 # In the message bar of a laptop.
 _LETTERS_PER_LINE = 80
-
-
-class _Feedback(QgsProcessingFeedback):
-    """Keeps the first error, whose first line is the cause."""
-
-    error = ""
-
-    def reportError(self, error: str, fatalError: bool = False) -> None:  # noqa: N803
-        self.error = self.error or error
-        super().reportError(error, fatalError)
-
-
-class _Job(NamedTuple):
-    """A running set-up. The task does not keep its context and its feedback alive."""
-
-    task: QgsProcessingAlgRunnerTask
-    context: QgsProcessingContext
-    feedback: _Feedback
 
 
 class SetUp(QObject):
     """Runs `setup` as a background task. One message in the bar says where things stand."""
 
     finished = pyqtSignal()
+    survey_wanted = pyqtSignal()
 
     def __init__(self, bar: QgsMessageBar) -> None:
         super().__init__()
         self._bar = bar
-        self._job: _Job | None = None
+        self._job: AlgorithmTask | None = None
         self._message: QgsMessageBarItem | None = None
 
     def offer_if_needed(self) -> None:
@@ -87,46 +63,39 @@ class SetUp(QObject):
         """Start a set-up, unless one is running."""
         if self._job:
             return
-        algorithm = QgsApplication.processingRegistry().algorithmById("fieldwalker:setup")
-        context, feedback = QgsProcessingContext(), _Feedback()
-        # QGIS's own notice of a finished task would cover ours.
-        flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent
-        task = QgsProcessingAlgRunnerTask(algorithm, {"PYTORCH": with_pytorch}, context, feedback, flags)
-        task.executed.connect(partial(self._report, feedback, with_pytorch))
-        self._job = _Job(task, context, feedback)
+        self._job = AlgorithmTask("setup", {"PYTORCH": with_pytorch}, partial(self._report, with_pytorch))
         # The installers do not tell how far they are, so it only shows that they are at work.
         busy = QProgressBar(maximum=0, maximumWidth=150)
         text = tr("Setting up. This takes a few minutes, and you can go on working.")
         self._show(text, Qgis.MessageLevel.Info, {tr("Cancel"): self.cancel}, busy)
-        QgsApplication.taskManager().addTask(task)
 
     def cancel(self) -> None:
         """Stop a set-up that is under way."""
         if self._job:
-            self._job.feedback.cancel()
+            self._job.cancel()
 
     def remove(self) -> None:
         """Stop, and leave no button behind."""
         self.cancel()
         self._clear()
 
-    def _report(self, feedback: _Feedback, with_pytorch: bool, has_succeeded: bool, _: Any) -> None:
+    def _report(self, with_pytorch: bool, job: AlgorithmTask) -> None:
         self._job = None
-        if has_succeeded:
-            self._show(ready(), Qgis.MessageLevel.Success, {tr("Detect features…"): self._take_next_step})
-        elif feedback.isCanceled():
+        if job.results is not None:
+            self._show(ready(), Qgis.MessageLevel.Success, {tr("Survey an area…"): self._take_next_step})
+        elif job.isCanceled():
             self.offer_if_needed()
         else:
             actions: dict[str, Callable[[], None]] = {
-                tr("Show the log"): partial(self._show_log, feedback.textLog()),
+                tr("Show the log"): partial(self._show_log, job.textLog()),
                 tr("Try again"): partial(self.start, with_pytorch),
             }
-            self._show(feedback.error.partition("\n")[0], Qgis.MessageLevel.Critical, actions)
+            self._show(job.error.partition("\n")[0], Qgis.MessageLevel.Critical, actions)
         self.finished.emit()
 
     def _take_next_step(self) -> None:
         self._clear()
-        open_dialog("detectfeatures")
+        self.survey_wanted.emit()
 
     def _show_log(self, log: str) -> None:
         viewer = QgsMessageViewer(self._bar.window())
@@ -160,10 +129,3 @@ class SetUp(QObject):
 
 def _size(with_pytorch: bool) -> str:
     return size_in_words(size_of({"train"} if with_pytorch else installed_extras()))
-
-
-def open_dialog(algorithm: str, values: dict[str, Any] | None = None) -> None:
-    """Show one of the plugin's algorithms, until its dialog is closed."""
-    import processing
-
-    processing.execAlgorithmDialog(f"fieldwalker:{algorithm}", values or {})

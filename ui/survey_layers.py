@@ -27,6 +27,7 @@ from ..algorithms.framework.styling import load_style
 from ..algorithms.framework.transformations import restored
 from ..common.overwriting import file_identity, table_address
 from ..common.staging import cannot_write, is_database, staged
+from ..common.units import HEIGHT_UNITS
 from ..common.verdicts import DETECTIONS_TABLE, SEARCH_FIELD, companion_of
 
 # What Fieldwalker's styles for detections without verdicts are classed by.
@@ -62,6 +63,12 @@ def height_unit_of(layer: QgsVectorLayer) -> float | None:
         with suppress(KeyError, TypeError, ValueError):
             return float(json.loads(row[SEARCH_FIELD])["unit"])
     return None
+
+
+def height_unit_name(layer: QgsVectorLayer) -> str:
+    """`height_unit_of` as the engine takes it."""
+    metres = height_unit_of(layer) or 0
+    return next((name for name, each in HEIGHT_UNITS.items() if abs(each - metres) < each / 1000), "auto")
 
 
 def layers_of_file(path: str) -> dict[str, QgsVectorLayer]:

@@ -25,6 +25,9 @@ from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.survey.footprint import converted
 from fieldwalker.core.version import VERSION
 
+# Among the settings of a search for what resembles some sites, their number.
+LIKENESS_SETTING = "like"
+
 # What a shapefile holds of a text.
 _MOST_CHARACTERS = 254
 

@@ -12,7 +12,7 @@ from fieldwalker.core.geo.vectors import as_objects
 from fieldwalker.core.survey.area import searched_area
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.merging import is_drawn
-from fieldwalker.core.survey.record import Searched
+from fieldwalker.core.survey.record import LIKENESS_SETTING, Searched
 from fieldwalker.core.survey.search import remarks_on_heights
 from fieldwalker.core.version import VERSION
 from fieldwalker.core.workflow.visits import OUTCOME
@@ -44,6 +44,8 @@ def method_statement(rows: Detections, dem: Dem, missing_km2: float | None, *, i
 
 def _search_in_words(search: Searched, is_public: bool) -> str:
     settings = search.record.settings
+    if LIKENESS_SETTING in settings:
+        return tr("The ground was also searched for features that resemble selected sites.")
     if search.date and search.dem and not is_public:
         opening = tr("The terrain model {} was searched on {} with Fieldwalker {}.")
         sentences = [opening.format(search.dem, search.date[:10], search.version or VERSION)]

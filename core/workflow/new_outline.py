@@ -3,13 +3,12 @@
 import numpy as np
 import shapely
 
-from fieldwalker.common.verdicts import ENTRY_FIELD, ID_FIELD, RECORD_FIELD, REGISTER_TABLE, REJECTED, VERDICT_FIELD
+from fieldwalker.common.verdicts import ID_FIELD
 from fieldwalker.core.geo.crs import parse_crs
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.sources import RasterInput, VectorInput
-from fieldwalker.core.geo.vectors import Features, as_objects, read_stored_rows
+from fieldwalker.core.geo.vectors import Features, as_objects
 from fieldwalker.core.results import Result
-from fieldwalker.core.survey.known_sites import USUAL_DISTANCE, Register, verdicts_of
 from fieldwalker.core.survey.merging import lasting_ids
 from fieldwalker.core.survey.outlining import outlined
 from fieldwalker.core.workflow.survey_tables import SurveyTables
@@ -29,19 +28,7 @@ def new_outline(dem: RasterInput, mark: str, crs: str | None, survey: VectorInpu
         given = Features(np.array([found.shape]), {}, terrain.grid.crs).to_crs(given.crs)
     fields = {ID_FIELD: lasting_ids(given)[0], **(found.sizes if found else {})}
     if survey is not None:
-        fields |= _register_fields(given, SurveyTables.behind(survey))
+        fields |= {
+            name: as_objects(each, 1)[0] for name, each in SurveyTables.behind(survey).register_columns(given).items()
+        }
     return Result(outline=given.shapes[0].wkt, fields=fields)
-
-
-def _register_fields(new: Features, survey: SurveyTables) -> dict[str, object]:
-    """It may take an entry that no other detection has, or join a group whose polygon holds it."""
-    if (entries := survey.read(REGISTER_TABLE)) is None:
-        return {}
-    rows = read_stored_rows(survey.detections, [ENTRY_FIELD, VERDICT_FIELD], has_shapes=False)[1]
-    taken = set(as_objects(rows.column(ENTRY_FIELD), len(rows))[verdicts_of(rows) != REJECTED])
-    is_free = np.array([each not in taken for each in entries.columns[ENTRY_FIELD]], dtype=bool)
-    entries = entries[is_free | shapely.contains(entries.shapes, new.to_crs(entries.crs).shapes[0].centroid)]
-    compared = Register(entries, entries.columns[ENTRY_FIELD]).compare(new, USUAL_DISTANCE)
-    fields = {name: as_objects(values, 1)[0] for name, values in compared.columns.items()}
-    records = dict(zip(entries.columns[ENTRY_FIELD], entries.columns[RECORD_FIELD], strict=True))
-    return fields | {RECORD_FIELD: records.get(fields[ENTRY_FIELD])}

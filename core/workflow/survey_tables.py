@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyogrio
 import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import find_name
-from fieldwalker.common.overwriting import split_table
+from fieldwalker.common.overwriting import split_table, table_address
 from fieldwalker.common.staging import draft_of
 from fieldwalker.common.verdicts import (
     DETECTIONS_TABLE,
     ENTRY_FIELD,
+    KNOWN,
     NO_HEIGHTS_TABLE,
     NOT_SEEN,
     NOT_SEEN_TABLE,
@@ -25,16 +27,27 @@ from fieldwalker.common.verdicts import (
     REJECTED,
     STATUS_FIELD,
     STYLES_TABLE,
+    VERDICT_FIELD,
     companion_of,
+    users_size_fields,
 )
+from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.geopackage import Edit, editing, list_tables
-from fieldwalker.core.geo.layer_target import is_existing_geopackage
+from fieldwalker.core.geo.layer_target import is_existing_geopackage, layer_target
 from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
 from fieldwalker.core.geo.stacking import stacked
 from fieldwalker.core.geo.vector_output import MADE_HERE, geometry_type, write_features
-from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_name, read_stored_rows
+from fieldwalker.core.geo.vectors import Features, as_objects, is_blank, layer_crs_of, layer_name, read_stored_rows
 from fieldwalker.core.survey.area import Area
-from fieldwalker.core.survey.known_sites import ALL_REVIEW_FIELDS, COMPARED_FIELDS, Register, verdicts_of
+from fieldwalker.core.survey.detections import Detections
+from fieldwalker.core.survey.known_sites import (
+    ALL_REVIEW_FIELDS,
+    COMPARED_FIELDS,
+    USUAL_DISTANCE,
+    Register,
+    verdicts_of,
+)
+from fieldwalker.core.survey.searched_table import draft_searches, publish_searches
 from fieldwalker.core.workflow.styles import SURVEY_STYLE, publish_styles, style_rows, style_text
 
 _KINDS = (REGISTER_TABLE, NOT_SEEN_TABLE, NO_HEIGHTS_TABLE)
@@ -116,6 +129,41 @@ class SurveyTables:
             )
         new = np.sum(~is_known & (verdicts_of(rows) != REJECTED))
         return RegisterCounts(int(is_known.sum()), int(new), len(unseen))
+
+    def register_columns(self, new: Features) -> dict[str, Array]:
+        """For rows to be added, if the survey has a register. They may take free entries, or join a group."""
+        if (entries := self.read(REGISTER_TABLE)) is None:
+            return {}
+        rows = read_stored_rows(self.detections, [ENTRY_FIELD, VERDICT_FIELD], has_shapes=False)[1]
+        taken = set(as_objects(rows.column(ENTRY_FIELD), len(rows))[verdicts_of(rows) != REJECTED])
+        is_free = np.array([each not in taken for each in entries.columns[ENTRY_FIELD]], dtype=bool)
+        entries = entries[
+            is_free | shapely.intersects(entries.shapes, shapely.multipoints(new.to_crs(entries.crs).centres))
+        ]
+        columns = Register(entries, entries.columns[ENTRY_FIELD]).compare(new, USUAL_DISTANCE).columns
+        records = dict(zip(entries.columns[ENTRY_FIELD], entries.columns[RECORD_FIELD], strict=True))
+        return columns | {RECORD_FIELD: np.array([records.get(each) for each in columns[ENTRY_FIELD]], dtype=object)}
+
+    def add(self, found: Detections) -> None:
+        """Add rows with their search, and change no other detection. Entries that they take become known."""
+        info = pyogrio.read_info(self.path, self.table)
+        found = found.to_crs(layer_crs_of(self.detections)).without(users_size_fields(list(info["fields"])))
+        found = found.with_columns(self.register_columns(found))
+        has_entries = self.read(NOT_SEEN_TABLE) is not None
+        with layer_target(table_address(self.path, self.table), []) as target:
+            target.write([found], info["geometry_type"])
+            searched_table = draft_searches(target, found.searches, found.crs, keeps_earlier=True)
+            with editing(self.path, target.draft) as edit:
+                edit.add_fields(self.table)
+                edit.insert(self.table, [(None, key) for key in range(1, len(found) + 1)])
+                publish_searches(edit, searched_table, self.table, replaces_all=False)
+                if has_entries:
+                    keys, entries = edit.rows(self.name_of(NOT_SEEN_TABLE))
+                    taken = set(as_objects(found.column(ENTRY_FIELD), len(found)))
+                    seen = [
+                        int(key) for key, name in zip(keys, entries.columns[ENTRY_FIELD], strict=True) if name in taken
+                    ]
+                    edit.update(self.name_of(NOT_SEEN_TABLE), seen, {STATUS_FIELD: np.full(len(seen), KNOWN)})
 
     @contextmanager
     def _replacing(self, tables: dict[str, tuple[Features, str]]) -> Iterator[Edit]:

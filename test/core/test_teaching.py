@@ -5,30 +5,22 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 import shapely
-from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fieldwalker as fw
+from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.teaching.learning import Learned
 from fieldwalker.core.detection.teaching.linear import Spread
 from fieldwalker.core.detection.teaching.model import TaughtModel
 from fieldwalker.core.detection.teaching.outcome import Outcome
+from fieldwalker.core.detection.teaching.shape_network import ShapeNetwork
 
-from helpers import NORTH, WEST, rough_field, text_of, write_raster, write_vector
-from new_shapes import plant
-
-
-def planted(path, name, count, seed, cell=1.0, length=0, side=384):
-    """A DEM with the four usual mounds, and the shapes' places."""
-    heights = rough_field(side, seed)
-    pixels = plant(heights[:, side // 3 :], name, count, seed, cell, length) + np.array([side // 3, 0])
-    return write_raster(path, heights, Affine(cell, 0, WEST, 0, -cell, NORTH)), shapely.points(
-        (WEST, NORTH) + pixels * (cell, -cell)
-    )
+from helpers import planted, text_of, write_vector
 
 
 def ap_of(found, places, folder):
@@ -42,8 +34,10 @@ def taught(tmp_path_factory):
     dem, places = planted(folder / "a.tif", "raised cross", 12, seed=1)
     clicks = shapely.points(shapely.get_coordinates(places[:6]) + np.random.default_rng(0).normal(0, 1, (6, 2)))
     labels = write_vector(folder / "labels.gpkg", clicks, Class=["Cross <i>"] * 6)
-    script = "import sys; sys.modules['torch'] = sys.modules['onnx'] = None; "
-    script += "import fieldwalker as fw; fw.teach_detector(*sys.argv[1:])"
+    script = (
+        "import sys, fieldwalker as fw; fw.teach_detector(*sys.argv[1:]); fw.detect(sys.argv[1], model=sys.argv[3])"
+    )
+    script += "; assert not {'torch', 'onnx'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script, dem, labels, folder / "m.fwmodel", folder / "r.html"], check=True)
     return folder / "m.fwmodel", *planted(folder / "b.tif", "raised cross", 10, seed=2)
 
@@ -122,3 +116,8 @@ def test_too_few_examples_and_a_damaged_model(taught, tmp_path):
     whole.save(tmp_path / "m.fwmodel")
     with pytest.raises(fw.FieldwalkerError, match="is damaged"):
         fw.detect(dem, model=tmp_path / "m.fwmodel")
+
+
+def test_a_taught_model_begins_as_the_bundled_detector():
+    sweeping = onnx.load_from_string(ShapeNetwork.bundled().sweeping).graph
+    assert list(sweeping.initializer) == list(onnx.load_from_string(Detector.load(BUNDLED).graph).graph.initializer)

@@ -1,5 +1,5 @@
 import pytest
-from qgis.core import QgsRasterLayer, QgsRectangle, QgsVectorLayer
+from qgis.core import QgsRasterLayer, QgsRectangle, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt import sip
 
@@ -12,7 +12,8 @@ def panel_on(project):
     canvas, panels = QgsMapCanvas(), []
     canvas.setExtent(QgsRectangle(0, 0, 100, 100))
 
-    def opened(detections, dem):
+    def opened(detections, dem, learns=False):
+        QgsSettings().setValue("fieldwalker/learns_from_verdicts", learns)
         project.addMapLayers(
             [QgsVectorLayer(f"{detections}|geometrytype=Polygon", "detections"), QgsRasterLayer(str(dem), "dem")]
         )

@@ -25,7 +25,9 @@ from usual_calls import RELIEF, usual_calls
 
 pytestmark = pytest.mark.usefixtures("project")
 
-NAMES = [algorithm().name() for algorithm in ALGORITHMS if algorithm().name() not in ("setup", "importvisits")]
+NAMES = [
+    algorithm().name() for algorithm in ALGORITHMS if algorithm().name() not in ("setup", "importvisits", "findsimilar")
+]
 OF_TERRAIN = [*RELIEF, "terrainvariables", "slopeposition", "extractstreams", "walkingtime", "sitefactors"]
 OF_TERRAIN += ["moundcandidates", "detectfeatures", "filterdetections"]
 OF_DEMS = [*OF_TERRAIN, "invertdem", "simulatefeatures", "maketrainingtiles", "measurefeatures", "survey"]

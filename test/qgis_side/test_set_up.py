@@ -138,7 +138,7 @@ def test_without_packages_there_is_one_button_and_it_starts_set_up(tmp_path, mon
     (button,) = bar.currentItem().findChildren(QPushButton)
     button.click()
     wait_until(lambda: bar.currentItem() and "Ready" in bar.currentItem().text())
-    assert calls == [(set(), None)] and buttons_of(bar) == ["Detect features…"] and len(bar.items()) == 1
+    assert calls == [(set(), None)] and buttons_of(bar) == ["Survey an area…"] and len(bar.items()) == 1
 
 
 def test_a_failure_shows_its_cause_and_can_be_tried_again(tmp_path, monkeypatch):

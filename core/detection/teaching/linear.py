@@ -10,6 +10,8 @@ from fieldwalker.core.arrays import Array
 
 # Logits from usual ground to the mean example.
 SLOPE = 6.0
+# It only keeps a factor finite.
+SLIGHT_PENALTY = 0.1
 
 # A few examples tell little of how features go together, so their correlations count for only a part.
 _SHRINKAGE = 3.0
@@ -58,6 +60,19 @@ class Spread(NamedTuple):
         return Line(weights, -float(self.mean @ weights))
 
 
+def logistic_factors(
+    terms: Array, is_real: Array, penalties: Array, *, counts: Array | float = 1.0, offsets: Array | float = 0.0
+) -> Array:
+    """A logistic regression with a ridge for each term. scikit-learn's takes neither those nor offsets."""
+
+    def cost(factors: Array) -> tuple[float, Array]:
+        values = offsets + terms @ factors
+        total = np.sum(counts * (np.logaddexp(0, values) - is_real * values)) + penalties @ factors**2 / 2
+        return total, (counts * (expit(values) - is_real)) @ terms + penalties * factors
+
+    return np.asarray(minimize(cost, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x)
+
+
 def correction(rows: Array, logits: Array, is_real: Array, is_known: Array) -> Line:
     """What a logistic regression adds to some logits. With few rows it adds little.
 
@@ -65,17 +80,9 @@ def correction(rows: Array, logits: Array, is_real: Array, is_known: Array) -> L
     """
     spread = Spread.of(rows, shrinkage=1)
     terms = np.column_stack([np.ones(len(rows)), logits - logits.mean(), spread.whitened(rows)])
-    counts, penalties = (
-        np.where(is_known, 1, _WEIGHT_OF_UNKNOWN),
-        np.pad(np.full(rows.shape[1], _PENALTY), (2, 0), constant_values=0.1),
-    )
-
-    def cost(factors: Array) -> tuple[float, Array]:
-        values = terms @ factors
-        total = counts @ (np.logaddexp(0, values) - is_real * values) + penalties @ factors**2 / 2
-        return total, (counts * (expit(values) - is_real)) @ terms + penalties * factors
-
-    weights = spread.whitening @ minimize(cost, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x[2:]
+    penalties = np.pad(np.full(rows.shape[1], _PENALTY), (2, 0), constant_values=SLIGHT_PENALTY)
+    factors = logistic_factors(terms, is_real, penalties, counts=np.where(is_known, 1, _WEIGHT_OF_UNKNOWN))
+    weights = spread.whitening @ factors[2:]
     return Line(weights, -float(spread.mean @ weights))
 
 

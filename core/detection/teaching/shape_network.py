@@ -108,9 +108,13 @@ class ShapeNetwork:
         """For the middle of each view, the FEATURES of the sweeping network and then those of the judging one."""
         if not len(views):
             return np.empty((0, 2 * FEATURES), np.float32)
+        swept = from_sides(self.sweeping, views, sides).in_the_middle()
+        return np.concatenate([swept, self.close_features(views, sides)], axis=1)
+
+    def close_features(self, views: Array, sides: Sides) -> Array:
+        """The judging network's FEATURES for the middle of each of some views."""
         close = slice((VIEW - CLOSE_VIEW) // 2, (VIEW + CLOSE_VIEW) // 2)
-        both = from_sides(self.sweeping, views, sides), from_sides(self.judging, views[..., close, close], sides)
-        return np.concatenate([each.in_the_middle() for each in both], axis=1)
+        return from_sides(self.judging, views[..., close, close], sides).in_the_middle()
 
 
 def from_sides(graph: bytes, views: Array, sides: Sides = ALL_SIDES) -> Inner:
