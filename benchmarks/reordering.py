@@ -25,11 +25,11 @@ def _one_dem(folder: Path) -> Path:
     (tiles := folder / "grounds").mkdir()
     heights, first = read_heights(_LABOREIRO / "dtm.vrt")
     write_heights(tiles / "laboreiro.tif", heights, first)
-    corner = first.transform * Affine.translation(0, first.rows + _GAP)
+    corner = first.transform @ Affine.translation(0, first.rows + _GAP)
     for path in sorted((DATA / "terrain-test").glob("*.tif")):
         heights, grid = read_heights(path)
         write_heights(tiles / path.name, heights, Grid(first.crs, corner, grid.rows, grid.cols))
-        corner *= Affine.translation(grid.cols + _GAP, 0)
+        corner @= Affine.translation(grid.cols + _GAP, 0)
     fw.mosaic_tiles(tiles, folder / "grounds.vrt", check_dem=False)
     return folder / "grounds.vrt"
 

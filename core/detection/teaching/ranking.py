@@ -19,10 +19,14 @@ from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.results import Result
 
 _FIRST_VERDICTS = 5
-_PENALTY = 1.5
+_SAY_OF_LOOKS = 0.8
 _FOLDS = 5
 _SIDES = ALL_SIDES[:2]
 _MOST_REMEMBERED = 20_000
+# The detector's confidence is that of its training scenes, so it soon yields to verdicts.
+_WEIGHT_OF_SCORE = 0.5
+# Sites come in groups, and so do false alarms. A verdict's say fades over this many metres, from so many logits.
+_REACH, _SAY, _WAVES = 1000, 2.0, 192
 
 _network = cache(ShapeNetwork.bundled)
 
@@ -34,15 +38,14 @@ def better_order(dem: RasterInput, crs: str | None, rows: Sequence[tuple[float, 
     does no better. `summary` says which.
     """
     scores, verdicts = np.array([row[2] for row in rows]), np.array([row[3] for row in rows], dtype=object)
-    features, logits = _features_at(dem, crs, [(x, y) for x, y, *_ in rows]), logit(scores.clip(0.02, 0.98))
+    metres, features = np.hsplit(_features_at(dem, crs, [(x, y) for x, y, *_ in rows]), [2])
+    logits = _WEIGHT_OF_SCORE * logit(scores.clip(0.02, 0.98))
     judged, left = np.flatnonzero(np.isin(verdicts, [ACCEPTED, REJECTED])), np.flatnonzero(verdicts == "")
     values, summary = scores, ""
     if len(judged) >= _FIRST_VERDICTS:
-        terms = np.column_stack([np.ones(len(rows)), Spread.of(features, shrinkage=1).whitened(features)])
-        penalties, is_real = (
-            np.pad(np.full(features.shape[1], _PENALTY), (1, 0), constant_values=SLIGHT_PENALTY),
-            verdicts == ACCEPTED,
-        )
+        looks = _SAY_OF_LOOKS * Spread.of(features, shrinkage=1).whitened(features)
+        terms, is_real = np.column_stack([np.ones(len(rows)), looks, _nearness(metres)]), verdicts == ACCEPTED
+        penalties = np.pad(np.ones(terms.shape[1] - 1), (1, 0), constant_values=SLIGHT_PENALTY)
 
         def learned(used: Array) -> Array:
             return np.asarray(
@@ -57,6 +60,13 @@ def better_order(dem: RasterInput, crs: str | None, rows: Sequence[tuple[float, 
             is_used, summary = _compared(held_out[judged], scores[judged], is_real[judged])
         values = learned(judged) if is_used else scores
     return Result(order=left[np.argsort(-values[left], kind="stable")].tolist(), summary=summary)
+
+
+def _nearness(metres: Array) -> Array:
+    """Terms whose product for two places fades exponentially with their distance (Rahimi and Recht 2007)."""
+    rng = np.random.default_rng(0)
+    phases = metres @ (rng.normal(size=(2, _WAVES)) / rng.normal(size=_WAVES) / _REACH)
+    return np.asarray(np.hstack([np.cos(phases), np.sin(phases)]) * _SAY / np.sqrt(_WAVES))
 
 
 def _compared(held_out: Array, scores: Array, is_real: Booleans) -> tuple[bool, str]:
@@ -91,8 +101,10 @@ def _features_at(dem: RasterInput, crs: str | None, places: list[tuple[float, fl
 
 
 def _described(dem: Dem, pixels: Array) -> Array:
-    """Each place's own features, and the mean of those round it, which tells a dune field from a heath."""
+    """Each place's pixel, its own features, and the mean of those round it, which tells a dune field from a heath."""
     views = np.array([view_at(dem, each) for each in pixels])
     swept = from_sides(_network().sweeping, views, _SIDES)
     surroundings = [each.mean(axis=(2, 3)) for each in swept]
-    return np.concatenate([swept.in_the_middle(), _network().close_features(views, _SIDES), *surroundings], axis=1)
+    return np.concatenate(
+        [pixels, swept.in_the_middle(), _network().close_features(views, _SIDES), *surroundings], axis=1
+    )
