@@ -15,14 +15,18 @@ from fieldwalker.benchmarks.harness import print_table, seconds
 from fieldwalker.ui.review_panel import ReviewPanel
 
 
-def _timed(label: str, action: Callable[[], object], repeats: int) -> tuple[str, int, int]:
-    times = [1000 * seconds(lambda: (action(), QgsApplication.processEvents()), repeats=1) for _ in range(repeats)]
+def _timed(label: str, action: Callable[[], object], repeats: int, pause_ms: int = 0) -> tuple[str, int, int]:
+    times = []
+    for _ in range(repeats):
+        times.append(1000 * seconds(lambda: (action(), QgsApplication.processEvents()), repeats=1))
+        QTest.qWait(pause_ms)
     return label, round(np.median(times)), round(np.quantile(times, 0.95))
 
 
 def _rows(panel: ReviewPanel) -> Iterator[tuple[str, int, int]]:
     for key, label in (("a", "Accept"), ("n", "Next"), ("z", "Undo")):
         yield _timed(label, partial(QTest.keyClicks, panel.close_up, key), repeats=100)
+    yield _timed("Reject, three a second", partial(QTest.keyClicks, panel.close_up, "r"), repeats=60, pause_ms=300)
     yield _timed("Open the layer", panel.open_layer, repeats=3)
     by_score = partial(panel.list.horizontalHeader().setSortIndicator, 2, Qt.SortOrder.AscendingOrder)
     yield _timed("Sort", by_score, repeats=1)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from qgis.core import QgsFeatureRequest, QgsProcessingFeatureSourceDefinition
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtCore import QObject, QTimer
 
 from ..common.language import tr, trn
-from ..common.verdicts import ACCEPTED, REJECTED
 from .algorithm_task import AlgorithmTask
 from .background import EngineTask, job_on
 from .layer_store import refuse_to_lose_changes
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
 
 # So many of the next detections are reordered, by no more than so many verdicts.
 _MOST_ROWS = 1500
+# The engine would take the processor from the next key, so it waits for a pause.
+_PAUSE_MS = 120
 
 
 class Reordering(QObject):
@@ -32,6 +33,9 @@ class Reordering(QObject):
         super().__init__(panel)
         self._panel, self._is_due = panel, False
         self.task: EngineTask | None = None
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS, timeout=self._ask_now)
+        self._scores: object = None
+        self._middles: dict[int, tuple[float, float]] = {}
         self.begin_anew()
 
     def begin_anew(self) -> None:
@@ -40,31 +44,43 @@ class Reordering(QObject):
 
     def ask(self) -> None:
         """The verdicts or the queue have changed."""
+        self._pause.start()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a new order is still to come."""
+        return self.task is not None or self._pause.isActive()
+
+    def _ask_now(self) -> None:
         panel, review, dem = self._panel, self._panel.review, self._panel.settings.dem.currentLayer()
         if review is None or not self._applies_to(review) or panel.close_up.view is None or self._has_failed:
             self.summary = self.summary if self._has_failed else ""
+            panel.show_counts()
             return
         self._is_due = self.task is not None
         if self._is_due:
             return
-        judged = [row for row, each in review.verdicts.items() if each.verdict in (ACCEPTED, REJECTED)]
-        left = (row for row in review.queue[review.position :] if not review.verdicts[row].verdict)
-        wanted = [*judged[:: len(judged) // _MOST_ROWS + 1], *islice(left, _MOST_ROWS)]
+        if self._scores is not review.scores:
+            # The rows were read anew, and may have moved.
+            self._scores, self._middles = review.scores, {}
+        judged = sorted(review.decided)
         if not judged or not review.remaining:
             return
-        shapes = {
-            each.id(): each.geometry() for each in review.layer.getFeatures(QgsFeatureRequest(wanted).setNoAttributes())
-        }
-        middles = {
-            row: shapes[row].boundingBox().center() for row in wanted if row in shapes and not shapes[row].isEmpty()
-        }
-        rows = [
-            [each.x(), each.y(), review.share_of_best(row), review.verdicts[row].verdict]
-            for row, each in middles.items()
-        ]
-        if rows:
+        left = (row for row in islice(review.queue, review.position, None) if not review.verdicts[row].verdict)
+        wanted = self._placed(review, [*judged[:: len(judged) // _MOST_ROWS + 1], *islice(left, _MOST_ROWS)])
+        shares = zip(wanted, review.shares_of_best(wanted))
+        if rows := [[*self._middles[row], share, review.verdicts[row].verdict] for row, share in shares]:
             job = job_on(review.layer, dem, "detection.teaching.ranking.better_order", rows=rows)
-            self.task = EngineTask(job, partial(self._apply, review, review.queue, list(middles)))
+            self.task = EngineTask(job, partial(self._apply, review, review.queue, wanted))
+
+    def _placed(self, review: Review, rows: list[int]) -> list[int]:
+        """The rows that have a place. Reading them all for each verdict would slow the keys."""
+        request = QgsFeatureRequest([row for row in rows if row not in self._middles]).setNoAttributes()
+        for feature in review.layer.getFeatures(request):
+            if not feature.geometry().isEmpty():
+                middle = feature.geometry().boundingBox().center()
+                self._middles[feature.id()] = middle.x(), middle.y()
+        return [row for row in rows if row in self._middles]
 
     def _applies_to(self, review: Review) -> bool:
         panel = self._panel

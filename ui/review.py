@@ -69,7 +69,8 @@ class Review:
     """The state of a review: the verdicts, the queue, and the current position in it.
 
     `queue` has the ids of the chosen rows: best first, in the user's order, or a random sample of them. One without
-    a score passes any minimum, and comes last. `reviewer` is stored with each verdict.
+    a score passes any minimum, and comes last. `decided` are the accepted and the rejected rows.
+    `reviewer` is stored with each verdict.
     """
 
     def __init__(self, layer: QgsVectorLayer, reviewer: str = "") -> None:
@@ -97,6 +98,7 @@ class Review:
             self.verdicts[feature.id()] = Verdict.of(texts[4:])
         self.scores = {row: summary.score for row, summary in self.rows.items()}
         self.ranked = sorted(self.scores, key=lambda each: (self.scores[each] is None, -(self.scores[each] or 0), each))
+        self.decided = {row for row, each in self.verdicts.items() if each.verdict in (ACCEPTED, REJECTED)}
         self._state = state_of(self.layer)
         self.choose(*self._choice)
 
@@ -127,10 +129,10 @@ class Review:
                 tr("The file has changed, and that detection is no longer in it. Nothing was saved.")
             )
 
-    def share_of_best(self, row: int) -> float:
-        """A row's score from 0 to 1, also where another program's go higher. A row without one gets a half."""
-        score = self.scores[row]
-        return 0.5 if score is None else score / self.best_score
+    def shares_of_best(self, rows: Iterable[int]) -> list[float]:
+        """Scores from 0 to 1, also where another program's go higher. A row without one gets a half."""
+        best = self.best_score
+        return [0.5 if (score := self.scores[row]) is None else score / best for row in rows]
 
     @property
     def best_score(self) -> float:
@@ -298,6 +300,9 @@ class Review:
         # A format may cut a text without saying so, and therefore it is read back.
         for row, stored in read_values(self.layer, values, REVIEW_FIELDS).items():
             had_verdict, self.verdicts[row] = bool(self.verdicts[row].verdict), Verdict.of(stored.values())
+            self.decided.discard(row)
+            if self.verdicts[row].verdict in (ACCEPTED, REJECTED):
+                self.decided.add(row)
             if row in self._places:
                 self.remaining += had_verdict - bool(self.verdicts[row].verdict)
         self._state = state_of(self.layer)

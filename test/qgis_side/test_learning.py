@@ -30,7 +30,7 @@ def verdicts_to_find_all(panel):
     for count in range(1, 49):
         QTest.keyClicks(panel.close_up, "a" if review.current["is_real"] else "r")
         shown = review.queue[: review.position + 1]
-        wait_until(lambda: panel.reordering.task is None)
+        wait_until(lambda: not panel.reordering.is_busy)
         assert review.queue[: review.position + 1] == shown and sorted(review.queue) == list(range(1, 49))
         if all(review.verdicts[row].verdict for row in range(1, 9)):
             return count
@@ -49,7 +49,7 @@ def test_a_sample_stays_random(panel_on, mixed):
     panel.settings.sample.setValue(30)
     sample = list(panel.review.queue)
     QTest.keyClicks(panel.close_up, "arrarrrr")
-    wait_until(lambda: panel.reordering.task is None)
+    wait_until(lambda: not panel.reordering.is_busy)
     assert panel.review.queue == sample and "follows" not in panel.counts.text()
 
 
