@@ -55,7 +55,7 @@ def _review(dem: Path, found: Any) -> list[object]:
 def main(folder: Path) -> None:
     """A verdict is right if it agrees with the labels, within 10 m."""
     dem = _one_dem(folder)
-    cases = {"default": {}, "mounds only": {"classes": "mound"}, "threshold 0.1": {"threshold": 0.1}}
+    cases: dict[str, Any] = {"default": {}, "mounds only": {"classes": "mound"}, "threshold 0.1": {"threshold": 0.1}}
     print_table(
         ("Search", "Detections", "Mounds", "By score", "Reordered", "First order, s", "Slowest later one, s"),
         ([name, *_review(dem, fw.detect(dem, **options))] for name, options in cases.items()),

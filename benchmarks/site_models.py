@@ -1,5 +1,6 @@
 """Site prediction on held-out blocks, beside Maxent."""
 
+import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 import elapid
 import numpy as np
 
-from fieldwalker.benchmarks.harness import own_copy, print_table, seconds
+from fieldwalker.benchmarks.harness import engine_peak_megabytes, own_copy, print_table, seconds
 from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.sites.stack import open_stack
@@ -46,47 +47,77 @@ def _maxent(study: Study, folds: SiteFolds, factors: Path, output: Path) -> floa
     return SiteRanks.joined(parts).auc
 
 
-def _rows(folder: Path, times: list[tuple[object, ...]]) -> Iterator[tuple[object, ...]]:
+def _sets(folder: Path) -> dict[str, tuple[Path, Path, int]]:
+    """Each with its default factors, its sites and the size of its blocks."""
     danish, ecuador = own_copy("danish-wohld-sites", folder), own_copy("ecuador-landslides", folder)
     points = read_features(ecuador / "points.gpkg", ["landslide"])
     write_features(ecuador / "landslides.gpkg", [points[points.columns["landslide"] == 1]], "Point")
-    sets = {
-        # The sea is 0, so the DEM is its own mask.
-        "Danish Wohld": (danish / "dem_50m.tif", danish / "tumuli.gpkg", {"MASK": danish / "dem_50m.tif"}, 4000),
-        "Ecuador": (ecuador / "dem_10m.tif", ecuador / "landslides.gpkg", {}, 800),
+    for own, dem in ((danish, "dem_50m.tif"), (ecuador, "dem_10m.tif")):
+        for preset in ("default", "paper"):
+            run("sitefactors", INPUT=own / dem, PRESET=preset, OUTPUT=own / f"{preset}.tif")
+    return {
+        "Danish Wohld": (danish / "default.tif", danish / "tumuli.gpkg", 4000),
+        "Ecuador": (ecuador / "default.tif", ecuador / "landslides.gpkg", 800),
     }
-    for name, (dem, sites, mask, block_size) in sets.items():
-        for preset in ("paper", "default"):
-            factors = Path(
-                run("sitefactors", INPUT=dem, PRESET=preset, OUTPUT=folder / f"{name} {preset}.tif", **mask)["OUTPUT"]
-            )
-            model = partial(
-                run,
-                "susceptibility",
-                FACTORS=[str(factors)],
-                SITES=sites,
-                PRESET=preset,
-                BLOCK_SIZE=block_size,
-                OUTPUT=folder / "index.tif",
-            )
-            aucs = [
-                [model(METHOD=method, SEED=seed)["AUC"] for seed in SEEDS]
-                for method in ("entropy", "ratio", "logistic")
-            ]
-            with open_stack([factors]) as stack:
-                study = Study.of(stack, read_labels(sites), footprint=1, class_count=10, seed=1)
-            start = time.perf_counter()
-            peer = _maxent(study, SiteFolds.by_block(study, block_size, 5, 1), factors, folder / "maxent.tif")
-            theirs, ours = time.perf_counter() - start, seconds(partial(model, CLASSES=folder / "classes.tif"))
-            whole = seconds(partial(model, CLASSES=folder / "classes.tif", REPORT=folder / "report.html"))
-            times.append((name, preset, ours, theirs, f"{theirs / ours:.0f}", whole))
-            yield name, preset, *(f"{each[0]:.3f} ({min(each):.3f} to {max(each):.3f})" for each in aucs), f"{peer:.3f}"
+
+
+def _figures(factors: Path, sites: Path, block_size: int) -> dict[str, str]:
+    folder = factors.parent
+    usual = {"FACTORS": [str(factors)], "SITES": sites, "BLOCK_SIZE": block_size, "OUTPUT": folder / "index.tif"}
+    model = partial(run, "susceptibility", **usual)
+    defaults = [model(SEED=seed) for seed in SEEDS]
+    aucs = {
+        "AUC, default": [each["AUC"] for each in defaults],
+        "Terrain alone": [each["TERRAIN_AUC"] for each in defaults],
+    }
+    aucs["Maxent"], theirs = [], []
+    for seed in SEEDS:
+        with open_stack([factors]) as stack:
+            study = Study.of(stack, read_labels(sites), footprint=1, class_count=10, seed=seed)
+        start = time.perf_counter()
+        aucs["Maxent"].append(
+            _maxent(study, SiteFolds.by_block(study, block_size, 5, seed), factors, folder / "maxent.tif")
+        )
+        theirs.append(time.perf_counter() - start)
+    for method in ("logistic", "entropy", "ratio"):
+        aucs[f"`{method}`"] = [model(METHOD=method, SEED=seed)["AUC"] for seed in SEEDS]
+    paper = [str(factors.with_stem("paper"))]
+    aucs["`PRESET=paper`"] = [model(FACTORS=paper, PRESET="paper", SEED=seed)["AUC"] for seed in SEEDS]
+    ours = seconds(partial(model, CLASSES=folder / "classes.tif"))
+    return {name: f"{np.mean(each):.3f} ({min(each):.3f} to {max(each):.3f})" for name, each in aucs.items()} | {
+        "Five folds and the map, s": f"{ours:.2f}",
+        "elapid, s": f"{np.median(theirs):.1f}, or {np.median(theirs) / ours:.0f} times as long",
+        "With the whole report, s": f"{seconds(partial(model, REPORT=folder / 'report.html'), repeats=1):.1f}",
+    }
+
+
+def _large(factors: Path, sites: Path) -> Iterator[tuple[str, float, int]]:
+    """The factors are copied to ever finer cells."""
+    for side in (3000, 10_000):
+        fine = factors.with_stem(f"fine{side}")
+        subprocess.run(
+            [
+                "gdal_translate",
+                "-q",
+                "-outsize",
+                str(side),
+                str(side),
+                "-co",
+                "TILED=YES",
+                "-co",
+                "INTERLEAVE=BAND",
+                factors,
+                fine,
+            ],
+            check=True,
+        )
+        job = partial(run, "susceptibility", FACTORS=[str(fine)], SITES=sites, OUTPUT=fine.with_stem("map"))
+        yield f"{side**2 / 1e6:.0f} million", seconds(job, repeats=1), engine_peak_megabytes()
 
 
 def main(folder: Path) -> None:
-    """AUC at the default seed, with its range over ten deals of the blocks into folds."""
-    times: list[tuple[object, ...]] = []
-    print_table(("Sites", "Preset", "Entropy", "Ratio", "Logistic", "Maxent"), _rows(folder, times))
-    print_table(
-        ("Sites", "Preset", "Five folds and the map, s", "elapid, s", "Times faster", "With the whole report, s"), times
-    )
+    """The mean and the range over ten deals of the blocks into folds."""
+    sets = _sets(folder)
+    columns = [_figures(*each) for each in sets.values()]
+    print_table(("", *sets), ([name, *(each[name] for each in columns)] for name in columns[0]))
+    print_table(("Cells", "s", "Peak, MB"), _large(*sets["Ecuador"][:2]))

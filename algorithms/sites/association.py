@@ -4,7 +4,10 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
+from ..framework.rasters import Area, Rasters
+from ..framework.values import ShowCoordinates
 from ..framework.vector_outputs import TableOutput
+from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 from .study import study_parameters
 
 
@@ -25,7 +28,13 @@ class TestAssociation(Algorithm):
 
     def parameters(self) -> list[Parameter]:
         return [
+            Rasters(
+                "FACTORS", tr("Factors"), help=tr("Every band is a factor. All are brought to the first one's grid.")
+            ),
+            VectorLayer("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
+            Area("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
             *study_parameters(),
+            ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
             TableOutput("OUTPUT", tr("Association tests"), help=tr("A row for each factor.")),
             ReportOutput(tr("Association report"), help=tr("The tests, with cumulative plots.")),
         ]

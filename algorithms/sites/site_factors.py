@@ -11,7 +11,7 @@ from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
 class SiteFactors(Algorithm):
-    """The first of two steps."""
+    """The factors that `susceptibility` derives from a DEM."""
 
     call = "sites.terrain_factors.site_factors"
     keywords = "predictive model, variables, slope, aspect, water"

@@ -2,17 +2,12 @@
 
 from ...common.language import tr
 from ..framework.parameter import Parameter
-from ..framework.rasters import Area, Rasters
-from ..framework.values import Choice, Integer, Seed, ShowCoordinates
-from ..framework.vectors import POINTS, POLYGONS, VectorLayer
+from ..framework.values import Choice, Integer, Seed
 
 
 def study_parameters() -> list[Parameter]:
-    """The factors, the sites and the area."""
+    """How sites and factors are counted."""
     return [
-        Rasters("FACTORS", tr("Factors"), help=tr("Every band is a factor. All are brought to the first one's grid.")),
-        VectorLayer("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
-        Area("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
         Choice(
             "PRESET",
             tr("Counting"),
@@ -31,6 +26,5 @@ def study_parameters() -> list[Parameter]:
             help=tr("With few sites, use few classes."),
             advanced=True,
         ),
-        ShowCoordinates(tr("Show the layers' names in the report"), advanced=True),
         Seed(),
     ]

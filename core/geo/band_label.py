@@ -23,6 +23,8 @@ class BandLabel:
     unit: str = ""
     classes: Mapping[int, str] = field(default_factory=dict)
     classing: str = ""
+    # Whether the band has no name of its own.
+    is_named_after_file: bool = False
 
     def write(self, dataset: DatasetWriter, band: int) -> None:
         """Store it in a band's metadata."""

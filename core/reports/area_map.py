@@ -8,11 +8,9 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 from shapely.plotting import patch_from_polygon
 
 from fieldwalker.common.language import tr
-from fieldwalker.common.ticks import round_length
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
@@ -20,14 +18,13 @@ from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.relief.shading import hillshade
-from fieldwalker.core.reports.charts import BLUE
+from fieldwalker.core.reports.charts import BLUE, HALO, scale_and_north
 from fieldwalker.core.survey.footprint import polygons_in
 
 _PIXELS = 1100
 # Shading a larger map would mean reading the DEM for minutes.
 _MOST_CELLS = 5e8
 _MOST_NUMBERS = 300
-_HALO = [withStroke(linewidth=2.5, foreground="white")]
 # Where a number may stand, in points from its site, and the room that it takes.
 _NUMBER_PLACES = np.array([(9, 6), (-9, 6), (9, -6), (-9, -6), (0, 10), (0, -10), (13, 0), (-13, 0)])
 _NUMBER_SIZE = np.array([11, 7])
@@ -81,7 +78,7 @@ def area_map(
         }
         axes.plot(*each.points.T, each.marker, color=each.colour, label=f"{each.name} ({len(each.points):,})", **look)
     _number(axes, marks or (), points_per_unit=7 * 72 / size[0])
-    _scale_and_north(axes, size[0] * unit)
+    scale_and_north(axes, size[0] * unit)
     if (keys := axes.get_legend_handles_labels())[0]:
         figure.legend(*keys, loc="lower center", ncols=3, frameon=False, fontsize=9)
     return figure
@@ -124,15 +121,4 @@ def _number(axes: Axes, marks: Sequence[Marks], points_per_unit: float) -> None:
             place = _NUMBER_PLACES[is_free.argmax()]
             taken = np.vstack([taken, point * points_per_unit + place])
             x, y = point + place / points_per_unit
-            axes.text(x, y, str(number), size=7, ha="center", va="center", path_effects=_HALO)
-
-
-def _scale_and_north(axes: Axes, metres_across: float) -> None:
-    metres = round_length(metres_across / 4)
-    left, right, on_axes = 0.03, 0.03 + metres / metres_across, axes.transAxes
-    axes.plot([left, right], [0.03, 0.03], "k", linewidth=3, solid_capstyle="butt", transform=on_axes)
-    label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
-    words: dict[str, Any] = {"xycoords": on_axes, "textcoords": "offset points", "ha": "center", "path_effects": _HALO}
-    axes.annotate(label, ((left + right) / 2, 0.03), (0, 5), **words)
-    arrow = {"facecolor": "black", "edgecolor": "white", "width": 3, "headwidth": 11}
-    axes.annotate(tr("N"), (0.965, 0.98), (0, -40), arrowprops=arrow, **words)
+            axes.text(x, y, str(number), size=7, ha="center", va="center", path_effects=HALO)

@@ -15,7 +15,7 @@ from fieldwalker.core.parameters import Preset, Seed, checked
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Report, Table, names_if
 from fieldwalker.core.results import Result
-from fieldwalker.core.sites.report import CITATION
+from fieldwalker.core.sites.models import CITATION
 from fieldwalker.core.sites.stack import open_stack
 from fieldwalker.core.sites.statistics import holm, kolmogorov_smirnov, kuiper, permuted_chi_square
 from fieldwalker.core.sites.study import USUAL_FOOTPRINTS, ClassCount, Footprint, Study

@@ -11,6 +11,8 @@ from fieldwalker.core.arrays import Array
 
 BREAK_METHODS = ("quantile", "equal", "jenks", "log-jenks", "compass", "breaks", "categorical")
 MOST_CLASSES = 254
+# A table of so many columns takes any byte as a class.
+CLASS_SLOTS = 256
 
 _COMPASS = (
     tr("Flat"),
@@ -51,6 +53,14 @@ class Breaks:
             classes += values > limit
         return classes
 
+    @property
+    def middles(self) -> Array:
+        """A typical value of each ordered class. The outer ones are taken to be twice as wide as their neighbours."""
+        limits = self.limits.astype(float)
+        if len(limits) < 2:
+            return np.append(limits - 0.5, limits + 0.5) if len(limits) else np.zeros(1)
+        return np.hstack([2 * limits[0] - limits[1], (limits[1:] + limits[:-1]) / 2, 2 * limits[-1] - limits[-2]])
+
     def counts(self, values: Array, weights: Array | None = None) -> Array:
         """How many of the values, or how much of their weight, each class holds."""
         return np.bincount(self(values), weights, minlength=len(self.labels))
@@ -89,7 +99,7 @@ def breaks_of(
 ) -> Breaks:
     """At most `count` classes from a sample of values. `span` is the true least and greatest, if they are known.
 
-    For `log-jenks`, values are rescaled as ln(value - least + `shift`).
+    For `log-jenks`, values are rescaled as ln(value - least + `shift`). `tails` are quantiles, finer at the ends.
     """
     ordered = np.sort(values).astype(np.float64)
     low, high = span or (ordered[0], ordered[-1])
@@ -97,6 +107,8 @@ def breaks_of(
         limits = np.linspace(low, high, count + 1)[1:-1]
     elif method == "quantile":
         limits = ordered[np.maximum(np.arange(1, count) * len(ordered) // count - 1, 0)]
+    elif method == "tails":
+        limits = ordered[(np.sin(np.arange(1, count) * np.pi / 2 / count) ** 2 * len(ordered)).astype(int)]
     else:
         limits = ordered[jenks_ends(np.log(ordered - low + shift) if method == "log-jenks" else ordered, count)]
     return between(limits[limits < high])

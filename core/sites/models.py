@@ -1,6 +1,7 @@
-"""Site models, and the methods that fit them. A new method is a subclass of `Estimator` and a line in METHODS."""
+"""Site models and their methods, with the three that add up a score for each factor."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar, NamedTuple, Self
@@ -13,27 +14,67 @@ from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.sites.breaks import Breaks
 from fieldwalker.core.sites.study import Study
 
+CITATION = tr(
+    "Method after Abou Diwan (2025), Journal of Computer Applications in Archaeology 8(1), 59-77, doi 10.5334/jcaa.150."
+)
+
 _SHRINKAGE = 2
 _LOGISTIC_BACKGROUND = 5000
 
 
+# A method of classing, and a number of classes.
+Classing = tuple[str, int]
+
+
 @dataclass(frozen=True)
-class SiteModel:
-    """All that a map needs. A cell's index is the sum, over the factors, of the score of its class."""
+class SiteModel(ABC):
+    """What gives a cell its index from its factors alone. Values and classes have a row per factor."""
 
     breaks: list[Breaks]
-    scores: list[Array]
+
+    def classes(self, values: Array) -> Array:
+        """The class numbers of cells with these values."""
+        return _classes(self.breaks, values)
 
     def predict(self, values: Array) -> Array:
-        """The index of cells with these values, which have a row per factor."""
-        return self.predict_classed(_classes(self.breaks, values))
+        """The index of cells with these values."""
+        return self.predict_classed(self.classes(values))
 
+    @abstractmethod
     def predict_classed(self, classes: Array) -> Array:
         """The index of cells that are already in its classes."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Array]:
+        """All but its breaks, as a model file holds it."""
+
+    @classmethod
+    @abstractmethod
+    def of_arrays(cls, breaks: list[Breaks], arrays: Mapping[str, Array]) -> Self:
+        """From its breaks and its `arrays`."""
+
+
+@dataclass(frozen=True)
+class SumOfScores(SiteModel):
+    """A cell's index is the sum, over the factors, of the score of its class."""
+
+    scores: list[Array]
+
+    def predict_classed(self, classes: Array) -> Array:
+        """Add the scores up."""
         index = np.zeros(classes.shape[1:], dtype=np.float32)
         for scores, row in zip(self.scores, classes, strict=True):
             index += scores.astype(np.float32).take(row)
         return index
+
+    def arrays(self) -> dict[str, Array]:
+        """Each factor's scores."""
+        return {f"scores/{factor}": each for factor, each in enumerate(self.scores)}
+
+    @classmethod
+    def of_arrays(cls, breaks: list[Breaks], arrays: Mapping[str, Array]) -> Self:
+        """It raises unless each class has a score."""
+        return cls(breaks, [arrays[f"scores/{index}"].reshape(len(each.labels)) for index, each in enumerate(breaks)])
 
 
 @dataclass(frozen=True)
@@ -50,20 +91,24 @@ class ClassedStudy:
     is_training: Booleans
 
     @classmethod
-    def of(cls, study: Study, quantiles: int | None = None, is_training: Booleans | None = None) -> Self:
-        """Class each continuous factor by its own method, or else in so many `quantiles`."""
+    def of(cls, study: Study, classing: Classing | None = None, is_training: Booleans | None = None) -> Self:
+        """Class each continuous factor by its own method, or else by `classing`."""
         is_whole_area = is_training is None
         if is_training is None:
             is_training = np.ones(study.background.shape[1], dtype=bool)
         factors = study.factors
-        if quantiles:
-            factors = [replace(factor, method="quantile", class_count=quantiles) for factor in factors]
-        breaks, counts = [], []
-        for factor, row in zip(factors, study.background, strict=True):
-            values = row[is_training]
-            breaks.append(factor.breaks(values, is_whole_area=is_whole_area))
-            counts.append(breaks[-1].counts(values))
-        return cls(breaks, counts, _classes(breaks, study.background), _classes(breaks, study.site_values), is_training)
+        if classing:
+            factors = [replace(factor, method=classing[0], class_count=classing[1]) for factor in factors]
+        breaks = [
+            factor.breaks(row[is_training], is_whole_area=is_whole_area)
+            for factor, row in zip(factors, study.background, strict=True)
+        ]
+        background = _classes(breaks, study.background)
+        counts = [
+            np.bincount(row[is_training], minlength=len(each.labels))
+            for each, row in zip(breaks, background, strict=True)
+        ]
+        return cls(breaks, counts, background, _classes(breaks, study.site_values), is_training)
 
 
 def _classes(breaks: list[Breaks], values: Array) -> Array:
@@ -106,8 +151,9 @@ class Estimator(ABC):
     """
 
     title: ClassVar[str]
-    # If it is set, continuous factors get this many quantile classes instead of their own.
-    quantiles: ClassVar[int | None] = None
+    model_type: ClassVar[type[SiteModel]] = SumOfScores
+    # If it is set, continuous factors get these classes instead of their own.
+    classing: ClassVar[Classing | None] = None
 
     def __init__(self, preset: str) -> None:
         self.preset = preset
@@ -120,8 +166,8 @@ class Estimator(ABC):
 
     def fit_all(self, study: Study) -> tuple[ClassedStudy, SiteModel]:
         """Learn from all sites, with the exact number of cells in each of the factors' own classes."""
-        classed = ClassedStudy.of(study, self.quantiles)
-        if not self.quantiles:
+        classed = ClassedStudy.of(study, self.classing)
+        if not self.classing:
             classed = replace(classed, cell_counts=study.cell_counts)
         return classed, self.fit(classed, classed.sites, study.weights(by_cell=self.by_cell))
 
@@ -137,7 +183,7 @@ class FrequencyRatio(Estimator):
         for index, (cells, row) in enumerate(zip(classed.cell_counts, sites, strict=True)):
             ratios = factor_ratios(cells, np.bincount(row, weights, len(cells)), self.shrinkage)
             scores.append(np.zeros(len(cells)) if index == without else self._scores(ratios))
-        return SiteModel(classed.breaks, scores)
+        return SumOfScores(classed.breaks, scores)
 
     def _scores(self, factor: FactorRatios) -> Array:
         return factor.ratios
@@ -156,7 +202,7 @@ class SplineLogistic(Estimator):
     """A ridge-penalised logistic regression of sites against background, on cubic splines of each factor's rank."""
 
     title = tr("Spline logistic")
-    quantiles = 40
+    classing = "quantile", 40
 
     def fit(self, classed: ClassedStudy, sites: Array, weights: Array, without: int | None = None) -> SiteModel:
         """Fit the regression, and take each class's part of the log-odds as its score."""
@@ -176,7 +222,7 @@ class SplineLogistic(Estimator):
         regression = LogisticRegression(C=0.3, solver="newton-cholesky").fit(table, is_site, sample_weight=balanced)
         parts = np.split(regression.coef_[0], np.cumsum([basis.shape[1] for basis in bases])[:-1])
         offset = regression.intercept_[0] / len(bases)
-        return SiteModel(classed.breaks, [basis @ part + offset for basis, part in zip(bases, parts, strict=True)])
+        return SumOfScores(classed.breaks, [basis @ part + offset for basis, part in zip(bases, parts, strict=True)])
 
 
 @cache
@@ -187,6 +233,3 @@ def _basis(class_count: int, is_ordered: bool) -> Array:
     if is_ordered and class_count > 7:
         return np.asarray(SplineTransformer(n_knots=5).fit_transform(np.arange(class_count)[:, None]))
     return np.eye(class_count)
-
-
-METHODS: dict[str, type[Estimator]] = {"entropy": EntropyWeighted, "ratio": FrequencyRatio, "logistic": SplineLogistic}

@@ -1,6 +1,7 @@
 """The whole method: a model from all the sites of a study, with its skill on held-out blocks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,11 +11,12 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.metrics import Estimate
-from fieldwalker.core.sites.breaks import Breaks
-from fieldwalker.core.sites.models import Estimator, SiteModel, factor_ratios
-from fieldwalker.core.sites.statistics import TOP_SHARE, gain_text
+from fieldwalker.core.sites.clustering import Clustering
+from fieldwalker.core.sites.models import Estimator, FrequencyRatio, SiteModel, factor_ratios
+from fieldwalker.core.sites.statistics import TOP_SHARE, SiteRanks, gain_text
 from fieldwalker.core.sites.study import Study
-from fieldwalker.core.sites.validation import CrossValidation, SiteFolds, levels_of
+from fieldwalker.core.sites.terrain_factors import DEVIATION, ELEVATION
+from fieldwalker.core.sites.validation import CrossValidation, HeldOut, SiteFolds
 
 _FEWEST_SITES = 5
 _USUAL_BLOCKS = 25
@@ -29,21 +31,24 @@ class PredictionSettings:
     folds: int
     block_size: float | None
     seed: int
+    uses_clustering: bool = False
 
 
 @dataclass(frozen=True)
 class SitePrediction:
-    """`model` and `levels`, the five classes of its index, make the map. `auc` and `gain` are from held-out blocks."""
+    """`model` and any `clustering` make the map.
+
+    `held_out` are the folds of that map, which give `auc` and `gain`. `by_terrain` are those without clustering.
+    """
 
     study: Study
     settings: PredictionSettings
     model: SiteModel
-    background_index: Array
-    levels: Breaks
+    clustering: Clustering | None
     block_size: float
     by_block: CrossValidation
-    auc: Estimate
-    gain: Estimate
+    held_out: list[HeldOut]
+    by_terrain: list[HeldOut]
 
     @classmethod
     def of(cls, study: Study, settings: PredictionSettings) -> Self:
@@ -54,28 +59,39 @@ class SitePrediction:
                     study.site_count, _FEWEST_SITES
                 )
             )
-        block_size = settings.block_size or float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
+        block_size = settings.block_size or usual_block_size(study)
         by_block = CrossValidation(study, SiteFolds.by_block(study, block_size, settings.folds, settings.seed))
-        auc, gain = by_block.held_out(settings.estimator).ranks.intervals(by_block.folds.groups)
-        classed, model = settings.estimator.fit_all(study)
-        index = model.predict_classed(classed.background)
-        return cls(
-            study, settings, model, index, levels_of(index, settings.class_rule), block_size, by_block, auc, gain
-        )
+        held_out = by_terrain = by_block.each_fold(settings.estimator)
+        (classed, model), clustering = settings.estimator.fit_all(study), None
+        if settings.uses_clustering:
+            held_out = by_block.with_clustering(by_terrain, block_size)
+            clustering = by_block.clustering(model, classed, block_size)
+        return cls(study, settings, model, clustering, block_size, by_block, held_out, by_terrain)
+
+    def figures(self, *, is_terrain_alone: bool = False) -> tuple[Estimate, Estimate]:
+        """AUC and gain on held-out blocks."""
+        parts = self.by_terrain if is_terrain_alone else self.held_out
+        return self.by_block.skill(parts).ranks.intervals(self.by_block.folds.groups)
+
+    def warnings(self) -> list[str]:
+        """What the map's user should know of its factors."""
+        study = self.study
+        # On a plain, a wide circle's deviation is much like the elevation. That harms only a sum of ratios.
+        heights = [index for index, each in enumerate(study.factors) if each.name.startswith((ELEVATION, DEVIATION))]
+        harmless = [] if isinstance(self.settings.estimator, FrequencyRatio) else heights
+        return [*study.water_warnings(), *study.mound_warnings(), *study.correlation_warnings(harmless)]
 
     @property
     def summary(self) -> str:
-        """The held-out result in one plain sentence."""
-        if self.auc.low <= 0.5:
-            return tr(
-                "On blocks that it was not fitted to, the map shows no skill: it cannot be told from chance "
-                "(AUC {:.2f}, 95% interval {:.2f} to {:.2f})."
-            ).format(*self.auc)
-        share = 0 if math.isnan(self.gain.value) else TOP_SHARE / (1 - self.gain.value)
-        return tr(
-            "On blocks that it was not fitted to, the map puts {:.0%} of the sites in its best {:.0%} of "
-            "the area (gain {}, {} to {}; AUC {:.2f}, 95% interval {:.2f} to {:.2f})."
-        ).format(share, TOP_SHARE, *map(gain_text, self.gain), *self.auc)
+        """The held-out result in plain sentences."""
+        sentences = [skill_in_words(tr("On blocks that it was not fitted to"), *self.figures())]
+        if self.settings.uses_clustering:
+            auc = self.figures(is_terrain_alone=True)[0]
+            text = tr("Without the known sites nearby, terrain alone has an AUC of {:.2f} ({:.2f} to {:.2f}).")
+            if auc.low <= 0.5:
+                text = tr("Terrain alone shows no skill (AUC {:.2f}, {:.2f} to {:.2f}).")
+            sentences.append(text.format(*auc))
+        return " ".join(sentences)
 
     def class_rows(self) -> list[dict[str, Any]]:
         """A row for each class of each factor, whatever the method. `ratio` is smoothed, and `raw_ratio` is not."""
@@ -116,3 +132,29 @@ class SitePrediction:
         study = self.study
         weights = study.weights(by_cell=self.settings.estimator.by_cell)
         return study.cell_counts[factor], study.breaks[factor].counts(study.site_values[factor], weights)
+
+
+def usual_block_size(study: Study) -> float:
+    """In metres, to two digits."""
+    return float(f"{1000 * math.sqrt(study.km2 / _USUAL_BLOCKS):.2g}")
+
+
+def figures_of(index_of: Callable[[Array], Array], study: Study) -> tuple[Estimate, Estimate]:
+    """AUC and gain of a model that did not learn from this study."""
+    ranks = SiteRanks.of(index_of(study.background), index_of(study.site_values), study.site_of, study.weights())
+    blocks = np.unique(study.site_places // usual_block_size(study), axis=0, return_inverse=True)[1]
+    return ranks.intervals(blocks.ravel())
+
+
+def skill_in_words(where: str, auc: Estimate, gain: Estimate) -> str:
+    """A sentence that begins with `where`."""
+    if auc.low <= 0.5:
+        text = tr(
+            "{}, the map shows no skill: it cannot be told from chance (AUC {:.2f}, 95% interval {:.2f} to {:.2f})."
+        )
+        return text.format(where, *auc)
+    share = 0 if math.isnan(gain.value) else TOP_SHARE / (1 - gain.value)
+    return tr(
+        "{}, the map puts {:.0%} of the sites in its best {:.0%} of the area (gain {}, {} to {}; AUC {:.2f}, 95% "
+        "interval {:.2f} to {:.2f})."
+    ).format(where, share, TOP_SHARE, *map(gain_text, gain), *auc)

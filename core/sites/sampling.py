@@ -1,5 +1,6 @@
 """What one pass over the factors tells: a random sample of the area, and how each factor is to be classed."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +14,13 @@ from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.hashing import splitmix64
 from fieldwalker.core.sites.breaks import MOST_CLASSES, Breaks, breaks_of, categories, compass
-from fieldwalker.core.sites.stack import FactorStack, category_values, valid_values
+from fieldwalker.core.sites.stack import FactorStack, category_values, distinct_names, valid_values
+from fieldwalker.core.terrain.water import water_levels
 
 SAMPLE_SIZE = 100_000
 _LARGEST_EXACT = 2**24
+# Water covers at least this share of the area.
+_MIN_WATER = 0.02
 _NO_CELLS = np.empty((2, 0), dtype=np.int64)
 
 
@@ -88,6 +92,17 @@ def sample_area(stack: FactorStack, seed: int, site_cells: Array = _NO_CELLS) ->
     return AreaSample(cell_count, reservoir.values, reservoir.cells, spans, distinct, site_values)
 
 
+def possible_water(stack: FactorStack, sample: AreaSample) -> Iterator[tuple[int, float, float]]:
+    """Each factor that may be heights, with each common level and its share. A highest value is a limit, not a lake."""
+    for index, (label, values) in enumerate(zip(stack.labels, sample.values, strict=True)):
+        if label.classes or label.classing in ("categorical", "compass") or label.unit in ("h", "degrees", "km2"):
+            continue
+        for level in water_levels(values).tolist():
+            share = float(np.mean(values == level))
+            if share >= _MIN_WATER and level < sample.spans[index][1]:
+                yield index, level, share
+
+
 @kernel
 def _hashes(top: int, left: int, rows: int, cols: int, seed: int) -> Array:
     """SplitMix64 of each cell's place."""
@@ -101,14 +116,20 @@ def _hashes(top: int, left: int, rows: int, cols: int, seed: int) -> Array:
 
 @dataclass(frozen=True)
 class Factor:
-    """How a factor is classed. A continuous one's breaks are learned from a sample; the others' are `fixed`."""
+    """How a factor is classed. A continuous one's breaks are learned from a sample; the others' are `fixed`.
+
+    One of categories has their ascending `values`, and any `class_names` by value.
+    """
 
     name: str
+    unit: str
     is_named_after_file: bool
     method: str
     class_count: int
     span: tuple[float, float]
     fixed: Breaks | None
+    values: Array | None
+    class_names: Mapping[int, str]
 
     def breaks(self, sample: Array, *, is_whole_area: bool, shift: float = 1.0) -> Breaks:
         """Its breaks, from a sample of the whole area or of a part. Nothing is learned from outside that part."""
@@ -119,15 +140,17 @@ class Factor:
 def factors_of(stack: FactorStack, sample: AreaSample, class_count: int) -> list[Factor]:
     """Settle how each band is classed, and log it."""
     factors = []
-    for index, (band, label) in enumerate(zip(stack.bands, stack.labels, strict=True)):
-        repeats = [each.name for each in stack.labels[:index]].count(label.name)
+    for index, (name, label) in enumerate(zip(distinct_names(stack.labels), stack.labels, strict=True)):
         factor = Factor(
-            name=f"{label.name} ({repeats + 1})" if repeats else label.name,
-            is_named_after_file=not band.dataset.descriptions[band.index - 1],
+            name=name,
+            unit=label.unit,
+            is_named_after_file=label.is_named_after_file,
             method=label.classing or "quantile",
             class_count=class_count,
             span=sample.spans[index],
             fixed=_fixed_breaks(label, sample.distinct[index]),
+            values=sample.distinct[index] if label.classing in ("categorical", "ordered") else None,
+            class_names=label.classes,
         )
         if factor.fixed:
             log.info(tr("Factor {}, {}: {} fixed classes.").format(index + 1, factor.name, len(factor.fixed.labels)))

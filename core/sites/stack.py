@@ -67,6 +67,15 @@ def valid_values(values: Array, valid: Booleans) -> Array:
     return values.reshape(len(values), -1).compress(valid.ravel(), axis=1)
 
 
+def distinct_names(labels: Sequence[BandLabel]) -> list[str]:
+    """The names of some bands, numbered where they repeat."""
+    names = [label.name for label in labels]
+    return [
+        f"{name} ({names[:index].count(name) + 1})" if name in names[:index] else name
+        for index, name in enumerate(names)
+    ]
+
+
 def category_values(values: Array) -> Array | None:
     """The distinct values, if they are whole numbers and few enough to be classes."""
     # A look at the first values saves sorting a continuous factor.
@@ -78,9 +87,13 @@ def category_values(values: Array) -> Array | None:
 
 @contextmanager
 def open_stack(
-    factors: Sequence[RasterInput], mask: AreaInput | None = None, *, guess_categories: bool = True
+    factors: Sequence[RasterInput],
+    mask: AreaInput | None = None,
+    *,
+    guess_categories: bool = True,
+    choose: Callable[[Sequence[BandLabel]], list[int]] | None = None,
 ) -> Iterator[FactorStack]:
-    """Open factors: every band of a bare path, or the one band of a RasterSource."""
+    """Open factors: every band of a bare path, or the one band of a RasterSource. `choose` picks among them."""
     if not factors:
         raise FieldwalkerError(tr("FACTORS is empty. Choose at least one raster."))
     with ExitStack() as opened:
@@ -95,13 +108,16 @@ def open_stack(
             raise FieldwalkerError(
                 tr("The rasters have more than {} bands in all. Choose fewer factors.").format(_MOST_FACTORS)
             )
-        grid = bands[0].grid
         labels = [_label(band, guess_categories) for band in bands]
+        files = [*(path for band in bands for path in band.files), *paths_of(mask)]
+        if choose:
+            chosen = sorted(choose(labels))
+            bands, labels = [bands[each] for each in chosen], [labels[each] for each in chosen]
+        grid = bands[0].grid
         surfaces = [
             aligned(band, grid, nearest=bool(label.classes or label.classing in ("compass", "categorical")))
             for band, label in zip(bands, labels, strict=True)
         ]
-        files = [*(path for band in bands for path in band.files), *paths_of(mask)]
         yield FactorStack(bands, labels, surfaces, opened.enter_context(open_mask(mask, grid)), files)
 
 
@@ -109,9 +125,10 @@ def _label(band: Band, guess_categories: bool) -> BandLabel:
     label = BandLabel.read(band.dataset, band.index)
     stem = PurePath(band.name).stem if band.name == PurePath(band.dataset.name).name else band.name
     name = label.name or (f"{stem}, band {band.index}" if band.dataset.count > 1 else stem)
+    label = replace(label, name=name, is_named_after_file=not label.name)
     if label.classes or (guess_categories and not label.classing and _looks_categorical(band)):
-        return replace(label, name=name, classing=label.classing or "categorical")
-    return replace(label, name=name)
+        return replace(label, classing=label.classing or "categorical")
+    return label
 
 
 def _looks_categorical(band: Band) -> bool:

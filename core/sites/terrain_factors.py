@@ -35,8 +35,11 @@ from fieldwalker.core.terrain.walking import walking_hours
 from fieldwalker.core.terrain.water import open_water, water_levels
 
 # Radii of the deviation from mean elevation, in metres. Those that the DEM cannot show are left out.
-_SCALES = (30, 100, 300, 1000, 3000)
+# Radii that lie closer, or one near the slope position's, would be strongly correlated.
+_SCALES = (20, 100, 1000)
 _BYTES_PER_CELL = 22
+
+TO_WATER, SLOPE, ELEVATION, DEVIATION = "Walking time to water", "Slope", "Elevation", "Deviation from mean elevation"
 
 
 @checked
@@ -59,7 +62,7 @@ def site_factors(
         dem: A terrain model.
         output: The GeoTIFF to write.
         preset: `paper` gives the five factors of Abou Diwan (2025) with that paper's classes. `default` adds the
-            deviation from mean elevation at up to five scales.
+            deviation from mean elevation at up to three scales.
         streams: Lines, polygons or points of water. If None, streams are derived from the DEM.
         mask: Polygons, or a raster that is 0 or nodata outside the area. If None, the whole DEM is used.
         min_area: The km² that a derived stream drains at least. If None, it is the mean over all cells.
@@ -142,12 +145,12 @@ class TerrainFactors:
         """What each band of `read` holds."""
         is_paper = self.preset == "paper"
         return [
-            BandLabel("Walking time to water", "h", classing="equal" if is_paper else ""),
-            BandLabel("Slope", "degrees", classing="log-jenks" if is_paper else ""),
+            BandLabel(TO_WATER, "h", classing="equal" if is_paper else ""),
+            BandLabel(SLOPE, "degrees", classing="log-jenks" if is_paper else ""),
             POSITIONS,
             BandLabel("Aspect", "degrees", classing="compass"),
-            BandLabel("Elevation", "m", classing="equal" if is_paper else ""),
-            *(BandLabel(f"Deviation from mean elevation, {scale} m") for scale in self.circles),
+            BandLabel(ELEVATION, "m", classing="equal" if is_paper else ""),
+            *(BandLabel(f"{DEVIATION}, {scale} m") for scale in self.circles),
         ]
 
     def read(self, window: Window, heights_of: Callable[[Window], Heights]) -> Array:

@@ -12,13 +12,15 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.learning.folds import deal_into_folds
+from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.sites.breaks import Breaks, breaks_of
-from fieldwalker.core.sites.models import ClassedStudy, Estimator, SiteModel
+from fieldwalker.core.sites.clustering import Clustering, Points
+from fieldwalker.core.sites.models import ClassedStudy, Classing, Estimator, SiteModel
 from fieldwalker.core.sites.statistics import SiteRanks, gain
 from fieldwalker.core.sites.study import Study
 
 _LEVELS = (tr("Very low"), tr("Low"), tr("Moderate"), tr("High"), tr("Very high"))
-_BACKGROUND_TO_RANK = 20_000
+_BACKGROUND_TO_RANK, _BACKGROUND_TO_EXPECT = 20_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,25 @@ def in_sample(study: Study, estimator: Estimator, rule: str) -> Skill:
     return Skill(SiteRanks.of(background, cells, study.site_of, study.weights()), gain(*top))
 
 
+class HeldOut(NamedTuple):
+    """One fold: the model from the other folds, and its index at the fold's site cells and at some of its ground.
+
+    `site_cells` and `ground` are their columns in the study.
+    """
+
+    model: SiteModel
+    classed: ClassedStudy
+    site_cells: Array
+    ground: Array
+    site_index: Array
+    ground_index: Array
+
+    def ranks(self, study: Study) -> SiteRanks:
+        """Of its sites among its ground."""
+        cells = self.site_cells
+        return SiteRanks.of(self.ground_index, self.site_index, study.site_of[cells], study.weights()[cells])
+
+
 class CrossValidation:
     """Refits all that is learned, class breaks included, without each fold in turn."""
 
@@ -97,33 +118,64 @@ class CrossValidation:
         self._study, self.folds = study, folds
         self._classed = cache(self._class_without)
 
-    def _class_without(self, fold: int | None, quantiles: int | None) -> ClassedStudy:
+    def _class_without(self, fold: int | None, classing: Classing | None) -> ClassedStudy:
         is_training = None if fold is None else np.asarray(self.folds.of_background != fold)
-        return ClassedStudy.of(self._study, quantiles, is_training)
+        return ClassedStudy.of(self._study, classing, is_training)
 
-    def held_out(self, estimator: Estimator, *, without: int | None = None, rule: str | None = None) -> Skill:
-        """Rank each fold's sites among that fold's background, or for random folds among all of it.
-
-        The factor `without` is left out. `rule` cuts each fold's map into classes, for the gain of the top one.
-        """
+    def each_fold(self, estimator: Estimator, without: int | None = None) -> list[HeldOut]:
+        """A fold's ground is its own, or for random folds all of it. The factor `without` is left out."""
         study, folds = self._study, self.folds
-        is_spatial = folds.of_background is not None
-        weights, site_weights = study.weights(by_cell=estimator.by_cell), study.weights()
-        ranks, tops = [], []
-        for fold in range(folds.of_site.max() + 1):
-            classed = self._classed(fold if is_spatial else None, estimator.quantiles)
+        is_spatial, weights = folds.of_background is not None, study.weights(by_cell=estimator.by_cell)
+
+        def hold_out(fold: int) -> HeldOut:
+            classed = self._classed(fold if is_spatial else None, estimator.classing)
             is_tested = folds.of_site[study.site_of] == fold
             model = estimator.fit(classed, classed.sites[:, ~is_tested], weights[~is_tested], without)
-            background = _background_index(model, classed, ~classed.is_training if is_spatial else classed.is_training)
-            cells = model.predict_classed(classed.sites[:, is_tested])
-            ranks.append(SiteRanks.of(background, cells, study.site_of[is_tested], site_weights[is_tested]))
-            if rule:
-                levels = levels_of(_background_index(model, classed, classed.is_training), rule)
-                tops.append(_top_class_shares(levels, background, cells, weights[is_tested]))
-        if not rule:
-            return Skill(SiteRanks.joined(ranks))
-        pooled = np.average(tops, axis=0, weights=np.bincount(folds.of_site))
-        return Skill(SiteRanks.joined(ranks), gain(*pooled), tuple(gain(*top) for top in tops))
+            ground = np.flatnonzero(classed.is_training != is_spatial)[:_BACKGROUND_TO_RANK]
+            indexes = map(model.predict_classed, (classed.sites[:, is_tested], classed.background.take(ground, axis=1)))
+            return HeldOut(model, classed, np.flatnonzero(is_tested), ground, *indexes)
+
+        return list(in_threads(hold_out, range(folds.of_site.max() + 1)))
+
+    def with_clustering(self, parts: list[HeldOut], block_size: float) -> list[HeldOut]:
+        """The ensemble's folds, each with the clustering of the other folds' sites added."""
+        study = self._study
+
+        def lifted(fold: int) -> HeldOut:
+            part = parts[fold]
+            clustering = self.clustering(part.model, part.classed, block_size, without=fold)
+            if clustering is None:
+                return part
+            return part._replace(
+                site_index=part.site_index + clustering.at(study.site_places[study.site_of[part.site_cells]]),
+                ground_index=part.ground_index + clustering.at(study.background_places[part.ground]),
+            )
+
+        return list(in_threads(lifted, range(len(parts))))
+
+    def clustering(
+        self, model: SiteModel, classed: ClassedStudy, block_size: float, without: int = -1
+    ) -> Clustering | None:
+        """That of the sites beyond an ensemble's expectation, from all blocks but those of the fold `without`."""
+        study, folds = self._study, self.folds
+        ground = np.flatnonzero(classed.is_training)[:_BACKGROUND_TO_EXPECT]
+        densities = np.exp2(model.predict_classed(classed.background.take(ground, axis=1)), dtype=float)
+        sites = Points(study.site_places, np.ones(study.site_count), folds.of_site).only(folds.of_site != without)
+        expected = Points(study.background_places[ground], densities, np.asarray(folds.of_background)[ground])
+        return Clustering.chosen(sites, expected, block_size)
+
+    def skill(self, parts: list[HeldOut]) -> Skill:
+        """Of all folds together."""
+        return Skill(SiteRanks.joined([each.ranks(self._study) for each in parts]))
+
+    def held_out(self, estimator: Estimator, rule: str) -> Skill:
+        """The skill by the factors alone. `rule` cuts each fold's map into classes, for the gain of the top one."""
+        parts, weights, tops = self.each_fold(estimator), self._study.weights(by_cell=estimator.by_cell), []
+        for part in parts:
+            levels = levels_of(_background_index(part.model, part.classed, part.classed.is_training), rule)
+            tops.append(_top_class_shares(levels, part.ground_index, part.site_index, weights[part.site_cells]))
+        pooled = np.average(tops, axis=0, weights=np.bincount(self.folds.of_site))
+        return Skill(self.skill(parts).ranks, gain(*pooled), tuple(gain(*top) for top in tops))
 
 
 def _background_index(model: SiteModel, classed: ClassedStudy, among: Booleans) -> Array:
@@ -148,11 +200,16 @@ def random_site_gains(study: Study, estimator: Estimator, runs: int, seed: int) 
         return SiteRanks.of(background_index, site_index, np.arange(count), np.ones(count)).gain
 
     real_index = real.predict_classed(background)
-    on_real, on_refitted = np.empty((2, runs))
-    for run in range(runs):
-        sites = classed.background[:, rng.integers(classed.background.shape[1], size=count)]
+
+    def gains(cells: Array) -> tuple[float, float]:
+        sites = classed.background[:, cells]
         refitted = estimator.fit(classed, sites, weights)
-        on_real[run] = gain_of(real_index, real.predict_classed(sites))
-        on_refitted[run] = gain_of(refitted.predict_classed(background), refitted.predict_classed(sites))
-        progress((run + 1) / runs)
+        on_refitted = gain_of(refitted.predict_classed(background), refitted.predict_classed(sites))
+        return gain_of(real_index, real.predict_classed(sites)), on_refitted
+
+    results = []
+    for pair in in_threads(gains, (rng.integers(classed.background.shape[1], size=count) for _ in range(runs))):
+        results.append(pair)
+        progress(len(results) / runs)
+    on_real, on_refitted = np.transpose(results)
     return on_real, on_refitted

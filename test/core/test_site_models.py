@@ -13,7 +13,7 @@ from fieldwalker.core.simulation.noise import fractal_noise
 from fieldwalker.core.sites import sampling
 from fieldwalker.core.sites.association import assess_association
 from fieldwalker.core.sites.classify import rasterize_factor
-from fieldwalker.core.sites.models import METHODS
+from fieldwalker.core.sites.methods import METHODS
 from fieldwalker.core.sites.prediction import PredictionSettings, SitePrediction
 from fieldwalker.core.sites.stack import open_stack
 from fieldwalker.core.sites.statistics import SiteRanks, kolmogorov_smirnov, kuiper, permuted_chi_square
@@ -24,23 +24,7 @@ from fieldwalker.core.sites.validation import SiteFolds
 from fieldwalker.core.survey.labels import read_labels
 
 from helpers import NORTH, WEST, read_raster, read_vector, text_of, write_raster, write_vector
-
-GRID = Affine(10, 0, WEST, 0, -10, NORTH)
-
-
-def sites_at(path, cells, cols=200):
-    rows, cols = np.divmod(cells, cols)
-    return write_vector(path, shapely.points(WEST + 10 * cols + 5, NORTH - 10 * rows - 5))
-
-
-@pytest.fixture(scope="module")
-def land(tmp_path_factory):
-    """Three factors, of which the first alone decides where 150 sites lie."""
-    folder, rng = tmp_path_factory.mktemp("land"), np.random.default_rng(0)
-    values = np.stack([fractal_noise(rng, (200, 200), 30, 4, 0.6) for _ in range(3)])
-    odds = np.exp(1.2 * values[0].ravel().astype(float))
-    cells = rng.choice(odds.size, 150, replace=False, p=odds / odds.sum())
-    return [write_raster(folder / "factors.tif", values, GRID)], sites_at(folder / "sites.gpkg", cells), values, cells
+from site_land import GRID, index_in, sites_at
 
 
 def test_the_worked_table(tmp_path):
@@ -87,7 +71,7 @@ def test_held_out_skill_is_near_that_of_the_true_factor(method, land, tmp_path):
     assert (
         truth - 0.06 < result["auc"] < truth + 0.02 and 0.5 < result["auc_low"] < result["auc"] and result["gain"] > 0.6
     )
-    index, classes = read_raster(tmp_path / "o.tif"), read_raster(tmp_path / "c.tif")
+    index, classes = index_in(tmp_path / "o.tif"), read_raster(tmp_path / "c.tif")
     assert all(index[classes == level].max() < index[classes == level + 1].min() for level in range(1, 5))
 
 
@@ -114,9 +98,9 @@ def test_a_study_needs_no_open_file_and_its_model_alone_makes_the_map(method, la
         study = Study.of(stack, read_features(sites), footprint=1, class_count=10, seed=1)
     settings = PredictionSettings(METHODS[method]("default"), class_rule="jenks", folds=5, block_size=None, seed=1)
     prediction = SitePrediction.of(study, settings)
-    result = map_susceptibility(factors[0], sites, tmp_path / "o.tif", method=method)
-    assert prediction.auc.value == result.auc
-    np.testing.assert_array_equal(prediction.model.predict(values), read_raster(tmp_path / "o.tif"))
+    result = map_susceptibility(factors[0], sites, tmp_path / "o.tif", method=method, clustering=False)
+    assert prediction.figures()[0].value == result.auc
+    np.testing.assert_array_equal(prediction.model.predict(values), index_in(tmp_path / "o.tif"))
 
 
 def test_two_factors_alone_are_found_to_be_correlated(land, tmp_path, caplog):

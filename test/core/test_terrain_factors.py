@@ -208,7 +208,7 @@ def test_the_papers_five_factors_and_the_defaults_scales(tmp_path, caplog):
         mask=write_vector(tmp_path / "m.gpkg", [shapely.box(WEST, NORTH - 800, WEST + 800, NORTH - 200)]),
     )
     with rasterio.open(tmp_path / "f.tif") as dataset:
-        assert [name.split(", ")[-1] for name in dataset.descriptions[5:]] == ["30 m", "100 m", "300 m"]
+        assert [name.split(", ")[-1] for name in dataset.descriptions[5:]] == ["20 m", "100 m"]
         assert (np.isnan(dataset.read()) == (heights == 0)).all() and not caplog.text
 
 
