@@ -28,8 +28,11 @@ def _maxent(study: Study, folds: SiteFolds, factors: Path, output: Path) -> floa
     """Run five folds and the map with elapid's defaults, on the same study and blocks. Return the held-out AUC."""
     categorical = [index for index, factor in enumerate(study.factors) if factor.method == "categorical"]
 
+    # elapid fails on a category that it has not seen, so it is shown a cell of each.
+    firsts = [cell for factor in categorical for cell in np.unique(study.background[factor], return_index=True)[1]]
+
     def fit(sites: Any, background: Any) -> Any:
-        table = np.hstack([sites, background[:, :_MAXENT_BACKGROUND]]).T
+        table = np.hstack([sites, background[:, :_MAXENT_BACKGROUND], study.background[:, firsts]]).T
         model = elapid.MaxentModel()
         model.fit(table, (np.arange(len(table)) < sites.shape[1]).astype(int), categorical=categorical)
         return model

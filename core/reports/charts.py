@@ -177,7 +177,7 @@ def response_panels(responses: Sequence[Response], y_label: str) -> str:
                 ha="right",
                 parse_math=False,
             )
-        axes.set_title(fill(title, 32, max_lines=2), fontsize=9, parse_math=False)
+        axes.set_title(fill(title, 34, max_lines=2), fontsize=9, parse_math=False)
         axes.set(
             ylim=(low - 0.05 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01),
             ylabel="" if index % 3 else y_label,

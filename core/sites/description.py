@@ -42,32 +42,23 @@ def _preference(study: Study, index: int) -> tuple[float, float, float, str]:
 
 
 def _range_in_words(name: str, unit: str, low: float, high: float) -> str:
-    least, most = (
-        np.format_float_positional(each, 2 if abs(each) < 10 else 3 + (abs(each) >= 1000), fractional=False, trim="-")
-        for each in (low, high)
-    )
-    span = (
-        tr("over {}").format(least)
-        if math.isinf(high)
-        else tr("up to {}").format(most)
-        if math.isinf(low)
-        else tr("{} to {}").format(least, most)
-    )
-    span = f"{span} {unit}".strip()
     kind, _, radius = name.partition(", ")
-    if kind == DEVIATION and (low >= 0 or high <= 0):
-        text = (
-            tr("above the ground within {} (by {} standard deviations)")
-            if low >= 0
-            else tr("below the ground within {} (by {} standard deviations)")
-        )
-        return text.format(radius, span)
-    phrases = {
-        TO_WATER: tr("at a walk from water of {}"),
-        SLOPE: tr("on slopes of {}"),
-        ELEVATION: tr("at heights of {}"),
-    }
+    if name == TO_WATER and unit == "h":
+        return tr("{} minutes' walk from water").format(_span(60 * low, 60 * high))
+    if kind == DEVIATION and low >= 0:
+        return tr("higher than their surroundings within {} (deviation {})").format(radius, _span(low, high))
+    if kind == DEVIATION and high <= 0:
+        return tr("lower than their surroundings within {} (deviation {})").format(radius, _span(low, high))
+    span = f"{_span(low, high)} {unit}".strip()
+    phrases = {SLOPE: tr("on slopes of {}"), ELEVATION: tr("at heights of {}")}
     return phrases[name].format(span) if name in phrases else tr("where {} is {}").format(name, span)
+
+
+def _span(low: float, high: float) -> str:
+    least, most = (f"{each:.0f}" if abs(each) >= 10 else f"{each:.2g}" for each in (low, high))
+    if math.isinf(high):
+        return tr("over {}").format(least)
+    return tr("up to {}").format(most) if math.isinf(low) else tr("{} to {}").format(least, most)
 
 
 def responses(model: SiteModel, titles: list[str], values: Array) -> Iterator[Response]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
-from fieldwalker.core.feedback import log
+from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.parameters import Preset
@@ -37,7 +37,8 @@ def with_terrain_factors(
         yield list(factors)
         return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        site_factors(dem, path := Path(folder, "terrain.tif"), preset=preset, streams=streams, mask=mask)
+        with stage(0, 0.2):
+            site_factors(dem, path := Path(folder, "terrain.tif"), preset=preset, streams=streams, mask=mask)
         yield [path, *factors]
 
 

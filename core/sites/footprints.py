@@ -21,14 +21,14 @@ def site_cells(shapes: Geometries, grid: Grid, footprint: int) -> Array:
             tr("The sites cover more than {:,} cells. Use their centres, or coarser factors.").format(_MOST_CELLS)
         )
     parts = [np.empty((3, 0), dtype=np.int64)]
-    for index in placed:
-        cells = _cells_of(shapes[index], grid, footprint)
+    centres = np.array(grid.map_to_cells(shapely.get_coordinates(shapely.point_on_surface(shapes[placed])))).T
+    for index, centre in zip(placed, centres, strict=True):
+        cells = _cells_of(shapes[index], centre[:, None], grid, footprint)
         parts.append(np.vstack([np.full(cells.shape[1], index), cells]))
     return np.hstack(parts)
 
 
-def _cells_of(shape: shapely.Geometry, grid: Grid, footprint: int) -> Array:
-    centre = np.reshape(grid.map_to_cells(shapely.get_coordinates(shape.point_on_surface())), (2, 1))
+def _cells_of(shape: shapely.Geometry, centre: Array, grid: Grid, footprint: int) -> Array:
     cells = _inside(shape, grid) if shape.area else _square(centre, footprint)
     # An outline smaller than a cell may hold no cell's centre, and then keeps the cell under it.
     cells = cells if cells.size else _square(centre, 1)

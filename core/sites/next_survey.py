@@ -1,5 +1,7 @@
 """The places where a survey would teach an ensemble most."""
 
+from typing import cast
+
 import numpy as np
 import shapely
 
@@ -14,8 +16,9 @@ _PLACES, _CANDIDATES = 20, 20_000
 _LIKENESS = 0.15
 
 
-def places_to_survey(site_map: SiteMap, model: EnsembleModel, surveyed: Mask | None) -> Features:
+def places_to_survey(site_map: SiteMap, surveyed: Mask | None) -> Features:
     """Where sites are likely and the model is unsure. Each choice discounts ground that is near it or like it."""
+    model = cast(EnsembleModel, site_map.saved.model)
     crs, places = site_map.stack.grid.crs, site_map.places[:_CANDIDATES]
     points = shapely.points(convert_points(places, site_map.crs, crs))
     classes, outside = model.classes(site_map.values[:, :_CANDIDATES]), site_map.is_new[:, :_CANDIDATES].sum(axis=0)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.metrics import Estimate
+from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.sites.clustering import Clustering
 from fieldwalker.core.sites.models import Estimator, FrequencyRatio, SiteModel, factor_ratios
 from fieldwalker.core.sites.statistics import TOP_SHARE, SiteRanks, gain_text
@@ -61,11 +63,17 @@ class SitePrediction:
             )
         block_size = settings.block_size or usual_block_size(study)
         by_block = CrossValidation(study, SiteFolds.by_block(study, block_size, settings.folds, settings.seed))
-        held_out = by_terrain = by_block.each_fold(settings.estimator)
-        (classed, model), clustering = settings.estimator.fit_all(study), None
-        if settings.uses_clustering:
-            held_out = by_block.with_clustering(by_terrain, block_size)
-            clustering = by_block.clustering(model, classed, block_size)
+
+        def validate() -> tuple[list[HeldOut], list[HeldOut]]:
+            parts = by_block.each_fold(settings.estimator)
+            return by_block.with_clustering(parts, block_size) if settings.uses_clustering else parts, parts
+
+        def fit() -> tuple[SiteModel, Clustering | None]:
+            classed, model = settings.estimator.fit_all(study)
+            return model, by_block.clustering(model, classed, block_size) if settings.uses_clustering else None
+
+        jobs: list[Callable[[], Any]] = [validate, fit]
+        (held_out, by_terrain), (model, clustering) = in_threads(call, jobs)
         return cls(study, settings, model, clustering, block_size, by_block, held_out, by_terrain)
 
     def figures(self, *, is_terrain_alone: bool = False) -> tuple[Estimate, Estimate]:

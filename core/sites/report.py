@@ -12,13 +12,20 @@ from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Report, Table, names_if
 from fieldwalker.core.sites import report_checks as checks
 from fieldwalker.core.sites.description import responses, where_sites_lie
+from fieldwalker.core.sites.ensemble import Ensemble
 from fieldwalker.core.sites.methods import METHODS
 from fieldwalker.core.sites.models import CITATION
+from fieldwalker.core.sites.outcome import KnownSites, Outcome
 from fieldwalker.core.sites.prediction import SitePrediction
 from fieldwalker.core.sites.site_map import Overview, SiteMap
 from fieldwalker.core.sites.study import without_file_names
 from fieldwalker.core.sites.validation import levels_of, random_site_gains
 from fieldwalker.core.version import VERSION
+
+_ENSEMBLE = tr(
+    "The ensemble averages by rank a spline regression, Maxent (Phillips et al. 2006, fitted after Fithian and "
+    "Hastie 2013) and balanced trees. For ratio and entropy:"
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,16 @@ class Shown:
         return replace(self.site_map, saved=replace(saved, factors=factors))
 
 
-def fitted_report(
-    shown: Shown, prediction: SitePrediction, counts: tuple[int, int], more: Mapping[str, object], simulations: int
-) -> Report:
-    """Run every method on the same folds, and the remaining checks. `counts` are the layer's rows and its sites."""
+def report_on(shown: Shown, outcome: Outcome, simulations: int) -> Report:
+    """On a model that was just fitted, or on a saved one."""
+    if outcome.prediction and outcome.sites:
+        return _fitted_report(shown, outcome.prediction, outcome.sites, simulations)
+    figures, warnings = [_responses(shown), _map(shown)], shown.named_map.warnings()
+    return Report(_title(shown), outcome.summary, warnings, figures, [_factors(shown)], _settings(shown))
+
+
+def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, simulations: int) -> Report:
+    """Run every method on the same folds, and the remaining checks."""
     if not shown.shows_coordinates:
         prediction = replace(prediction, study=prediction.study.without_file_names())
     study, settings, chosen = prediction.study, prediction.settings, prediction.settings.estimator.title
@@ -62,13 +75,14 @@ def fitted_report(
         "The layer's {:,} rows make {:,} sites, once repeats, rejected rows and rows of several sites are settled. "
         "{:,} of them lie on the {:,.1f} km² that the model learned from, in {} blocks. AUC is the chance that a site "
         "outranks a random place: 0.5 is chance. Gain = 1 - (share of area / share of sites): 0 is chance."
-    ).format(*counts, study.site_count, study.km2, len(np.unique(prediction.by_block.folds.groups)))
+    ).format(
+        sites.row_count, sites.site_count, study.site_count, study.km2, len(np.unique(prediction.by_block.folds.groups))
+    )
     bias = tr("The map shows where sites like the known ones lie, so it inherits any bias of the survey.")
     if shown.layers["EFFORT"] is not None:
         bias = tr("Shares of the ground are weighted by the layer of effort, so its bias is taken out, but no other.")
     clustering = prediction.clustering
-    more = {
-        **more,
+    more: dict[str, object] = {
         "BLOCK_SIZE": f"{prediction.block_size:,.0f} m",
         "FOLDS": settings.folds,
         "SIMULATIONS": simulations,
@@ -90,14 +104,8 @@ def fitted_report(
         figures=figures,
         tables=tables,
         settings=_settings(shown) | more,
-        citation=CITATION,
+        citation=f"{_ENSEMBLE} {CITATION}" if isinstance(settings.estimator, Ensemble) else CITATION,
     )
-
-
-def applied_report(shown: Shown, summary: str) -> Report:
-    """For a saved model."""
-    figures = [_responses(shown), _map(shown)]
-    return Report(_title(shown), summary, shown.named_map.warnings(), figures, [_factors(shown)], _settings(shown))
 
 
 def _title(shown: Shown) -> str:

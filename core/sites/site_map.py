@@ -26,16 +26,16 @@ from fieldwalker.core.sites.classify import write_classes
 from fieldwalker.core.sites.clustering import Clustering
 from fieldwalker.core.sites.ensemble import EnsembleModel
 from fieldwalker.core.sites.methods import METHODS
+from fieldwalker.core.sites.outcome import Outcome
 from fieldwalker.core.sites.sampling import possible_water, sample_area
 from fieldwalker.core.sites.saved_model import SavedModel
 from fieldwalker.core.sites.stack import FactorStack, open_stack, valid_values
-from fieldwalker.core.sites.study import Study
 from fieldwalker.core.sites.validation import levels_of
 
 _OVERVIEW_PIXELS = 900
 # An uncertainty is rough, and without its last digits it takes far less room.
 _UNCERTAINTY_STEPS = 64
-_MOST_TIMES_COARSER = 1.5
+_MOST_TIMES_COARSER, _WORTH_A_WARNING = 1.5, 0.002
 
 
 class Overview(NamedTuple):
@@ -63,16 +63,14 @@ class SiteMap:
     is_beyond: bool
 
     @classmethod
-    def of_study(cls, stack: FactorStack, saved: SavedModel, clustering: Clustering | None, study: Study) -> Self:
-        """For the very ground that the model learned from."""
-        stack, is_new = replace(stack, left_out=study.water), np.zeros(study.background.shape, dtype=bool)
-        return cls(stack, saved, clustering, study.crs, study.background, study.background_places, is_new, False)
-
-    @classmethod
-    def beyond(
-        cls, stack: FactorStack, saved: SavedModel, clustering: Clustering | None, crs: CRS | None, seed: int
-    ) -> Self:
-        """Sample other ground. `crs` is that of the clustering, if there is any."""
+    def of(cls, stack: FactorStack, outcome: Outcome, seed: int, *, is_beyond: bool) -> Self:
+        """The area is sampled anew, unless it is the very ground that the model was just fitted to."""
+        saved, prediction = outcome.saved, outcome.prediction
+        clustering, crs = (prediction.clustering, prediction.study.crs) if prediction else (None, None)
+        if prediction and not is_beyond:
+            study = prediction.study
+            stack, is_new = replace(stack, left_out=study.water), np.zeros(study.background.shape, dtype=bool)
+            return cls(stack, saved, clustering, crs, study.background, study.background_places, is_new, False)
         sample, grid = sample_area(stack, seed), stack.grid
         seen = dict(zip(saved.bands_among(stack.labels), saved.factors, strict=True))
         if water := [
@@ -102,20 +100,25 @@ class SiteMap:
         middle, *others = self._places_of(grid.rows // 2 + np.array([0, 1, 0]), grid.cols // 2 + np.array([0, 0, 1]))
         return np.asarray(np.linalg.norm(np.array(others) - middle, axis=1))
 
+    @property
+    def outside_share(self) -> float:
+        """The share of the area on which a factor lies outside what the model has seen."""
+        return float(self.is_new.any(axis=0).mean())
+
     def warnings(self) -> list[str]:
         """Of ground that is unlike what the model has seen."""
         warnings, shares = [], self.is_new.mean(axis=1)
-        if shares.any():
+        if self.outside_share >= _WORTH_A_WARNING:
             named = [
                 f"{self.saved.factors[each].name} ({shares[each]:.1%})"
                 for each in np.argsort(-shares)[:3]
-                if shares[each]
+                if shares[each] >= _WORTH_A_WARNING / 2
             ]
             text = tr(
                 "On {:.1%} of the map a factor lies outside what the model has seen, so the index there is a guess. "
                 "The map's last band shows where. Most often it is: {}."
             )
-            warnings.append(text.format(self.is_new.any(axis=0).mean(), "; ".join(named)))
+            warnings.append(text.format(self.outside_share, "; ".join(named)))
         cell = math.sqrt(self.cell_sides.prod())
         if abs(math.log(cell / self.saved.cell)) > math.log(_MOST_TIMES_COARSER):
             text = tr("The model learned from cells of {:.3g} m, and these are {:.3g} m. Resample the DEM to match.")

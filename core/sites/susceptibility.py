@@ -1,11 +1,9 @@
 """From factor rasters and known sites to a susceptibility map."""
 
-import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Literal, cast
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
@@ -15,15 +13,13 @@ from fieldwalker.core.geo.masks import open_mask
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.geo.vector_output import table_of
-from fieldwalker.core.geo.vectors import read_features
-from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.parameters import OneOf, Preset, Range, Seed, checked
 from fieldwalker.core.results import Result
-from fieldwalker.core.sites.ensemble import EnsembleModel
 from fieldwalker.core.sites.factor_choice import bands_but, with_terrain_factors
 from fieldwalker.core.sites.methods import METHODS
 from fieldwalker.core.sites.next_survey import places_to_survey
-from fieldwalker.core.sites.prediction import PredictionSettings, SitePrediction, figures_of, skill_in_words
+from fieldwalker.core.sites.outcome import KnownSites, Outcome
+from fieldwalker.core.sites.prediction import PredictionSettings, SitePrediction
 from fieldwalker.core.sites.saved_model import SavedModel
 from fieldwalker.core.sites.site_map import SiteMap
 from fieldwalker.core.sites.stack import open_stack
@@ -112,83 +108,60 @@ def map_susceptibility(
         log.info(tr("The preset 'paper' has no ensemble, so the method is 'entropy'."))
     _refuse_what_cannot_be(output, sites, saved, method, has_tables=bool(ratios or weights), has_next=bool(next_survey))
     choose = saved.bands_among if saved else partial(bands_but, leave_out or "")
-    with ExitStack() as opened:
-        with stage(0, 0.2 if dem else 0):
-            of_dem = with_terrain_factors(
-                factors or [], dem, streams=streams, mask=None if surveyed else mask, preset=preset
-            )
-            stack = opened.enter_context(open_stack(opened.enter_context(of_dem), mask, choose=choose))
-        outputs = opened.enter_context(Outputs(stack, factors, dem, sites, streams, surveyed, effort, model))
+    settings = PredictionSettings(
+        METHODS[method](preset), class_rule, folds, block_size, seed, clustering and method == "ensemble"
+    )
+    layers = {"INPUT": dem, "SITES": sites, "STREAMS": streams, "MODEL": model}
+    layers |= {"MASK": mask, "SURVEYED": surveyed, "EFFORT": effort}
+    with (
+        with_terrain_factors(
+            factors or [], dem, streams=streams, mask=None if surveyed else mask, preset=preset
+        ) as rasters,
+        open_stack(rasters, mask, choose=choose) as stack,
+        open_mask(surveyed, stack.grid) as looked_at,
+        Outputs(stack, *layers.values()) as outputs,
+    ):
         draft, classes_draft = outputs.file(cast(AnyPath, output)), outputs.file(classes)
         report_draft, model_draft = outputs.file(report), outputs.file(model_output)
-        ratios_target, weights_target, next_target = (
-            outputs.layer(ratios),
-            outputs.layer(weights),
-            outputs.layer(next_survey),
-        )
-        looked_at = opened.enter_context(open_mask(surveyed, stack.grid)) if surveyed else None
-
-        study = prediction = None
+        ratios_target, weights_target = outputs.layer(ratios), outputs.layer(weights)
+        next_target, known, width = outputs.layer(next_survey), None, footprint or USUAL_FOOTPRINTS[preset]
         if sites is not None:
-            with stage(0.2, 0.4):
-                width, ground = footprint or USUAL_FOOTPRINTS[preset], replace(stack, mask=looked_at or stack.mask)
-                study = Study.of(
-                    ground,
-                    labels := read_labels(sites),
-                    footprint=width,
-                    class_count=class_count,
-                    seed=seed,
-                    effort=effort,
-                )
-        if study and not saved:
-            uses_clustering = clustering and method == "ensemble"
-            prediction = SitePrediction.of(
-                study, PredictionSettings(METHODS[method](preset), class_rule, folds, block_size, seed, uses_clustering)
+            ground, labels = replace(stack, mask=looked_at) if surveyed else stack, read_labels(sites)
+            with stage(0.2, 0.45):
+                study = Study.of(ground, labels, footprint=width, class_count=class_count, seed=seed, effort=effort)
+            known = KnownSites(sites, len(labels), study)
+        if saved:
+            outcome = Outcome.of_applying(saved, known, stack)
+        else:
+            outcome = Outcome.of_fitting(
+                prediction := SitePrediction.of(study, settings), cast(KnownSites, known), method
             )
-            saved = SavedModel.of(study, prediction.model, method, preset)
-        saved, neighbours = cast(SavedModel, saved), prediction.clustering if prediction else None
+            for warning in prediction.warnings():
+                log.warning(warning)
+            for target, rows in ((ratios_target, prediction.class_rows), (weights_target, prediction.factor_rows)):
+                if target:
+                    target.write([table_of(rows())], None)
         with stage(0.45, 0.55):
-            if prediction and not (surveyed or effort):
-                site_map = SiteMap.of_study(stack, saved, neighbours, prediction.study)
-            else:
-                site_map = SiteMap.beyond(stack, saved, neighbours, study.crs if study else None, seed)
-        for warning in (*(prediction.warnings() if prediction else ()), *site_map.warnings()):
+            site_map = SiteMap.of(stack, outcome, seed, is_beyond=bool(surveyed or effort))
+        for warning in site_map.warnings():
             log.warning(warning)
         with stage(0.55, 0.8):
             legends, overview = site_map.write(draft, classes_draft, class_rule)
         if model_draft:
-            saved.save(model_draft)
+            outcome.saved.save(model_draft)
         if next_target:
-            next_target.write([places_to_survey(site_map, cast(EnsembleModel, saved.model), looked_at)], "Point")
-        if prediction and ratios_target:
-            ratios_target.write([table_of(prediction.class_rows())], None)
-        if prediction and weights_target:
-            weights_target.write([table_of(prediction.factor_rows())], None)
-        summary, figures = _outcome(site_map, study, prediction)
+            next_target.write([places_to_survey(site_map, looked_at if surveyed else None)], "Point")
         if report_draft:
             # Imported here, since only the report needs Matplotlib.
-            from fieldwalker.core.sites.report import Shown, applied_report, fitted_report
+            from fieldwalker.core.sites.report import Shown, report_on
 
-            layers = {
-                "INPUT": dem,
-                "SITES": sites,
-                "STREAMS": streams,
-                "MASK": mask,
-                "SURVEYED": surveyed,
-                "EFFORT": effort,
-                "MODEL": model,
-            }
-            inputs = {"METHOD": method, "PRESET": preset, "CLASS_RULE": class_rule, "SEED": seed}
-            shown = Shown(site_map, overview, class_rule, show_coordinates, layers, inputs)
+            values = {"METHOD": method, "PRESET": preset, "LEAVE_OUT": leave_out, "FOOTPRINT": width}
+            values |= {"CLASS_COUNT": class_count, "CLASS_RULE": class_rule, "SEED": seed}
+            shown = Shown(site_map, overview, class_rule, show_coordinates, layers, values)
             with stage(0.8, 1):
-                if prediction and sites is not None:
-                    more = {"LEAVE_OUT": leave_out, "FOOTPRINT": width, "CLASS_COUNT": class_count}
-                    counts = len(read_features(sites)), len(labels)
-                    fitted_report(shown, prediction, counts, more, simulations).save(report_draft)
-                else:
-                    applied_report(shown, summary).save(report_draft)
-    log.info(summary)
-    return Result(figures, outside_share=float(site_map.is_new.any(axis=0).mean()), legends=legends)
+                report_on(shown, outcome, simulations).save(report_draft)
+    log.info(outcome.summary)
+    return Result(outcome.figures(), outside_share=site_map.outside_share, legends=legends)
 
 
 def _refuse_what_cannot_be(
@@ -210,22 +183,3 @@ def _refuse_what_cannot_be(
         raise FieldwalkerError(
             tr("Only the ensemble knows where it is unsure. Choose it as METHOD, or leave NEXT_SURVEY empty.")
         )
-
-
-def _outcome(site_map: SiteMap, study: Study | None, prediction: SitePrediction | None) -> tuple[str, dict[str, Any]]:
-    """How well the map does, in words and in figures."""
-    if prediction:
-        (auc, gain), summary = prediction.figures(), prediction.summary
-        by_terrain = prediction.figures(is_terrain_alone=True)[0]
-    elif study:
-        read = site_map.saved.reader(site_map.stack.labels)
-        auc, gain = figures_of(lambda values: site_map.saved.model.predict(read(values)[0]), study)
-        by_terrain, summary = auc, skill_in_words(tr("With the saved model and the given sites"), auc, gain)
-    else:
-        auc = gain = by_terrain = Estimate(math.nan, math.nan, math.nan)
-        summary = tr("A saved model made this map. Without known sites here, its skill is not known.")
-    figures = dict(zip(("auc", "auc_low", "auc_high"), auc, strict=True)) | {
-        "gain": gain.value,
-        "terrain_auc": by_terrain.value,
-    }
-    return summary, {name: None if math.isnan(value) else value for name, value in figures.items()}

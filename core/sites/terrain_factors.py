@@ -150,7 +150,7 @@ class TerrainFactors:
             POSITIONS,
             BandLabel("Aspect", "degrees", classing="compass"),
             BandLabel(ELEVATION, "m", classing="equal" if is_paper else ""),
-            *(BandLabel(f"{DEVIATION}, {scale} m") for scale in self.circles),
+            *(BandLabel(f"{DEVIATION}, {scale} m", "standard deviations") for scale in self.circles),
         ]
 
     def read(self, window: Window, heights_of: Callable[[Window], Heights]) -> Array:
