@@ -48,7 +48,10 @@ CHAINS = {
             ),
             "map": Step(
                 "susceptibility",
-                {"FACTORS": ("factors", "OUTPUT"), **_inputs("SITES", "METHOD", "BLOCK_SIZE", "SHOW_COORDINATES")},
+                {
+                    "FACTORS": ("factors", "OUTPUT"),
+                    **_inputs("SITES", "SURVEYED", "METHOD", "CLUSTERING", "BLOCK_SIZE", "SHOW_COORDINATES"),
+                },
                 {"OUTPUT": "Susceptibility", "CLASSES": "Classes", "REPORT": "Report"},
             ),
         },
