@@ -107,6 +107,8 @@ class Desktop:
             from .review_panel import ReviewPanel
 
             self.panel = ReviewPanel(self._iface.mapCanvas())
+            # For a moment it would stand below the other docks, and push the window off a low screen.
+            self.panel.hide()
             # As a tab, it keeps the window's whole height beside the toolbox or the results.
             self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
         active, survey = self._iface.activeLayer(), QgsProject.instance().mapLayer(likely_survey() or "")

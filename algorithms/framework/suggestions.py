@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from qgis import utils
-from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtCore import QStandardPaths
 
 from ...common.verdicts import SEARCH_FIELD
@@ -31,6 +31,12 @@ def likely_survey() -> str | None:
     """The id of a layer of detections."""
     layer = _survey_layer()
     return layer.id() if layer else None
+
+
+def likely_sites() -> str | None:
+    """The id of a layer of points."""
+    layers = (each for each in _active_first() if isinstance(each, QgsVectorLayer))
+    return next((each.id() for each in layers if each.geometryType() == Qgis.GeometryType.Point), None)
 
 
 def _home() -> Path:

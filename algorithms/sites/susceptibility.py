@@ -7,6 +7,7 @@ from ..framework.outputs import ModelOutput, RasterOutput, ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area, Dem, Rasters
 from ..framework.styling import Classes, Ramp
+from ..framework.suggestions import likely_sites
 from ..framework.values import Choice, Flag, Integer, Metres, ShowCoordinates, Text
 from ..framework.vector_outputs import TableOutput, VectorOutput
 from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
@@ -42,6 +43,7 @@ class Susceptibility(Algorithm):
                 tr("Known sites"),
                 [POINTS, POLYGONS],
                 help=tr("Points or outlines. With a saved model they only test it."),
+                suggest=likely_sites,
             ),
             Area("MASK", tr("Area to map"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
             Area(
