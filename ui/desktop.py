@@ -9,7 +9,7 @@ from typing import Any
 from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
 from qgis.gui import QgsModelDesignerDialog
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtWidgets import QMenu, QWidget
+from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QWidget
 
 from ..algorithms.chains import CHAINS, load_chain
 from ..algorithms.framework.resources import plugin_icon
@@ -107,10 +107,7 @@ class Desktop:
             from .review_panel import ReviewPanel
 
             self.panel = ReviewPanel(self._iface.mapCanvas())
-            # For a moment it would stand below the other docks, and push the window off a low screen.
-            self.panel.hide()
-            # As a tab, it keeps the window's whole height beside the toolbox or the results.
-            self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
+            self._dock(self.panel)
         active, survey = self._iface.activeLayer(), QgsProject.instance().mapLayer(likely_survey() or "")
         has_scores = isinstance(active, QgsVectorLayer) and active.fields().lookupField("score") >= 0
         # The active layer may well be the register, which is not to get verdicts by chance.
@@ -118,6 +115,18 @@ class Desktop:
             self.panel.settings.detections.setLayer(layer)
         self.panel.setUserVisible(True)
         self.panel.close_up.setFocus()
+
+    def _dock(self, panel: QDockWidget) -> None:
+        """As a tab, it keeps the window's whole height, also when the toolbox or the results are opened later."""
+        window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
+        if not window.isMaximized():
+            # For a moment it stands below the other docks, which makes the window grow.
+            QTimer.singleShot(0, partial(window.resize, window.size()))
+        self._iface.addTabifiedDockWidget(area, panel, [], True)
+        for name in ("ProcessingToolbox", "ResultsViewer"):
+            other = window.findChild(QDockWidget, name)
+            if other and other.isHidden() and not other.isFloating() and window.dockWidgetArea(other) == area:
+                window.tabifyDockWidget(panel, other)
 
     def remove(self) -> None:
         """Take the menu, the buttons, the options page and the dock out of the main window."""

@@ -16,7 +16,7 @@ _WEIGHTS = (0.5, 1.0, 1.5)
 _SHRINKAGE = 1.0
 _STEPS_PER_WIDTH, _REACH, _MOST_STEPS = 1.5, 4, 500
 # In log-likelihood. A smaller gain may well be chance.
-_LEAST_GAIN = 1.0
+_LEAST_GAIN = 2.0
 
 
 class Points(NamedTuple):

@@ -64,7 +64,9 @@ def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, 
         skills = checks.compare_methods(prediction)
     figures = [_responses(shown), checks.roc(prediction, skills), _map(shown), checks.gain_curves(skills, chosen)]
     tables = [checks.comparison(prediction, skills), checks.by_distance(prediction), _levels(shown, prediction)]
-    tables += [checks.contributions(prediction), checks.t_tests(skills), _factors(shown), *_ratios(prediction)]
+    with stage(0.3, 0.5):
+        tables.append(checks.contributions(prediction))
+    tables += [checks.t_tests(skills), _factors(shown), *_ratios(prediction)]
     if simulations:
         with stage(0.5, 1):
             on_real, on_refitted = random_site_gains(study, settings.estimator, simulations, settings.seed)

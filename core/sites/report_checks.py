@@ -178,6 +178,7 @@ def contributions(prediction: SitePrediction) -> Table:
         auc_without = by_block.skill(by_block.each_fold(prediction.settings.estimator, without=index)).ranks.auc
         figures = [f"{row[name]:.3f}" for name in ("entropy", "info", "weight")]
         rows.append((row["factor"], *figures, f"{auc - auc_without:+.3f}"))
+        progress((index + 1) / len(prediction.study.factors))
     caption = tr(
         "The entropy weight is the information times the factor's mean ratio. The contribution is "
         "how much held-out AUC falls when the factor is left out; factors that say the same thing "

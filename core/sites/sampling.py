@@ -86,7 +86,7 @@ def sample_area(stack: FactorStack, seed: int, site_cells: Array = _NO_CELLS) ->
         ]
     if not cell_count:
         raise FieldwalkerError(
-            tr("No cell has a value in every factor and lies in the mask. Check that they overlap, and their CRS.")
+            tr("No cell has a value in every factor and lies in the area. Check that they overlap, and their CRS.")
         )
     spans = list(zip(low.tolist(), high.tolist(), strict=True))
     return AreaSample(cell_count, reservoir.values, reservoir.cells, spans, distinct, site_values)

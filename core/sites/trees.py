@@ -1,6 +1,6 @@
 """Balanced trees on classed factors.
 
-All nodes of a level ask the same question (Kohavi and Li 1995), so a tree maps many cells at once without a branch.
+They are oblivious: all nodes of a level ask the same question, so a tree maps many cells at once without a branch.
 """
 
 from typing import NamedTuple, Self

@@ -57,6 +57,7 @@ def field_package(dem: RasterInput, detections: DetectionsInput, output: AnyPath
 
     Example:
         import numpy as np
+
         found = fw.detect("dem.tif")
         found.with_columns({"verdict": np.full(len(found), "unsure")}).to_file("reviewed.gpkg")
         fw.field_package("dem.tif", "reviewed.gpkg", "field")

@@ -37,7 +37,7 @@ def test_the_site_prediction_chain_takes_a_mask_and_leaves_out_the_sea_without_o
     masked = run_chain("Site prediction", **values, MASK=values["INPUT"])
     assert plain["CHILD_RESULTS"]["map"]["AUC"] == pytest.approx(masked["CHILD_RESULTS"]["map"]["AUC"], abs=0.005)
     west = run_chain("Site prediction", **values, MASK=write_half(folder))
-    is_mapped = np.isfinite(read_raster(west["susceptibility"]))
+    is_mapped = np.isfinite(read_raster(west["susceptibility"])[0])
     assert is_mapped[:, :283].any() and not is_mapped[:, 283:].any()
 
 

@@ -63,7 +63,7 @@ def better_order(dem: RasterInput, crs: str | None, rows: Sequence[tuple[float, 
 
 
 def _nearness(metres: Array) -> Array:
-    """Terms whose product for two places fades exponentially with their distance (Rahimi and Recht 2007)."""
+    """Random Fourier features, whose product for two places fades exponentially with their distance."""
     rng = np.random.default_rng(0)
     phases = metres @ (rng.normal(size=(2, _WAVES)) / rng.normal(size=_WAVES) / _REACH)
     return np.asarray(np.hstack([np.cos(phases), np.sin(phases)]) * _SAY / np.sqrt(_WAVES))
