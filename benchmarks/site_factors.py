@@ -75,6 +75,7 @@ def _memory(folder: Path) -> Iterator[tuple[object, ...]]:
         "susceptibility": {
             "FACTORS": [str(factors), str(folder / "hours.tif")],
             "SITES": folder / "sites.gpkg",
+            "METHOD": "entropy",
             **{key: folder / name for key, name in (("OUTPUT", "i.tif"), ("CLASSES", "c.tif"), ("REPORT", "r.html"))},
         },
     }

@@ -181,11 +181,15 @@ def _unique_ids(given: Array, rows: Features) -> Array:
         ids[row] = None if name is None or (name in taken and _is_ours(name)) else str(name)
         taken.add(ids[row])
     boxes = shapely.bounds(rows.shapes).round(6 if rows.crs and rows.crs.is_geographic else 1)
+    # A row goes on from the last one in the same place, or thousands there would take minutes.
+    last_digests: dict[bytes, bytes] = {}
     for row in np.flatnonzero(is_blank(ids)).tolist():
-        digest = boxes[row].tobytes()
+        place = boxes[row].tobytes()
+        digest = last_digests.get(place, place)
         while ids[row] is None or ids[row] in taken:
             digest = hashlib.blake2b(digest, digest_size=8).digest()
             letters, number = divmod(int.from_bytes(digest), 10_000)
-            ids[row] = "".join(_LETTERS[letters // 20**place % 20] for place in range(4)) + f"-{number:04}"
+            ids[row] = "".join(_LETTERS[letters // 20**power % 20] for power in range(4)) + f"-{number:04}"
+        last_digests[place] = digest
         taken.add(ids[row])
     return ids

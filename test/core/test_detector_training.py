@@ -29,7 +29,9 @@ def searched(folder, dem, labels, model, **settings):
 
 @pytest.mark.training
 @pytest.mark.parametrize(
-    "network", [QUICK | {"epochs": 10}, {"architecture": "yolo", "epochs": 8}], ids=["maskrcnn", "yolo"]
+    "network",
+    [pytest.param(QUICK | {"epochs": 10}, marks=pytest.mark.slow), {"architecture": "yolo", "epochs": 8}],
+    ids=["maskrcnn", "yolo"],
 )
 def test_a_very_small_model_finds_objects_planted_elsewhere(network, kilns, tmp_path):
     tiles, model, report = tmp_path / "kilns.fwtiles", tmp_path / "kilns.fwmodel", tmp_path / "report.html"
@@ -133,6 +135,7 @@ def test_tiles_of_other_channels_cannot_fine_tune(kilns, tmp_path):
 
 
 @pytest.mark.training
+@pytest.mark.slow
 def test_a_class_of_ones_own_is_a_fifth_and_the_report_says_what_changed(survey, tmp_path):
     sample_landscape(tmp_path / "bare.tif", size=600, count=0, seed=5)
     simulate_features(tmp_path / "bare.tif", tmp_path / "dem.tif", tmp_path / "own.gpkg", kind="tar_kiln", count=40)

@@ -6,6 +6,7 @@ from rasterio.features import geometry_mask
 from scipy import ndimage
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.verdicts import SIZE_FIELDS
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.learning import tuning
@@ -56,10 +57,10 @@ def test_the_papers_full_set_trains_with_selection_and_classifies(survey, tmp_pa
     found, model = tmp_path / "found.gpkg", tmp_path / "a.fwmodel"
     find_candidates(survey.dem, found, preset="paper", cell_size=3, variables="all", extra_shapes=True)
     _, columns = read_vector(found)
-    variables = set(columns) - {"diameter", "height", "depth", "volume", "search"}
+    variables = set(columns) - {*SIZE_FIELDS, "search"}
     assert sum(name.endswith("_p50") for name in variables) == 29 and len(variables) == 29 * 26 + 20 + 6
     train_forest(found, survey.labels, model, selection="elimination", folds=3, preset="default", trees=50)
-    assert len(MoundModel.load(model).variables) < 780
+    assert set(MoundModel.load(model).variables) < variables
     assert classify_mounds(found, model, tmp_path / "mounds.gpkg")["mound_count"] > 10
     find_candidates(survey.dem, found, preset="paper", cell_size=3)
     with pytest.raises(FieldwalkerError, match="with the VARIABLES, RASTERS and EXTRA_SHAPES"):

@@ -61,6 +61,7 @@ def test_the_mound_forest_chain(survey):
 
 
 @pytest.mark.training
+@pytest.mark.slow
 def test_the_simulated_features_chain(kilns, tmp_path):
     """The chain knows nothing of the DEM's own four rings, nor of the 15 in the other landscape.
 
