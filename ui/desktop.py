@@ -119,14 +119,16 @@ class Desktop:
     def _dock(self, panel: QDockWidget) -> None:
         """As a tab, it keeps the window's whole height, also when the toolbox or the results are opened later."""
         window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
-        if not window.isMaximized():
-            # For a moment it stands below the other docks, which makes the window grow.
-            QTimer.singleShot(0, partial(window.resize, window.size()))
+        size = window.size()
         self._iface.addTabifiedDockWidget(area, panel, [], True)
         for name in ("ProcessingToolbox", "ResultsViewer"):
             other = window.findChild(QDockWidget, name)
             if other and other.isHidden() and not other.isFloating() and window.dockWidgetArea(other) == area:
                 window.tabifyDockWidget(panel, other)
+        if not window.isMaximized():
+            # For a moment it stood below the other docks, which made the window grow.
+            window.layout().activate()
+            window.resize(size)
 
     def remove(self) -> None:
         """Take the menu, the buttons, the options page and the dock out of the main window."""
