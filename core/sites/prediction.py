@@ -79,7 +79,7 @@ class SitePrediction:
     def figures(self, *, is_terrain_alone: bool = False) -> tuple[Estimate, Estimate]:
         """AUC and gain on held-out blocks."""
         parts = self.by_terrain if is_terrain_alone else self.held_out
-        return self.by_block.skill(parts).ranks.intervals(self.by_block.folds.groups)
+        return self.by_block.ranks(parts).intervals(self.by_block.folds.groups)
 
     def warnings(self) -> list[str]:
         """What the map's user should know of its factors."""

@@ -53,7 +53,7 @@ def roc(prediction: SitePrediction, skills: Mapping[str, MethodSkills]) -> Figur
     chosen, areas = prediction.settings.estimator.title, np.linspace(0, 1, 101)
     ranks = {title: skills[title].by_block.ranks for title in (chosen, *skills)}
     if prediction.settings.uses_clustering:
-        ranks = {_with_neighbours(): prediction.by_block.skill(prediction.held_out).ranks} | ranks
+        ranks = {_with_neighbours(): prediction.by_block.ranks(prediction.held_out)} | ranks
     lines = {
         f"{name} ({each.auc:.2f})": (areas, np.array(list(map(each.captured, areas)))) for name, each in ranks.items()
     }
@@ -139,7 +139,7 @@ def comparison(prediction: SitePrediction, skills: Mapping[str, MethodSkills]) -
             0,
             (
                 tr("{}, held-out blocks").format(_with_neighbours()),
-                *interval_cells(prediction.by_block.skill(prediction.held_out))[:2],
+                *interval_cells(Skill(prediction.by_block.ranks(prediction.held_out)))[:2],
                 "",
             ),
         )
@@ -173,9 +173,9 @@ def t_tests(skills: Mapping[str, MethodSkills]) -> Table:
 def contributions(prediction: SitePrediction) -> Table:
     """What each factor adds to the chosen method."""
     rows, by_block = [], prediction.by_block
-    auc = by_block.skill(prediction.by_terrain).ranks.auc
+    auc = by_block.ranks(prediction.by_terrain).auc
     for index, row in enumerate(prediction.factor_rows()):
-        auc_without = by_block.skill(by_block.each_fold(prediction.settings.estimator, without=index)).ranks.auc
+        auc_without = by_block.ranks(by_block.each_fold(prediction.settings.estimator, without=index)).auc
         figures = [f"{row[name]:.3f}" for name in ("entropy", "info", "weight")]
         rows.append((row["factor"], *figures, f"{auc - auc_without:+.3f}"))
         progress((index + 1) / len(prediction.study.factors))

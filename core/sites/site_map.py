@@ -1,7 +1,7 @@
 """A model on all the ground that is to be mapped, which may be more than it learned from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +30,7 @@ from fieldwalker.core.sites.outcome import Outcome
 from fieldwalker.core.sites.sampling import possible_water, sample_area
 from fieldwalker.core.sites.saved_model import SavedModel
 from fieldwalker.core.sites.stack import FactorStack, open_stack, valid_values
+from fieldwalker.core.sites.study import cell_steps
 from fieldwalker.core.sites.validation import levels_of
 
 _OVERVIEW_PIXELS = 900
@@ -93,12 +94,15 @@ class SiteMap:
         """Of the sample, as it is mapped."""
         return self.terrain_index + self.clustering.at(self.places) if self.clustering else self.terrain_index
 
-    @property
+    @cached_property
     def cell_sides(self) -> Array:
         """A cell's height and width in metres."""
         grid = self.stack.grid
-        middle, *others = self._places_of(grid.rows // 2 + np.array([0, 1, 0]), grid.cols // 2 + np.array([0, 0, 1]))
-        return np.asarray(np.linalg.norm(np.array(others) - middle, axis=1))
+        return np.asarray(np.linalg.norm(cell_steps(grid, np.array([grid.rows, grid.cols]) // 2, self.crs), axis=1))
+
+    @cached_property
+    def _read(self) -> Callable[[Array], tuple[Array, Array]]:
+        return self.saved.reader(self.stack.labels)
 
     @property
     def outside_share(self) -> float:
@@ -163,7 +167,7 @@ class SiteMap:
         terrain, index, outside, uncertainty = shown
         outside[valid] = 0
         if self.is_beyond:
-            own, is_new = self.saved.reader(self.stack.labels)(own)
+            own, is_new = self._read(own)
             outside[valid] = is_new.sum(axis=0)
         if isinstance(model, EnsembleModel):
             terrain[valid], spread = model.with_uncertainty(model.classes(own))
@@ -179,12 +183,9 @@ class SiteMap:
         stride = max(1, int(clustering.finest_step / self.cell_sides.max()))
         rows, cols = np.arange(window.top, window.bottom), np.arange(window.left, window.right)
         nodes = [np.arange(each[0] // stride, each[-1] // stride + 2) * stride for each in (rows, cols)]
-        places = self._places_of(*(each.ravel() for each in np.meshgrid(*nodes, indexing="ij")))
+        grid, lattice = self.stack.grid, (each.ravel() for each in np.meshgrid(*nodes, indexing="ij"))
+        places = convert_points(grid.cells_to_map(*lattice), grid.crs, self.crs)
         lifts = clustering.at(places).reshape(len(nodes[0]), -1)
         for axis, cells in enumerate((rows, cols)):
             lifts = make_interp_spline(nodes[axis], lifts, k=1, axis=axis, check_finite=False)(cells)
         return lifts
-
-    def _places_of(self, rows: Array, cols: Array) -> Array:
-        grid = self.stack.grid
-        return convert_points(grid.cells_to_map(rows, cols), grid.crs, self.crs)

@@ -205,11 +205,15 @@ def _water_in(stack: FactorStack, sample: AreaSample, centres: Array) -> list[tu
     ]
 
 
+def cell_steps(grid: Grid, cell: Array, crs: CRS | None) -> Array:
+    """From a cell to the one below and to the one beside it, as x and y in a CRS."""
+    points = grid.cells_to_map(*np.add(cell[:, None], [[0, 1, 0], [0, 0, 1]]))
+    middle, *neighbours = convert_points(points, grid.crs, crs)
+    return np.asarray(np.array(neighbours) - middle)
+
+
 def _cell_area(grid: Grid, cell: Array, crs: CRS | None) -> float:
-    middle, below, beside = convert_points(
-        grid.cells_to_map(*np.add(cell[:, None], [[0, 1, 0], [0, 0, 1]])), grid.crs, crs
-    )
-    return float(abs(np.linalg.det([below - middle, beside - middle])))
+    return float(abs(np.linalg.det(cell_steps(grid, cell, crs))))
 
 
 def _count_cells(stack: FactorStack, sample: AreaSample, breaks: list[Breaks], *, is_even: bool) -> list[Array]:

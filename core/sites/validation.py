@@ -164,9 +164,9 @@ class CrossValidation:
         expected = Points(study.background_places[ground], densities, np.asarray(folds.of_background)[ground])
         return Clustering.chosen(sites, expected, block_size)
 
-    def skill(self, parts: list[HeldOut]) -> Skill:
+    def ranks(self, parts: list[HeldOut]) -> SiteRanks:
         """Of all folds together."""
-        return Skill(SiteRanks.joined([each.ranks(self._study) for each in parts]))
+        return SiteRanks.joined([each.ranks(self._study) for each in parts])
 
     def held_out(self, estimator: Estimator, rule: str) -> Skill:
         """The skill by the factors alone. `rule` cuts each fold's map into classes, for the gain of the top one."""
@@ -175,7 +175,7 @@ class CrossValidation:
             levels = levels_of(_background_index(part.model, part.classed, part.classed.is_training), rule)
             tops.append(_top_class_shares(levels, part.ground_index, part.site_index, weights[part.site_cells]))
         pooled = np.average(tops, axis=0, weights=np.bincount(self.folds.of_site))
-        return Skill(self.skill(parts).ranks, gain(*pooled), tuple(gain(*top) for top in tops))
+        return Skill(self.ranks(parts), gain(*pooled), tuple(gain(*top) for top in tops))
 
 
 def _background_index(model: SiteModel, classed: ClassedStudy, among: Booleans) -> Array:
