@@ -74,7 +74,7 @@ def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, 
     # Sites that cluster at random pass the tests of single factors, but not that of held-out blocks.
     where = where_sites_lie(study, settings.seed) if prediction.figures(is_terrain_alone=True)[0].low > 0.5 else []
     explanation = tr(
-        "The layer's {:,} rows make {:,} sites, once repeats, rejected rows and rows of several sites are settled. "
+        "The layer's {:,} rows make {:,} sites, after repeated and rejected rows are left out. "
         "{:,} of them lie on the {:,.1f} km² that the model learned from, in {} blocks. AUC is the chance that a site "
         "outranks a random place: 0.5 is chance. Gain = 1 - (share of area / share of sites): 0 is chance."
     ).format(

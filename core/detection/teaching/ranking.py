@@ -74,7 +74,7 @@ def _compared(held_out: Array, scores: Array, is_real: Booleans) -> tuple[bool, 
         return False, tr("On held-out verdicts learning is no better than the scores, so the list follows those.")
     count = int(is_real.sum())
     now, before = (int(is_real[np.argsort(-each, kind="stable")[:count]].sum()) for each in (held_out, scores))
-    text = tr("The list follows your verdicts. Held out, its first {} hold {} accepted sites; by score they hold {}.")
+    text = tr("The list follows your verdicts. In a test, its top {} had {} accepted sites. By score they had {}.")
     return True, text.format(count, now, before)
 
 
