@@ -23,6 +23,7 @@ FUNCTIONS = {
     "field_package": "workflow.field_package.field_package",
     "import_visits": "workflow.visit_import.import_visits",
     "mosaic_tiles": "mosaic.mosaic.mosaic_tiles",
+    "terrain_from_points": "pointclouds.terrain.terrain_from_points",
     "extract_streams": "sites.streams.extract_streams",
     "walking_time": "sites.walking_time.walking_time",
     "slope_position": "sites.slope_position.slope_position",

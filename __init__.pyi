@@ -34,7 +34,9 @@ def field_package(dem: Any, detections: Any, output: Any, *, cell_size: float | 
 def import_visits(package: Any, detections: Any) -> Result:
     """Write the visits of a field package into its survey, by id. Importing them again changes nothing."""
 def mosaic_tiles(folder: Any, output: Any, *, pattern: str = '*', check_dem: bool = True) -> Result:
-    """Join a folder of DEM tiles into one virtual raster, without copying them."""
+    """Join a folder of DEM tiles into one virtual raster."""
+def terrain_from_points(points: Any = None, output: Any = None, density: Any = None, *, folder: Any = None, pattern: str = '*', cell_size: float | None = None, classes: Any = (2,), max_gap: float | None = None, crs: str | None = None, height_unit: Literal['auto', 'metres', 'feet', 'us-feet', 'decimetres', 'centimetres', 'millimetres'] = 'auto', extent: Any = None) -> Result:
+    """Make one seamless DEM from classified point clouds, by triangulating their ground points."""
 def extract_streams(dem: Any, output: Any, raster: Any = None, accumulation: Any = None, *, min_area: float | None = None, cell_size: float | None = None) -> Result:
     """Write the streams of a DEM, as lines that run downhill from junction to junction."""
 def walking_time(dem: Any, targets: Any, output: Any = None, *, direction: Literal['to', 'from'] = 'to', surface_distance: bool = True, friction: Any = None, cell_size: float | None = None) -> Any:
@@ -71,7 +73,7 @@ def teach_detector(dem: Any, labels: Any, output: Any, report: Any = None, *, cl
     """Teach a detector new classes, or its own better, from a few examples or from verdicts. It needs no PyTorch."""
 def train_detector(tiles: Any, output: Any, report: Any = None, *, architecture: Literal['maskrcnn', 'yolo'] | None = None, backbone: Literal['resnet50', 'resnet18', 'slim', 'darknet53', 'cascade'] | None = None, preset: Literal['default', 'paper'] = 'default', fine_tune: bool = False, model: Any = None, epochs: int | None = None, batch_size: int | None = None, learning_rate: float | None = None, flips: bool = True, rotation: Literal['auto', 'yes', 'no'] = 'auto', blur: bool = True, small_copies: bool = False, pretrained: bool = True, backbone_file: Any = None, device: Literal['auto', 'cpu', 'cuda', 'mps'] = 'auto', show_coordinates: bool = False, seed: int = 1) -> Result:
     """Train Mask R-CNN or YOLOv3 on tiles, and keep the best epoch."""
-def sentinel_composite(scenes: Any, output: Any, clear_dates: Any = None, *, cloud_masks: Any = None, statistic: Literal['mean', 'median'] = 'mean', extent: Any = None, max_cloud: float = 100.0, offset: float | None = None) -> Result:
+def sentinel_composite(scenes: Any = None, output: Any = None, clear_dates: Any = None, *, catalogue: str | None = None, date_from: Any = None, date_to: Any = None, cover: Any = None, max_dates: int = 10, collection: str = 'sentinel-2-l2a', cloud_masks: Any = None, statistic: Literal['mean', 'median'] = 'mean', extent: Any = None, max_cloud: float = 100.0, offset: float | None = None, cell_size: float | None = None) -> Result:
     """Combine many dates of Sentinel-2 into one cloud-free image of ten bands, in cells of 10 m."""
 def land_mask(composite: Any, training: Any = None, field: str | None = None, suitable: Any = None, *, output: Any, probability: Any = None, model_output: Any = None, report: Any = None, model: Any = None, threshold: float = 0.5, trees: int = 128, show_coordinates: bool = False, seed: int = 1, cell_size: float | None = None) -> Result:
     """Map where mounds are possible, with a random forest that learns from land-cover polygons or was saved earlier."""

@@ -49,13 +49,14 @@ from .terrain.extract_streams import ExtractStreams
 from .terrain.invert_dem import InvertDem
 from .terrain.mosaic_tiles import MosaicTiles
 from .terrain.slope_position import SlopePosition
+from .terrain.terrain_from_points import TerrainFromPoints
 from .terrain.terrain_variables import TerrainVariables
 from .terrain.walking_time import WalkingTime
 
 ALGORITHMS = (
     *(Survey, CompareWithRegister, MeasureFeatures, FindSimilar, Gazetteer, FieldPackage, ImportVisits),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
-    *(MosaicTiles, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
+    *(MosaicTiles, TerrainFromPoints, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
     *(MoundCandidates, TrainMoundForest, ClassifyMounds),
     *(SampleLandscape, SimulateFeatures),

@@ -18,6 +18,7 @@ BENCHMARKS = (
     "fine_tuning",
     "yolo_speed",
     "region",
+    "point_clouds",
     "galicia",
     "land_mask",
     "kiln_accuracy",

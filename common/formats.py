@@ -1,5 +1,9 @@
-"""The vector formats that the engine writes itself, with GDAL's name for each. QGIS converts to the others."""
+"""The file formats that both processes know."""
 
+from .errors import FieldwalkerError
+from .language import tr
+
+# Those that the engine writes itself, with GDAL's name for each. QGIS converts to the others.
 VECTOR_DRIVERS = {
     ".gpkg": "GPKG",
     ".shp": "ESRI Shapefile",
@@ -15,3 +19,16 @@ VECTOR_DRIVERS = {
     ".xlsx": "XLSX",
     ".ods": "ODS",
 }
+
+
+CLOUD_SUFFIXES = {".las", ".laz"}
+
+
+def point_cloud_as_dem(name: str) -> FieldwalkerError:
+    """The error for a point cloud where a raster is asked for."""
+    return FieldwalkerError(
+        tr(
+            "{} holds a point cloud, not a DEM. Make a DEM of it with 'DEM from point clouds' (terrainfrompoints), "
+            "or give its folder to 'Survey an area'."
+        ).format(name)
+    )

@@ -12,7 +12,13 @@ from pathlib import Path
 
 _PYPROJECT = Path(__file__).absolute().parents[1] / "pyproject.toml"
 # Every other package is imported by its own name.
-_MODULE_NAMES = {"pillow": "PIL", "python-docx": "docx", "scikit-learn": "sklearn"}
+_MODULE_NAMES = {
+    "pillow": "PIL",
+    "pystac-client": "pystac_client",
+    "python-docx": "docx",
+    "pyyaml": "yaml",
+    "scikit-learn": "sklearn",
+}
 
 
 def requirements_of(extra: str | None = None) -> list[str]:

@@ -6,7 +6,18 @@ import re
 from collections.abc import Mapping
 
 from .language import tr
-from .verdicts import ACCEPTED, CONFIDENCE_FIELD, ENTRY_FIELD, NOTE_FIELD, REJECTED, TYPE_FIELD, UNSURE, VERDICT_FIELD
+from .verdicts import (
+    ACCEPTED,
+    CONFIDENCE_FIELD,
+    ENTRY_FIELD,
+    FEW_POINTS_FIELD,
+    NOTE_FIELD,
+    POINTS_FIELD,
+    REJECTED,
+    TYPE_FIELD,
+    UNSURE,
+    VERDICT_FIELD,
+)
 
 # Such an outline is called round, and its bearing is left out.
 _ROUND = 0.9
@@ -49,6 +60,8 @@ def sizes_in_words(values: Mapping[str, object], *, is_full: bool = False) -> li
         sizes.append(tr("volume {:,.0f} m³").format(known["volume"]))
     if is_full and "bearing" in known and width < _ROUND * length:
         sizes.append(tr("long axis at {:.0f}°").format(known["bearing"]))
+    if known.get(FEW_POINTS_FIELD):
+        sizes.append(tr("only {} ground points").format(known.get(POINTS_FIELD, 0)))
     return sizes
 
 

@@ -20,6 +20,9 @@ SIZE_FIELDS = ("diameter", "length", "width", "bearing", "height", "depth", "vol
 # Released layers lack these, so their users may have added fields of the same names.
 _LATER_SIZES = ("length", "width", "bearing", "altitude")
 
+# In a survey of point clouds: the ground points in the outline, and 1 if they are few.
+POINTS_FIELD, FEW_POINTS_FIELD = "ground_pts", "few_points"
+
 STATUS_FIELD, ENTRY_FIELD, DISTANCE_FIELD, RECORD_FIELD = "status", "reg_id", "reg_dist", "reg_info"
 KNOWN, NEW, NOT_SEEN = "known", "new", "not_seen"
 

@@ -9,6 +9,9 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import tr
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -18,8 +21,13 @@ _MOST_THREADS = 8
 
 def thread_count() -> int:
     """The value of FIELDWALKER_THREADS, or else one per core."""
-    chosen = os.environ.get("FIELDWALKER_THREADS")
-    return max(1, int(chosen)) if chosen else min(os.cpu_count() or 1, _MOST_THREADS)
+    chosen = os.environ.get("FIELDWALKER_THREADS", "").strip()
+    if chosen.lower() in ("", "auto"):
+        return min(os.cpu_count() or 1, _MOST_THREADS)
+    if not chosen.isdecimal():
+        message = tr("The environment variable FIELDWALKER_THREADS is '{}'. Set it to a whole number, or to auto.")
+        raise FieldwalkerError(message.format(chosen))
+    return max(1, int(chosen))
 
 
 @cache
@@ -27,13 +35,15 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Generator[_Result, None, None]:
+def in_threads(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int | None = None
+) -> Generator[_Result, None, None]:
     """Like `map`, working only a few items ahead of the consumer.
 
     >>> list(in_threads(abs, [-3, 2, -1]))
     [3, 2, 1]
     """
-    threads = thread_count()
+    threads = threads or thread_count()
     # OpenMP keeps its number of threads for each thread apart.
     pool = ThreadPoolExecutor(threads, initializer=lambda: _libraries().limit(limits=1))
     try:

@@ -82,6 +82,9 @@ class Rule:
         return value
 
     def _as_list(self, value: Any) -> list[Any]:
+        if isinstance(value, str) and set(self.types) == {int}:
+            words = re.findall(r"[^\s,;]+", value)
+            return [int(word) if word.isdecimal() else word for word in words]
         is_of_words = self.choices or set(self.types) == {str}
         if isinstance(value, str) and is_of_words:
             return [word.strip() for word in re.split("[,;]", value) if word.strip()]

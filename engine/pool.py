@@ -8,6 +8,7 @@ from typing import Any
 from qgis.core import QgsProcessingFeedback
 
 from .interpreter import find_interpreter
+from .network import proxy_variables
 from .process import Engine, Job
 
 IDLE_SECONDS = 300.0
@@ -44,9 +45,10 @@ def stop_engines() -> None:
 
 
 def _take() -> Engine:
-    interpreter = find_interpreter()
+    interpreter, proxy = find_interpreter(), proxy_variables()
     with _lock:
-        engine = next((each for each in _idle if each.interpreter == interpreter and each.is_alive), None)
+        fitting = (each for each in _idle if (each.interpreter, each.proxy) == (interpreter, proxy))
+        engine = next((each for each in fitting if each.is_alive), None)
         if engine is None:
             engine = Engine(interpreter)
         else:

@@ -20,6 +20,7 @@ from ..common.language import tr
 from ..common.staging import TAG_VARIABLE, remove_drafts
 from .commands import end_tree, hidden_child, stop_if_cancelled
 from .interpreter import Interpreter, how_to_set_up
+from .network import proxy_variables
 
 _POLL_SECONDS = 0.05
 _FIELD_TYPES: dict[str, type] = {"result": dict, "progress": float, "needs_set_up": bool, "table": list}
@@ -47,7 +48,7 @@ class Engine:
     """Runs one job at a time. It ends by itself when its input closes, as it does if QGIS crashes."""
 
     def __init__(self, interpreter: Interpreter) -> None:
-        self.interpreter = interpreter
+        self.interpreter, self.proxy = interpreter, proxy_variables()
         self._tag = uuid.uuid4().hex[:8]
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._last_output: deque[bytes] = deque(maxlen=15)

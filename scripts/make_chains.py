@@ -21,7 +21,10 @@ from fieldwalker.test.harness import running_qgis
 
 
 class Step(NamedTuple):
-    """A value is "$NAME" of an input, a step's name and output, or else fixed. `results` name the chain's outputs."""
+    """A value is "$NAME" of an input, a step's name and output, or else fixed. `results` name the chain's outputs.
+
+    A list holds inputs that other steps define.
+    """
 
     algorithm: str
     values: dict[str, Any]
@@ -110,7 +113,13 @@ CHAINS = {
     "Land mask chain": (
         tr("Searches a DEM with YOLO and sets aside the detections on unsuitable ground (Berganzo-Besga et al. 2021)."),
         {
-            "combine": Step("sentinelcomposite", _inputs("SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT")),
+            "combine": Step(
+                "sentinelcomposite",
+                {
+                    **_inputs("CATALOGUE", "FROM", "TO", "SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT"),
+                    "COVER": ["$INPUT", "$TRAINING"],
+                },
+            ),
             "mask": Step(
                 "landmask",
                 {"INPUT": ("combine", "OUTPUT"), **_inputs("TRAINING", "FIELD", "SUITABLE", "SHOW_COORDINATES")},
@@ -144,6 +153,9 @@ def build_chain(name: str, summary: str, steps: dict[str, Step]) -> QgsProcessin
         child.setDescription(algorithm.displayName())
         child.setPosition(QPointF(520, 80 + 130 * row))
         for key, value in step.values.items():
+            if isinstance(value, list):
+                child.addParameterSources(key, [Source.fromModelParameter(each[1:]) for each in value])
+                continue
             source = Source.fromChildOutput(*value) if isinstance(value, tuple) else Source.fromStaticValue(value)
             if str(value).startswith("$"):
                 source = Source.fromModelParameter(value[1:])

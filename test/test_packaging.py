@@ -29,7 +29,7 @@ ROWS = [
     ("survey",),
     ("relief", "morphometry"),
     ("reports",),
-    ("mounds", "simulation", "sites", "networks", "landcover"),
+    ("mounds", "simulation", "sites", "networks", "landcover", "pointclouds"),
     ("detection",),
     ("workflow",),
 ]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import laspy
 import numpy as np
 
 from fieldwalker.core.geo.band_label import BandLabel
@@ -37,6 +38,7 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
     study = {"FACTORS": [str(output("sitefactors"))], "SITES": labels}
     calls: dict[str, dict[str, Any]] = {
         "mosaictiles": {"FOLDER": dem.parent},
+        "terrainfrompoints": {"POINTS": [str(as_point_cloud(dem, folder))]},
         **{name: {"INPUT": dem} for name in (*RELIEF, "terrainvariables", "extractstreams", "slopeposition")},
         "invertdem": {"INPUT": dem},
         "walkingtime": {"INPUT": dem, "TARGETS": labels},
@@ -66,6 +68,21 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
         "applymask": {"INPUT": dem, "MASK": output("landmask")},
     }
     return {name: values | {"OUTPUT": output(name)} for name, values in calls.items()}
+
+
+def as_point_cloud(dem: Path, folder: Path) -> Path:
+    """A ground point somewhere in each cell."""
+    with open_dem(dem) as terrain:
+        heights, grid = terrain.read(terrain.grid.window), terrain.grid
+    cells = np.nonzero(np.isfinite(heights))
+    places = grid.cells_to_map(*(cells + np.random.default_rng(1).uniform(-0.5, 0.5, np.shape(cells))))
+    header = laspy.LasHeader(point_format=6)
+    header.add_crs(grid.crs)
+    cloud = laspy.LasData(header)
+    cloud.x, cloud.y, cloud.z = *places.T, heights[cells]
+    cloud.classification = np.full(len(places), 2)
+    cloud.write(folder / "points.laz")
+    return folder / "points.laz"
 
 
 def all_unsure(labels: Path, folder: Path) -> Path:

@@ -9,6 +9,9 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsGeometry,
     QgsProcessingParameterBand,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterExtent,
@@ -16,15 +19,13 @@ from qgis.core import (
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsProcessingUtils,
-    QgsRasterFileWriter,
     QgsRasterLayer,
-    QgsRasterPipe,
 )
 
-from ...common.errors import FieldwalkerError
+from ...common.formats import CLOUD_SUFFIXES, point_cloud_as_dem
 from ...common.language import tr
-from ...common.staging import cannot_write
 from ...common.units import HEIGHT_UNITS
+from .coverages import saved_as_file
 from .files import Folder
 from .layers import cannot_load, note_file
 from .parameter import Parameter, Run
@@ -57,6 +58,23 @@ class Extent(Parameter):
         box = run.get("Extent", self.name)
         crs = input_crs(run, run.get("ExtentCrs", self.name))
         return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), crs]
+
+
+class Cover(Parameter):
+    """Layers of which only the extents matter."""
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterMultipleLayers(self.name, self.label, Qgis.ProcessingSourceType.MapLayer)
+
+    def value(self, run: Run) -> Any:
+        # As rectangles in a file, a web coverage or a layer in memory need not be copied.
+        degrees, paths = QgsCoordinateReferenceSystem("EPSG:4326"), []
+        for layer in filter(lambda layer: layer.crs().isValid(), run.get("LayerList", self.name)):
+            outline = QgsGeometry.fromRect(layer.extent()).densifyByCount(8)
+            outline.transform(QgsCoordinateTransform(layer.crs(), degrees, run.context.transformContext()))
+            paths.append(run.scratch / f"{uuid.uuid4().hex}.geojson")
+            paths[-1].write_text(outline.asJson(), encoding="utf-8")
+        return list(map(str, paths))
 
 
 class _RasterOrFile(QgsProcessingParameterRasterLayer):
@@ -195,11 +213,14 @@ class Area(Parameter):
 
 def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int) -> dict[str, Any]:
     if layer is None or not layer.isValid():
+        given = run.values[name]
+        if isinstance(given, str) and os.path.splitext(given)[1].lower() in CLOUD_SUFFIXES:
+            raise point_cloud_as_dem(os.path.basename(given))
         raise cannot_load(run, name)
     note_file(run, layer)
     path = layer.source().split("|")[0]
     if layer.providerType() != "gdal" or path.startswith("/vsimem/"):
-        path = _export_raster(run, layer)
+        path = saved_as_file(run, layer)
     return described_raster(layer, path, band, input_crs(run, layer.crs()))
 
 
@@ -214,20 +235,3 @@ def described_raster(layer: QgsRasterLayer, path: str, band: int, crs: str | Non
         "nodata": [(each.min(), each.max()) for each in provider.userNoDataValues(band)],
         "use_declared_nodata": provider.useSourceNoDataValue(band) or not provider.sourceHasNoDataValue(band),
     }
-
-
-def _export_raster(run: Run, layer: QgsRasterLayer) -> str:
-    if not layer.dataProvider().capabilities() & Qgis.RasterInterfaceCapability.Size:
-        raise FieldwalkerError(
-            tr("{} is a web map, not a grid of heights. Download the DEM as a file.").format(layer.name())
-        )
-    path = str(run.scratch / f"{uuid.uuid4().hex}.tif")
-    pipe = QgsRasterPipe()
-    pipe.set(layer.dataProvider().clone())
-    writer = QgsRasterFileWriter(path)
-    outcome = writer.writeRaster(
-        pipe, layer.width(), layer.height(), layer.extent(), layer.crs(), run.context.transformContext()
-    )
-    if outcome != Qgis.RasterFileWriterResult.Success:
-        raise cannot_write(path, outcome)
-    return path

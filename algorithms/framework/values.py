@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsProcessingParameterBoolean,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterDateTime,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterField,
     QgsProcessingParameterNumber,
+    QgsProcessingParameters,
     QgsProcessingParameterString,
 )
 
 from ...common.language import tr
 from .parameter import Parameter, Run
 from .signatures import Argument
+from .transformations import input_crs
 
 
 def _limit(definition: QgsProcessingParameterNumber, argument: Argument) -> None:
@@ -90,11 +95,47 @@ class Text(Parameter):
     """Free text."""
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterString(self.name, self.label, argument.default)
+        default = argument.default
+        text = ", ".join(map(str, default)) if isinstance(default, (list, tuple)) else default
+        return QgsProcessingParameterString(self.name, self.label, text)
 
     def value(self, run: Run) -> Any:
         value = run.values[self.name]
         return "; ".join(map(str, value)) if isinstance(value, (list, tuple)) else run.get("String", self.name)
+
+
+class Offered(Text):
+    """Text for which the dialog offers a list. Scripts may pass any other."""
+
+    def __init__(self, name: str, label: str, offers: Iterable[str], **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.offers = list(offers)
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        definition = super().definition(argument)
+        definition.setMetadata({"widget_wrapper": {"value_hints": self.offers}})
+        return definition
+
+
+class Date(Parameter):
+    """A day."""
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterDateTime(self.name, self.label, Qgis.ProcessingDateTimeParameterDataType.Date)
+
+    def value(self, run: Run) -> Any:
+        definition = run.algorithm.parameterDefinition(self.name)
+        return QgsProcessingParameters.parameterAsDate(definition, run.values, run.context).toString("yyyy-MM-dd")
+
+
+class Crs(Parameter):
+    """A coordinate reference system."""
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterCrs(self.name, self.label)
+
+    def value(self, run: Run) -> Any:
+        return input_crs(run, run.get("Crs", self.name))
 
 
 class Choice(Parameter):

@@ -1,20 +1,21 @@
 """Declares `sentinelcomposite`."""
 
+from ...common.catalogues import CATALOGUES
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.files import Files
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
-from ..framework.rasters import Extent
+from ..framework.rasters import Cover, Extent
 from ..framework.styling import Ramp, Stretch
-from ..framework.values import Choice, Number
+from ..framework.values import Choice, Date, Integer, Number, Offered, Text
 
 
 class SentinelComposite(Algorithm):
     """The image that a land mask is made from."""
 
     call = "landcover.composite.sentinel_composite"
-    keywords = "Sentinel-2, satellite, cloud-free, mosaic, SAFE, multitemporal"
+    keywords = "Sentinel-2, satellite, cloud-free, mosaic, SAFE, multitemporal, STAC, download"
 
     def displayName(self) -> str:
         return tr("Sentinel-2 composite")
@@ -23,16 +24,42 @@ class SentinelComposite(Algorithm):
         return tr(
             "Combines many dates of Sentinel-2 into one cloud-free image of ten bands at 10 m, for 'Land mask' "
             "(Berganzo-Besga et al. 2021).\n"
-            "It reads products of Level 1C and 2A as they are downloaded, and multi-band GeoTIFFs."
+            "Choose a catalogue, two dates and an extent, and only that part of the clearest scenes is downloaded. "
+            "The extent is then sent to the catalogue. Or give scenes that you have, and nothing is sent."
         )
 
     def parameters(self) -> list[Parameter]:
         return [
+            Offered(
+                "CATALOGUE",
+                tr("Catalogue"),
+                CATALOGUES,
+                help=tr(
+                    "The extent and the dates are sent to it. It needs no account. A script may give the address of "
+                    "another STAC catalogue."
+                ),
+            ),
+            Date("FROM", tr("From"), argument="date_from", help=tr("The first day to take from the catalogue.")),
+            Date("TO", tr("To"), argument="date_to", help=tr("The last day. A whole year shows land cover best.")),
+            Extent(tr("Such as that of your DEM. If empty, all that your scenes cover is used.")),
             Files(
                 "SCENES",
-                tr("Scenes"),
-                help=tr("Zips, GeoTIFFs, SAFE folders or their MTD_MSIL files, or folders that hold such scenes."),
+                tr("Or scenes that you have"),
+                help=tr("Zips, SAFE folders, GeoTIFFs of all bands or of one each, or folders that hold such scenes."),
             ),
+            Cover(
+                "COVER",
+                tr("Layers to cover"),
+                help=tr("If the extent is empty, the catalogue is asked for the ground of these layers."),
+                advanced=True,
+            ),
+            Integer(
+                "MAX_DATES",
+                tr("Dates to download"),
+                help=tr("So many of the dates that are clearest over the extent."),
+                advanced=True,
+            ),
+            Text("COLLECTION", tr("Collection"), help=tr("The catalogue's name for Level 2A."), advanced=True),
             Files(
                 "CLOUD_MASKS",
                 tr("Cloud masks"),
@@ -40,17 +67,17 @@ class SentinelComposite(Algorithm):
                     "Rasters of 0 and 1, or with SCL or QA60 in their names, matched to scenes by date. "
                     "If empty, such files beside the scenes are used. SAFE products bring their own."
                 ),
+                advanced=True,
             ),
             Choice(
                 "STATISTIC",
                 tr("Statistic"),
                 help=tr("The median resists clouds that a mask missed."),
             ),
-            Extent(tr("Such as that of your DEM. If empty, all that the scenes cover is used.")),
             Number(
                 "MAX_CLOUD",
                 tr("Maximum cloud in a product (%)"),
-                help=tr("Cloudier SAFE products are skipped. Berganzo-Besga et al. used 20."),
+                help=tr("Cloudier products are skipped. Berganzo-Besga et al. used 20."),
                 advanced=True,
             ),
             Number(
@@ -63,7 +90,11 @@ class SentinelComposite(Algorithm):
                 advanced=True,
             ),
             RasterOutput(
-                "OUTPUT", tr("Composite"), style=Stretch(), help=tr("Reflectance in B2 to B8, B8A, B11 and B12.")
+                "OUTPUT",
+                tr("Composite"),
+                style=Stretch(),
+                required=True,
+                help=tr("Reflectance in B2 to B8, B8A, B11 and B12."),
             ),
             RasterOutput(
                 "CLEAR_DATES",

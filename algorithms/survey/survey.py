@@ -60,8 +60,10 @@ class Survey(Algorithm):
             Dem(),
             TileFolder(
                 "FOLDER",
-                tr("Or a folder of DEM tiles"),
-                help=tr("It is used instead of the DEM. Its subfolders and ZIP files are searched too."),
+                tr("Or a folder of tiles"),
+                help=tr(
+                    "DEM tiles or classified point clouds, as they were downloaded. It is used instead of the DEM."
+                ),
             ),
             Area(
                 "MASK",

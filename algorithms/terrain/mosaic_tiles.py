@@ -21,8 +21,8 @@ class MosaicTiles(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Joins a folder of DEM tiles into one input for the other algorithms, without copying them. The log "
-            "names each tile that cannot be used, and why."
+            "Joins a folder of DEM tiles into one input for the other algorithms. It takes GeoTIFF, ASC, XYZ and other "
+            "formats as they were downloaded. The log names each tile that cannot be used, and why."
         )
 
     def parameters(self) -> list[Parameter]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import yaml
 from PIL import Image
 
 from fieldwalker.common.errors import FieldwalkerError
@@ -74,8 +75,29 @@ def read_yolo_folder(folder: Path) -> tuple[list[LabelledPicture], list[str]]:
         log.warning(
             tr("{} of {} pictures have no label file, and count as showing nothing.").format(unlabelled, len(pictures))
         )
-    names = next((_text_of(path) for path in files if path.name.lower() in _NAME_FILES), "")
-    return pictures, [plain_name(line) for line in names.splitlines() if line.strip()]
+    return pictures, list(map(plain_name, _listed_classes(files)))
+
+
+def _listed_classes(files: list[Path]) -> list[str]:
+    """The names in Darknet's list, or else in Ultralytics' YAML file, where they are a list or a numbered table."""
+    for path in (path for path in files if path.name.lower() in _NAME_FILES):
+        return [line for line in _text_of(path).splitlines() if line.strip()]
+    for path in (path for path in files if path.suffix.lower() in (".yaml", ".yml")):
+        try:
+            # This loader makes nothing but texts, so a class called "no" stays a word.
+            settings = yaml.BaseLoader(_text_of(path)).get_single_data()
+            names = settings.get("names") if isinstance(settings, dict) else None
+            if isinstance(names, dict):
+                numbered_names = {int(number): name for number, name in names.items()}
+                count = min(max(numbered_names) + 1, MAX_CLASSES)
+                names = [numbered_names.get(number, f"class {number}") for number in range(count)]
+        except (yaml.YAMLError, ValueError) as error:
+            raise FieldwalkerError(
+                tr("The classes in {} cannot be read ({}). Correct the file.").format(path.name, error)
+            ) from error
+        if isinstance(names, list):
+            return [name for name in names if isinstance(name, str)]
+    return []
 
 
 def _text_of(path: Path) -> str:
@@ -100,7 +122,9 @@ def parse_labels(text: str, path: Path) -> tuple[Array, Array]:
             continue
         try:
             kind, *shares = map(float, line.split())
-            pairs = np.reshape(shares, (-1, 2))
+            # A detector's own labels end in its confidence.
+            has_confidence = len(shares) % 2 and 0 <= shares[-1] <= 1
+            pairs = np.reshape(shares[:-1] if has_confidence else shares, (-1, 2))
             is_sound = kind in range(MAX_CLASSES) and len(pairs) >= 2 and np.all((pairs > -0.05) & (pairs < 1.05))
             is_sound = is_sound and np.all((pairs[1] if len(pairs) == 2 else np.ptp(pairs, axis=0)) > 0)
         except ValueError:

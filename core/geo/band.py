@@ -19,9 +19,10 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.units import USUAL_FILLS
 from fieldwalker.core.arrays import Array, kernel
+from fieldwalker.core.geo.addresses import unreadable
 from fieldwalker.core.geo.coverage import Coverage
 from fieldwalker.core.geo.crs import layer_crs
-from fieldwalker.core.geo.datasets import open_dataset, unreadable
+from fieldwalker.core.geo.datasets import open_dataset
 from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.sources import RasterSource
@@ -174,7 +175,9 @@ def _reopened(source: RasterSource) -> Band:
 def open_band(source: RasterSource) -> Iterator[Band]:
     """Open a band for as long as the block runs."""
     so_far = (getenv() if hasenv() else {}).get("GDAL_CACHEMAX", _CACHE_BYTES)
-    with rasterio.Env(GDAL_NUM_THREADS=str(thread_count())), open_dataset(source.path) as dataset:
+    # GDAL would leave a note of its unpacked size beside a gzipped file.
+    settings = {"GDAL_NUM_THREADS": str(thread_count()), "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO"}
+    with rasterio.Env(**settings), open_dataset(source.path) as dataset:
         band = Band(dataset, source)
         with rasterio.Env(GDAL_CACHEMAX=band.cache_bytes(so_far)):
             yield band

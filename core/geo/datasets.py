@@ -1,8 +1,7 @@
-"""Opening raster files, zipped ones too."""
+"""Opening raster files, also zipped ones and lists of heights as text."""
 
-import os
 import warnings
-import zipfile
+from collections.abc import Iterable
 from pathlib import PurePath
 
 import rasterio
@@ -10,42 +9,51 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.formats import CLOUD_SUFFIXES, point_cloud_as_dem
 from fieldwalker.common.language import tr
+from fieldwalker.core.geo.addresses import is_on_disk, members_of, suffix_of, unreadable
+from fieldwalker.core.geo.points.text import TEXT_SUFFIXES, holds_points, is_grid_with_header
 
-RASTER_SUFFIXES = {".tif", ".tiff", ".asc", ".xyz", ".img", ".vrt", ".bil", ".hgt", ".dem", ".flt", ".sdat"}
+RASTER_SUFFIXES = {".tif", ".tiff", ".img", ".vrt", ".bil", ".hgt", ".dem", ".flt", ".sdat", ".gpkg", ".nc", ".grd"}
 
 
 def open_dataset(path: str) -> DatasetReader:
-    """A raster file, or the one raster in a zip."""
+    """A raster file, or the one raster in a ZIP. A list of points is read through a copy in the user's cache."""
     if path.lower().endswith(".zip"):
-        rasters = rasters_in_zip(path.removeprefix("/vsizip/"))
-        if len(rasters) != 1:
-            raise FieldwalkerError(
-                tr("{} holds {} rasters, not one. Unpack it and choose a file.").format(path, len(rasters))
-            )
-        path = rasters[0]
+        path = _only_raster_in(path.removeprefix("/vsizip/"))
+    if suffix_of(path) in CLOUD_SUFFIXES:
+        raise point_cloud_as_dem(PurePath(path).name)
+    if suffix_of(path) in TEXT_SUFFIXES and is_on_disk(path) and holds_points(path):
+        # That module reads rasters through this one.
+        from fieldwalker.core.geo.text_grids import cached_copy
+
+        path = str(cached_copy(path))
+    is_gzipped = path.lower().endswith(".gz") and not path.startswith("/vsigzip/")
     try:
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            return rasterio.open(path)
+            return rasterio.open(f"/vsigzip/{path}" if is_gzipped else path)
     except (RasterioError, OSError, UnicodeError) as error:
         raise unreadable(path, error) from error
 
 
-def rasters_in_zip(path: str) -> list[str]:
-    """The addresses by which GDAL opens the rasters in a zip."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-    except (OSError, zipfile.BadZipFile) as error:
-        raise unreadable(path, error) from error
-    rasters = [name for name in names if PurePath(name).suffix.lower() in RASTER_SUFFIXES]
-    return [f"/vsizip/{os.path.abspath(path)}/{name}" for name in rasters]
-
-
-def unreadable(path: str, cause: BaseException) -> FieldwalkerError:
-    """The error for any failed read."""
-    return FieldwalkerError(
-        tr("Cannot read {}: {}. If the file is damaged or cut short, fetch it again.").format(
-            path, str(cause).rstrip(".")
+def _only_raster_in(path: str) -> str:
+    members = members_of(path)
+    rasters = [*filter(is_raster, members), *text_rasters(members)] or [
+        each for each in members if suffix_of(each) in CLOUD_SUFFIXES
+    ][:1]
+    if len(rasters) != 1:
+        raise FieldwalkerError(
+            tr("{} holds {} rasters, not one. Unpack it and choose a file.").format(path, len(rasters))
         )
-    )
+    return rasters[0]
+
+
+def is_raster(address: str) -> bool:
+    """Whether a file is named as a raster that is not text. An ESRI grid is a folder, opened by its header."""
+    return suffix_of(address) in RASTER_SUFFIXES or PurePath(address).name.lower() == "hdr.adf"
+
+
+def text_rasters(addresses: Iterable[str]) -> list[str]:
+    """The files that hold heights as text."""
+    texts = (each for each in addresses if suffix_of(each) in TEXT_SUFFIXES)
+    return [each for each in texts if is_grid_with_header(each) or holds_points(each)]

@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import chain, product
 from pathlib import Path
@@ -47,6 +47,7 @@ def write_geotiff(
     labels: Sequence[BandLabel] = (),
     *,
     content: str = DERIVED,
+    tags: Mapping[str, str] | None = None,
 ) -> None:
     """Write blocks of floats, bytes or int32 ids, in one band or several, as a tiled and compressed GeoTIFF.
 
@@ -72,7 +73,7 @@ def write_geotiff(
             _create(path, grid, bands, dtype) as dataset,
             _create(sidecar, small, bands, dtype) if sidecar else nullcontext() as overview,
         ):
-            dataset.update_tags(**{CONTENT_TAG: content})
+            dataset.update_tags(**{CONTENT_TAG: content}, **(tags or {}))
             for band, label in enumerate(labels, start=1):
                 label.write(dataset, band)
             for window, block in chain([first], blocks):
@@ -98,6 +99,9 @@ def write_two_geotiffs(
     grid: Grid,
     blocks: Iterable[tuple[Window, Array, Array]],
     labels: tuple[Sequence[BandLabel], Sequence[BandLabel]],
+    *,
+    contents: tuple[str, str] = (DERIVED, DERIVED),
+    tags: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {}),
 ) -> None:
     """Write two results of one pass. The second is optional, and waits on disk until the first is done."""
     windows = []
@@ -110,10 +114,11 @@ def write_two_geotiffs(
                     windows.append(window)
                 yield window, values
 
-        write_geotiff(paths[0], grid, first(), labels[0])
+        write_geotiff(paths[0], grid, first(), labels[0], content=contents[0], tags=tags[0])
         if paths[1]:
             spool.seek(0)
-            write_geotiff(paths[1], grid, ((window, np.load(spool)) for window in windows), labels[1])
+            second = ((window, np.load(spool)) for window in windows)
+            write_geotiff(paths[1], grid, second, labels[1], content=contents[1], tags=tags[1])
 
 
 def class_bytes(values: Array) -> Array:

@@ -11,45 +11,50 @@ from typing import IO
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
-from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.user_cache import cache_folder, remove_old
 from fieldwalker.core.version import code_digest
 
 _BYTES_LEFT_FREE = 2**29
 
+# Whole numbers that name a tile, such as its window.
+Key = tuple[int, ...]
+
 
 class Journal:
-    """A line per tile: its window and the checksum of its inputs, then its result in Base64 with a checksum of that.
+    """A line per tile: its key and the checksum of its inputs, then its result in Base64 with a checksum of that.
 
     Lines are only ever added, so one that a crash tore is simply skipped.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._entries: dict[Window, tuple[int, int]] = {}
+        self._entries: dict[Key, tuple[int, int]] = {}
         start = file.seek(0)
         for line in file:
             with suppress(ValueError, TypeError):
-                *window, checksum, result_checksum, result = line.split()
+                *key, checksum, result_checksum, result = line.split()
                 if zlib.crc32(result) == int(result_checksum):
-                    self._entries[Window(*map(int, window))] = int(checksum), start
+                    self._entries[tuple(map(int, key))] = int(checksum), start
             start += len(line)
 
-    def checksum(self, window: Window) -> int | None:
+    def checksum(self, key: Key) -> int | None:
         """The checksum of the tile's inputs when an earlier run finished it, or None if none did."""
-        return self._entries[window][0] if window in self._entries else None
+        return self._entries[key][0] if key in self._entries else None
 
-    def result(self, window: Window) -> bytes:
+    def result(self, key: Key) -> bytes:
         """What an earlier run noted."""
-        self._file.seek(self._entries[window][1])
+        self._file.seek(self._entries[key][1])
         return base64.b64decode(self._file.readline().split()[-1])
 
-    def note(self, window: Window, checksum: int, result: bytes) -> None:
+    def note(self, key: Key, checksum: int, result: bytes) -> None:
         """Keep a result. A disk that is nearly full costs the job only its way back."""
         text = base64.b64encode(result)
         with suppress(OSError):
-            if shutil.disk_usage(os.path.dirname(self._file.name)).free > _BYTES_LEFT_FREE:
-                self._file.write(b"\n%d %d %d %d %d %d %s" % (*window, checksum, zlib.crc32(text), text))
+            # The job's output may need as much room again, on the same disk.
+            needed = _BYTES_LEFT_FREE + 2 * self._file.seek(0, os.SEEK_END)
+            if shutil.disk_usage(os.path.dirname(self._file.name)).free > needed:
+                numbers = b" ".join(b"%d" % each for each in (*key, checksum, zlib.crc32(text)))
+                self._file.write(b"\n%s %s" % (numbers, text))
                 self._file.flush()
 
 

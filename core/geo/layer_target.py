@@ -24,7 +24,7 @@ from fieldwalker.common.verdicts import (
 )
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.geopackage import TableInfo, editing, list_tables
-from fieldwalker.core.geo.sources import VectorSource
+from fieldwalker.core.geo.sources import VectorSource, refuse_misread_path
 from fieldwalker.core.geo.vector_output import MADE_HERE, driver_of, usual_layer_name, write_features
 from fieldwalker.core.geo.vectors import Features, is_blank, read_stored_rows
 
@@ -93,6 +93,7 @@ def layer_target(output: AnyPath, inputs: Sequence[AnyPath], usual_table: str = 
     """
     file, table = split_table(output)
     path = Path(file).absolute()
+    refuse_misread_path(path)
     driver_of(path)
     if table and not _is_geopackage(path):
         raise FieldwalkerError(tr("Only a GeoPackage has tables to name. End {} in .gpkg.").format(path.name))

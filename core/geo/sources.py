@@ -1,6 +1,7 @@
 """A layer is more than its path: what the user set for it travels along."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +9,11 @@ from pathlib import PurePath
 
 import pyogrio
 from pyogrio.errors import DataSourceError
+from pyogrio.util import vsi_path
 
+from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.formats import VECTOR_DRIVERS
+from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import split_table, table_address
 from fieldwalker.common.staging import AnyPath, is_database
 
@@ -64,6 +68,15 @@ def raster_source(raster: RasterInput) -> RasterSource:
 def vector_source(vector: VectorInput) -> VectorSource:
     """Accept a bare path, or `file.gpkg|layername=table`, wherever a vector layer is asked for."""
     return vector if isinstance(vector, VectorSource) else VectorSource(*split_table(vector))
+
+
+def refuse_misread_path(path: AnyPath) -> None:
+    """Refuse a path that pyogrio would take for a web address or an archive's member. On Windows none is."""
+    text = os.fspath(path)
+    if ("!" in text or ";" in text) and not re.search(r"^/vsi|\.zip\b", text) and vsi_path(text) != text:
+        raise FieldwalkerError(
+            tr("The path {} has a ! or a ; in it, which layers cannot have. Rename it.").format(text)
+        )
 
 
 def area_source(area: AreaInput) -> RasterSource | VectorSource:

@@ -88,6 +88,11 @@ def _likely_unit(traits: Traits) -> str:
     return tr("millimetres") if is_beyond else tr("centimetres")
 
 
+def has_trees(traits: Traits, is_tile: bool) -> bool:
+    """Whether it looks like a surface model."""
+    return traits.tree_share > (_MOST_TREES_IN_A_TILE if is_tile else _MOST_TREES)
+
+
 def hides_earthworks(traits: Traits, name: str, is_tile: bool = False) -> str | None:
     """Its heights are too coarsely rounded, or are those of the tree tops."""
     if traits.step > COARSEST_STEP:
@@ -95,7 +100,7 @@ def hides_earthworks(traits: Traits, name: str, is_tile: bool = False) -> str | 
             "The heights of {} come in steps of {:g} m, which hides small earthworks. Use a DEM with steps of "
             "{:g} m or less. If it is a hillshade, choose the DEM that it was made from."
         ).format(name, traits.step, COARSEST_STEP)
-    if traits.tree_share > (_MOST_TREES_IN_A_TILE if is_tile else _MOST_TREES):
+    if has_trees(traits, is_tile):
         return tr(
             "{} looks like a surface model with trees or buildings, which hide earthworks. Use a terrain model of "
             "the bare ground (a DTM). If it is one, its heights may not be metres: set HEIGHT_UNIT."

@@ -20,7 +20,7 @@ from fieldwalker.common.verdicts import COMPANION_TABLES, ID_FIELD, SEARCHED_TAB
 from fieldwalker.core.arrays import Array, Geometries
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import convert_shapes, impossible_points, layer_crs, metric_crs
-from fieldwalker.core.geo.sources import VectorInput, VectorSource, vector_source
+from fieldwalker.core.geo.sources import VectorInput, VectorSource, refuse_misread_path, vector_source
 
 BATCH_ROWS = 50_000
 # Among the names of columns, the key of each row.
@@ -134,6 +134,7 @@ class Features:
 
 @contextmanager
 def _reading(source: VectorSource) -> Iterator[None]:
+    refuse_misread_path(source.path)
     with _ONE_READER, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Measured .M. geometry|Non closed ring")
         # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.

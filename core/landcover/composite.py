@@ -1,6 +1,8 @@
 """Many dates of Sentinel-2 as one cloud-free image."""
 
+import datetime
 import math
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -15,16 +17,19 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.feedback import log
+from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.crs import keeps_distances, local_crs, metres_per_unit
 from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.geotiff import write_two_geotiffs
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.outputs import Outputs
-from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.geo.sources import RasterSource, VectorSource
 from fieldwalker.core.geo.tiling import Tile, map_tiles
+from fieldwalker.core.landcover.catalogue import Catalogue
+from fieldwalker.core.landcover.fetching import Download
 from fieldwalker.core.landcover.gathering import gather_scenes
+from fieldwalker.core.landcover.request import days_between, extent_to_fetch
 from fieldwalker.core.landcover.scene import BANDS, SentinelScene, date_in
 from fieldwalker.core.parameters import Range, checked
 from fieldwalker.core.results import Result
@@ -87,10 +92,16 @@ class Composite:
 
 @checked
 def sentinel_composite(
-    scenes: Sequence[AnyPath],
-    output: AnyPath,
+    scenes: Sequence[AnyPath] | None = None,
+    output: AnyPath | None = None,
     clear_dates: AnyPath | None = None,
     *,
+    catalogue: str | None = None,
+    date_from: datetime.date | str | None = None,
+    date_to: datetime.date | str | None = None,
+    cover: Sequence[RasterSource | VectorSource | AnyPath] | None = None,
+    max_dates: Annotated[int, Range(1, 100)] = 10,
+    collection: str = "sentinel-2-l2a",
     cloud_masks: Sequence[AnyPath] | None = None,
     statistic: Statistic = "mean",
     extent: Sequence[Any] | None = None,
@@ -100,14 +111,20 @@ def sentinel_composite(
     """Combine many dates of Sentinel-2 into one cloud-free image of ten bands, in cells of 10 m.
 
     Args:
-        scenes: SAFE folders, their zips, multi-band GeoTIFFs, or folders that hold such scenes.
+        scenes: SAFE folders, their zips, GeoTIFFs of all bands or of one each, or folders that hold such scenes.
         output: The GeoTIFF of reflectances to write.
         clear_dates: A GeoTIFF for the number of dates that each cell is made from. None writes none.
+        catalogue: Instead of `scenes`: `Earth Search`, `Planetary Computer` or the address of a STAC catalogue. The
+            extent and the dates are sent to it. If None, nothing goes to the network.
+        date_from, date_to: The first and the last day to take from the catalogue, such as `2024-06-30`.
+        cover: Rasters and vector layers whose ground is asked of the catalogue, if there is no `extent`.
+        max_dates: So many of the catalogue's dates are used: those that are clearest over the extent.
+        collection: The catalogue's name for Level 2A.
         cloud_masks: Rasters of 0 and 1, or with SCL or QA60 in their names. They are matched to the scenes by date,
             or else by order. None takes such files from beside the scenes.
         statistic: How a cell's clear dates are combined.
         extent: West, south, east, north and optionally their CRS. None takes all that the scenes cover.
-        max_cloud: SAFE products with more cloud than this percentage are skipped.
+        max_cloud: SAFE products and the scenes of a catalogue with more cloud than this percentage are skipped.
         offset: What to add to the stored values of GeoTIFFs that state no offset, where their values allow it.
             None tells it from each scene's values and date.
 
@@ -117,9 +134,20 @@ def sentinel_composite(
     Example:
         fw.sentinel_composite(["scene.tif"], "composite.tif", statistic="median")
     """
-    gathered = gather_scenes(list(map(Path, scenes)), list(map(Path, cloud_masks or ())), offset)
-    with Outputs(gathered) as outputs:
+    if not output:
+        raise FieldwalkerError(tr("{} is not set. Give it a value.").format("OUTPUT"))
+    if bool(scenes) == bool(catalogue):
+        raise FieldwalkerError(tr("Give either SCENES, or a CATALOGUE with FROM and TO."))
+    gathered = gather_scenes(list(map(Path, scenes)), list(map(Path, cloud_masks or ())), offset) if scenes else []
+    with Outputs(gathered, cover) as outputs:
         drafts = outputs.file(output), outputs.file(clear_dates)
+        if catalogue:
+            days, (extent, outline) = days_between(date_from, date_to), extent_to_fetch(extent, cover or ())
+            folder = outputs.enter_context(tempfile.TemporaryDirectory(dir=drafts[0].parent))
+            download = Download(Catalogue(catalogue, collection), outline, Path(folder))
+            with stage(0, 0.9):
+                gathered = download.clearest_scenes(days, max_dates, max_cloud, offset)
+            outputs.enter_context(stage(0.9, 1))
         usable = _of_one_level(_clear_enough(gathered, max_cloud))
         composite = Composite(usable, _within(_common_grid(usable), extent))
         labels = [BandLabel(name) for name in BANDS], [BandLabel("Clear dates")]

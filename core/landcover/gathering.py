@@ -7,6 +7,7 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
+from fieldwalker.core.landcover.band_files import is_named_as_band, scenes_of
 from fieldwalker.core.landcover.geotiff_scenes import MASK_NAME, band_count, cloud_mask_file, read_geotiff_scene
 from fieldwalker.core.landcover.offsets import with_offset
 from fieldwalker.core.landcover.safe import METADATA, read_safe
@@ -21,14 +22,22 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
     Masks are matched by the date in their names, or else by order. Without any, those beside a scene are used.
     """
     given = list(dict.fromkeys(each.resolve() for path in paths for each in _expanded(path)))
-    loose_masks = [path for path in given if _is_mask(path)]
-    sources = [path for path in given if path not in loose_masks]
+    in_bands = scenes_of(path for path in given if _is_band(path))
+    taken = {path for scene in in_bands for path in scene.files.values()}
+    loose_masks = [path for path in given if path not in taken and _is_mask(path)]
+    sources = [path for path in given if path not in loose_masks and not _is_band(path)]
+    # From here on, a scene of several files goes by the path that it would have as one.
+    by_path = {next(iter(scene.files.values())).with_name(f"{scene.name}.tif"): scene for scene in in_bands}
+    sources += by_path
     if not sources:
         raise FieldwalkerError(tr("SCENES holds no Sentinel-2 scene. Give SAFE folders, their zips or GeoTIFFs."))
     masks_of = _paired(sources, list(mask_paths)) if mask_paths else [_beside(path, loose_masks) for path in sources]
     scenes = []
     for path, masks in zip(sources, masks_of, strict=True):
-        scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_geotiff_scene(path)
+        if path in by_path:
+            scene, masks = by_path[path].read(offset), [mask for mask in masks if mask not in taken]
+        else:
+            scene = read_safe(path) if path.is_dir() or path.suffix.lower() == ".zip" else read_geotiff_scene(path)
         scene = replace(
             scene, masks=[*scene.masks, *map(cloud_mask_file, masks)], files=[*scene.files, *map(str, masks)]
         )
@@ -56,12 +65,22 @@ def _expanded(path: Path) -> Iterator[Path]:
         for each in sorted(path.iterdir()):
             if each.name.startswith("S2") and (each.is_dir() or each.suffix.lower() == ".zip"):
                 yield from _expanded(each)
-            elif _is_raster(each) and date_in(each.name) and (_is_mask(each) or band_count(each) >= len(BANDS) - 1):
+            elif each.is_dir():
+                yield from filter(_is_band, sorted(each.rglob("*")))
+            elif _is_band(each) or (_is_raster(each) and date_in(each.name) and _is_scene_or_mask(each)):
                 yield each
+
+
+def _is_scene_or_mask(path: Path) -> bool:
+    return _is_mask(path) or band_count(path) >= len(BANDS) - 1
 
 
 def _is_raster(path: Path) -> bool:
     return path.suffix.lower() in _RASTERS and not path.name.startswith(".")
+
+
+def _is_band(path: Path) -> bool:
+    return is_named_as_band(path) and path.is_file() and band_count(path) == 1
 
 
 def _is_mask(path: Path) -> bool:

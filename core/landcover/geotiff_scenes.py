@@ -11,8 +11,8 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
+from fieldwalker.core.geo.addresses import unreadable
 from fieldwalker.core.geo.band import Band, open_band
-from fieldwalker.core.geo.datasets import unreadable
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.landcover.scene import (
     ALL_BANDS,
@@ -54,7 +54,7 @@ def read_geotiff_scene(path: Path) -> SentinelScene:
             raise FieldwalkerError(tr("{} has no CRS, so it cannot be placed. Save it with one.").format(path.name))
         described = [text or "" for text in first.dataset.descriptions]
         numbers = _band_numbers(described, path)
-        bands, is_settled = zip(*(_reflectance(first, path, numbers[name]) for name in BANDS), strict=True)
+        bands, is_settled = zip(*(reflectance_of(first, path, numbers[name]) for name in BANDS), strict=True)
         masks = [
             CloudMask(RasterSource(str(path), number, use_declared_nodata=False, name=path.name), kind)
             for number, text in enumerate(described, start=1)
@@ -88,7 +88,7 @@ def _band_numbers(described: list[str], path: Path) -> dict[str, int]:
     return numbers
 
 
-def _reflectance(first: Band, path: Path, number: int) -> tuple[Reflectance, bool]:
+def reflectance_of(first: Band, path: Path, number: int) -> tuple[Reflectance, bool]:
     """The band, and whether the file settles its offset."""
     dataset, source = first.dataset, RasterSource(str(path), number, nodata=SPECIAL_VALUES, name=path.name)
     # The reader itself applies a band's own scale and offset.

@@ -12,7 +12,7 @@ from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.landcover.scene import BANDS, USUAL_DIVISOR, SentinelScene, date_in
 
-_OFFSET, _FIRST_DATE, _FIRST_BASELINE = -1000.0, "20220125", 400
+OFFSET, _FIRST_DATE, FIRST_BASELINE = -1000.0, "20220125", 400
 # In stored values. Noise and atmospheric correction take reflectance only so far below 0.
 _MOST_NEGATIVE = 150
 # Leaves reflect this much more near infrared than red, and the greenest less than 0.1 of the red.
@@ -29,11 +29,17 @@ def with_offset(scene: SentinelScene, given: float | None) -> SentinelScene:
         return scene
     offset = _offset_of(scene, values, given)
     log.info(tr("{} states no offset, and is read with one of {:g}.").format(scene.name, offset))
-    return replace(scene, bands=[band._replace(offset=offset / USUAL_DIVISOR * band.divisor) for band in scene.bands])
+    return shifted(scene, offset)
+
+
+def shifted(scene: SentinelScene, offset: float) -> SentinelScene:
+    """The scene with this offset, in stored values."""
+    bands = [band._replace(offset=offset / USUAL_DIVISOR * band.divisor) for band in scene.bands]
+    return replace(scene, bands=bands, is_offset_unknown=False)
 
 
 def _offset_of(scene: SentinelScene, values: Array, given: float | None) -> float:
-    offset = _OFFSET if given is None else given
+    offset = OFFSET if given is None else given
     if np.quantile(values, 0.005, axis=1).min() + offset < -_MOST_NEGATIVE:
         return 0
     if given is not None:
@@ -44,7 +50,7 @@ def _offset_of(scene: SentinelScene, values: Array, given: float | None) -> floa
     date, baseline = date_in(scene.name), re.search(r"_N(0\d{3})(?!\d)", scene.name)
     is_recent = date >= _FIRST_DATE if date else None
     if baseline:
-        is_recent = int(baseline[1]) >= _FIRST_BASELINE
+        is_recent = int(baseline[1]) >= FIRST_BASELINE
     red, infrared = values[BANDS.index("B4")], values[BANDS.index("B8")]
     leaves = red[infrared - red > _LEAF_CONTRAST]
     has_bright_leaves = len(leaves) > 0.01 * len(red) and np.quantile(leaves, 0.01) > _LEAF_RED

@@ -61,16 +61,16 @@ def _scene(path: Path, root: str, members: list[str], read: Callable[[str], byte
     }
     bands = []
     for name in BANDS:
-        if not (member := find(rf"IMG_DATA/.*_B{name[1:]:0>2}(_\d0m)?\.jp2$")):
+        if not (member := find(rf"IMG_DATA/.*_B{name[1:]:0>2}(_\d0m)?\.(jp2|tiff?)$")):
             raise FieldwalkerError(
                 tr("{} lacks the band {}. Download the whole product again.").format(path.name, name)
             )
         bands.append(Reflectance(source(member, nodata=SPECIAL_VALUES), offsets.get(name, 0), divisor))
 
     masks, shapes = [], None
-    if member := find(r"_SCL_\d0m\.jp2$"):
+    if member := find(r"_SCL_\d0m\.(jp2|tiff?)$"):
         masks = [CloudMask(source(member), "scl")]
-    elif member := find(r"MSK_CLASSI_B00\.jp2$"):
+    elif member := find(r"MSK_CLASSI_B00\.(jp2|tiff?)$"):
         # Its bands are opaque cloud, cirrus and snow.
         masks = [CloudMask(source(member, band=band), "flag") for band in (1, 2)]
     elif member := find(r"MSK_CLOUDS_B00\.gml$"):

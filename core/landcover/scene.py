@@ -20,12 +20,15 @@ from fieldwalker.core.geo.surfaces import aligned
 # All thirteen in ESA's order, and the ten of 10 and 20 m that a composite has.
 ALL_BANDS = ("B1", "B2", "B3", "B4", "B5", "B6", "B7", "B8", "B8A", "B9", "B10", "B11", "B12")
 BANDS = tuple(name for name in ALL_BANDS if name not in ("B1", "B9", "B10"))
+# Their names in STAC catalogues, and that of the scene classification.
+COMMON_NAMES = {"B2": "blue", "B3": "green", "B4": "red", "B5": "rededge1", "B6": "rededge2", "B7": "rededge3"}
+COMMON_NAMES |= {"B8": "nir", "B8A": "nir08", "B11": "swir16", "B12": "swir22", "SCL": "scl"}
 # Stored values that mean no data and saturated.
 SPECIAL_VALUES = ((0, 0), (65535, 65535))
 USUAL_DIVISOR = 10_000.0
 
 # Defective, cloud shadow, cloud of medium and of high probability, and cirrus.
-_SCL_UNCLEAR = (1, 3, 8, 9, 10)
+SCL_UNCLEAR = (1, 3, 8, 9, 10)
 _QA60_CLOUD_AND_CIRRUS = 0b11 << 10
 
 
@@ -47,7 +50,7 @@ class CloudMask(NamedTuple):
         """Which cells are not clear."""
         values = np.nan_to_num(_read(self.source, grid, window)).astype(np.int64)
         if self.kind == "scl":
-            return np.isin(values, _SCL_UNCLEAR)
+            return np.isin(values, SCL_UNCLEAR)
         if self.kind == "qa60":
             return np.asarray(values & _QA60_CLOUD_AND_CIRRUS > 0)
         if not np.isin(values, (0, 1, 255)).all():

@@ -2,9 +2,9 @@
 
 import math
 import os
+import warnings
 from collections.abc import Container, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,7 @@ class TileHeader(NamedTuple):
     """One file of a mosaic. `system` is the same for two spellings of a CRS, and `fill` is its stored nodata.
 
     `content` is as Fieldwalker states it, and heights for any other tile. `sample` has the traits of one patch.
+    `origin` is the delivered file, of which `path` may be a copy. Where tiles overlap, the higher `rank` counts.
     """
 
     path: str
@@ -53,7 +54,19 @@ class TileHeader(NamedTuple):
     has_mask: bool
     content: str
     sample: Traits | None
+    origin: str = ""
     has_zero_fill: bool = False
+    rank: tuple[tuple[str, ...], bool] = ((), True)
+
+    @property
+    def unit(self) -> float:
+        """The metres in one unit of its heights."""
+        return self.encoding.unit or metres_per_unit(self.grid.crs)
+
+    @property
+    def cell(self) -> float:
+        """The side of a cell from north to south, in metres."""
+        return _cell_of(self.grid)
 
     @property
     def steps(self) -> tuple[float, float]:
@@ -94,40 +107,40 @@ def _header_of(band: Band, path: str, is_sampled: bool) -> TileHeader:
     has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
     system = _system_of(grid.crs.srs) if grid.crs else ""
     content = stated_content(dataset) or HEIGHTS
-    sample = _as_heights(band).sample([grid.window], 1) if is_sampled else None
+    sample = as_heights(band).sample([grid.window], 1) if is_sampled else None
     return TileHeader(path, grid, system, encoding, fill, has_mask, content, sample)
 
 
-def _as_heights(band: Band) -> HeightBand:
-    crs, width = band.grid.crs, abs(band.grid.transform.e)
-    cell = width * (_METRES_PER_DEGREE if crs and crs.is_geographic else metres_per_unit(crs))
-    unit, _ = stated_unit(band) or (metres_per_unit(crs), "")
-    return HeightBand(band, unit, cell)
+def _cell_of(grid: Grid) -> float:
+    is_in_degrees = grid.crs and grid.crs.is_geographic
+    return float(abs(grid.transform.e) * (_METRES_PER_DEGREE if is_in_degrees else metres_per_unit(grid.crs)))
+
+
+def as_heights(band: Band) -> HeightBand:
+    """The band without its collar of zeros."""
+    unit, _ = stated_unit(band) or (metres_per_unit(band.grid.crs), "")
+    return HeightBand(band, unit, _cell_of(band.grid))
 
 
 def traits_of(tile: TileHeader) -> Traits | None:
     """The traits of patches all over the tile."""
     with open_band(RasterSource(tile.path)) as band:
-        return _as_heights(band).sample([band.grid.window], _PATCHES)
+        return as_heights(band).sample([band.grid.window], _PATCHES)
 
 
 def has_zero_collar(tile: TileHeader) -> bool:
     """Whether zeros that are fill reach the tile's first or last row, as those of a collar or of stripes do."""
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), open_dataset(tile.path) as dataset:
         band = Band(dataset, RasterSource(tile.path))
-        rows, heights = [Window(row, 0, 1, tile.grid.cols) for row in (0, tile.grid.rows - 1)], _as_heights(band)
+        rows, heights = [Window(row, 0, 1, tile.grid.cols) for row in (0, tile.grid.rows - 1)], as_heights(band)
         return any(np.any((band.read(row) == 0) & np.isnan(heights.read(row))) for row in rows)
 
 
 def _needs_last_cell(dataset: DatasetReader) -> bool:
-    """Whether the last cell must be read: not if the file is plainly whole, or must be parsed up to that cell."""
+    """Whether the last cell must be read: not if the file is plainly whole, or must be unpacked up to that cell."""
     path = dataset.name
-    if path.startswith("/vsizip/") or dataset.driver == "XYZ":
+    if path.startswith("/vsi"):
         return False
-    if dataset.driver == "AAIGrid":
-        with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - 32 * dataset.width))
-            return len(file.read().rstrip().rpartition(b"\n")[2].split()) != int(dataset.width)
     if dataset.driver == "GTiff" and dataset.nodata is not None:
         row, col = (np.array(dataset.shape) - 1) // dataset.block_shapes[0]
         span = [dataset.get_tag_item(f"BLOCK_{key}_{col}_{row}", "TIFF", bidx=1) for key in ("OFFSET", "SIZE")]
@@ -138,6 +151,11 @@ def _needs_last_cell(dataset: DatasetReader) -> bool:
 @lru_cache(maxsize=64)
 def _system_of(text: str) -> str:
     flat = CRS(text).to_2d()
+    if flat.is_projected and flat.to_authority():
+        # Two codes may differ only in the order of their axes, which rasters ignore.
+        with warnings.catch_warnings(action="ignore"):
+            known = CRS(":".join(flat.to_authority()))
+            return f"{known.geodetic_crs} {known.to_proj4()}"
     return ":".join(flat.to_authority() or [flat.to_wkt()])
 
 
@@ -146,11 +164,6 @@ def heights_in(tile: TileHeader, box: Sequence[float]) -> Array:
     points = np.stack(np.meshgrid(*(np.linspace(box[axis], box[axis + 2], 34)[1:-1] for axis in (0, 1))), axis=-1)
     rows, cols = np.round(tile.grid.map_to_cells(points)).astype(int)
     with open_band(RasterSource(tile.path)) as band:
-        heights = _as_heights(band)
+        heights = as_heights(band)
         lines = (heights.read(Window(int(row), 0, 1, tile.grid.cols))[0] for row in rows[:, 0])
         return np.array([line[cols[0].clip(0, len(line) - 1)] for line in lines])
-
-
-def short_name(path: str, folder: Path) -> str:
-    """A tile's path within the folder, for messages."""
-    return path.removeprefix("/vsizip/").removeprefix(f"{folder}{os.sep}")

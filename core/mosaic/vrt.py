@@ -1,5 +1,6 @@
 """GDAL's virtual raster format, for tiles that fit together."""
 
+import math
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
@@ -43,8 +44,8 @@ def as_vrt(mosaic: Mosaic, home: Path) -> str:
     grid, usual = mosaic.grid, mosaic.usual
     scale, offset, unit, _ = usual.encoding
     sources = [_Source.of(tile, grid) for tile in mosaic.tiles]
-    # Later sources win, so those with a collar come first, and those that are copied exactly last.
-    sources.sort(key=lambda source: (not source.tile.has_zero_fill, source.resampling == "nearest"))
+    # Later sources win, so within a rank those with a collar come first, and those that are copied exactly last.
+    sources.sort(key=lambda source: (source.tile.rank, not source.tile.has_zero_fill, source.resampling == "nearest"))
     lines = [
         f'<VRTDataset rasterXSize="{grid.cols}" rasterYSize="{grid.rows}">',
         f"<SRS>{escape(wkt_of(grid.crs) or '')}</SRS>",
@@ -52,27 +53,28 @@ def as_vrt(mosaic: Mosaic, home: Path) -> str:
         f'<Metadata><MDI key="{CONTENT_TAG}">{escape(usual.content)}</MDI></Metadata>',
         '<VRTRasterBand dataType="Float32" band="1"><NoDataValue>-9999</NoDataValue>',
         f"<Scale>{scale}</Scale><Offset>{offset}</Offset><UnitType>{unit_name(unit) if unit else ''}</UnitType>",
-        *_statistics(mosaic.tiles),
-        *(_source_text(source, home) for source in sources),
+        *_statistics(mosaic),
+        *(_source_text(source, usual, home) for source in sources),
         "</VRTRasterBand></VRTDataset>\n",
     ]
     return "\n".join(lines)
 
 
-def _statistics(tiles: list[TileHeader]) -> Iterator[str]:
+def _statistics(mosaic: Mosaic) -> Iterator[str]:
     """The band's statistics, from a few tiles. Without them QGIS would read every tile before it showed the layer."""
+    _, usual, tiles = mosaic
     sample = tiles[:: len(tiles) // _SAMPLED_TILES + 1]
     heights = np.array(
-        list(in_threads(lambda tile: heights_in(tile, shapely.Polygon(tile.grid.corners).bounds), sample))
+        list(in_threads(lambda tile: heights_in(tile, shapely.Polygon(tile.grid.corners).bounds) * tile.unit, sample))
     )
-    stored = (heights[np.isfinite(heights)] - tiles[0].encoding.offset) / tiles[0].encoding.scale
+    stored = (heights[np.isfinite(heights)] / usual.unit - usual.encoding.offset) / usual.encoding.scale
     if len(stored):
         figures = {"MINIMUM": stored.min(), "MAXIMUM": stored.max(), "MEAN": stored.mean(), "STDDEV": stored.std()}
         items = (f'<MDI key="STATISTICS_{name}">{value}</MDI>' for name, value in figures.items())
         yield f'<Metadata><MDI key="STATISTICS_APPROXIMATE">YES</MDI>{"".join(items)}</Metadata>'
 
 
-def _source_text(source: _Source, home: Path) -> str:
+def _source_text(source: _Source, usual: TileHeader, home: Path) -> str:
     tile, (left, top, right, bottom), resampling = source
     # A mosaic above its tiles can be moved along with them.
     is_relative = Path(tile.path).is_relative_to(home)
@@ -86,5 +88,15 @@ def _source_text(source: _Source, home: Path) -> str:
         f'<SourceFilename relativeToVRT="{is_relative:d}">{escape(name)}</SourceFilename><SourceBand>1</SourceBand>'
         f'<SrcRect xOff="0" yOff="0" xSize="{tile.grid.cols}" ySize="{tile.grid.rows}"/>'
         f'<DstRect xOff="{left}" yOff="{top}" xSize="{right - left}" ySize="{bottom - top}"/>'
-        f"{'<UseMaskBand>true</UseMaskBand>' if tile.has_mask else clear}</ComplexSource>"
+        f"{'<UseMaskBand>true</UseMaskBand>' if tile.has_mask else clear}"
+        f"{_recoding(tile, usual)}</ComplexSource>"
     )
+
+
+def _recoding(tile: TileHeader, usual: TileHeader) -> str:
+    """What makes GDAL bring a tile's stored values to the unit and the scale of the usual ones."""
+    # The two kinds of foot are not told apart.
+    factor = 1.0 if math.isclose(tile.unit, usual.unit, rel_tol=1e-5) else tile.unit / usual.unit
+    ratio = tile.encoding.scale * factor / usual.encoding.scale
+    offset = (tile.encoding.offset * factor - usual.encoding.offset) / usual.encoding.scale
+    return "" if (ratio, offset) == (1, 0) else f"<ScaleOffset>{offset}</ScaleOffset><ScaleRatio>{ratio}</ScaleRatio>"

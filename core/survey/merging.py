@@ -12,8 +12,10 @@ from fieldwalker.common.names import plain_name
 from fieldwalker.common.verdicts import (
     DETECTED,
     DRAWN,
+    FEW_POINTS_FIELD,
     ID_FIELD,
     ORIGIN_FIELD,
+    POINTS_FIELD,
     SEARCH_FIELD,
     SIZE_FIELDS,
     review_fields_among,
@@ -25,7 +27,7 @@ from fieldwalker.core.survey.area import Area
 
 # The fields that searches and filters write. Any other is the user's.
 _OWN_FIELDS = {ID_FIELD, ORIGIN_FIELD, SEARCH_FIELD, "rank", "score", "class", *SIZE_FIELDS}
-_OWN_FIELDS |= {"profile", "bulge_maj", "bulge_min", "reason"}
+_OWN_FIELDS |= {"profile", "bulge_maj", "bulge_min", "reason", POINTS_FIELD, FEW_POINTS_FIELD}
 # Two outlines are of one object if they share this much of the smaller, and neither is many times the other.
 _LEAST_SHARED, _MOST_GROWTH = 0.5, 9
 # Without vowels, an id spells no word, and no spreadsheet takes it for a date.

@@ -14,16 +14,15 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.overwriting import split_table
 from fieldwalker.common.site_words import share_in_words
 from fieldwalker.common.staging import AnyPath
-from fieldwalker.common.verdicts import KNOWN, NEW, NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, STATUS_FIELD
+from fieldwalker.common.verdicts import FEW_POINTS_FIELD, KNOWN, NEW, NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, STATUS_FIELD
 from fieldwalker.core.detection.prediction import open_search, search_report
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.masks import Mask, PolygonMask, open_mask
 from fieldwalker.core.geo.outputs import Outputs
-from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, VectorInput, area_source, raster_source
+from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, VectorInput, area_source
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.mosaic.mosaic import mosaic_beside
 from fieldwalker.core.parameters import Clearance, MatchingDistance, OneOf, Share, checked
 from fieldwalker.core.relief.backdrop import write_backdrop
 from fieldwalker.core.relief.vat import TERRAINS
@@ -35,8 +34,10 @@ from fieldwalker.core.survey.known_sites import USUAL_DISTANCE, Register, counts
 from fieldwalker.core.survey.search import Search, TileDetector, remarks_on_heights
 from fieldwalker.core.survey.searched_table import searches_behind
 from fieldwalker.core.survey.survey_file import SurveyFile
+from fieldwalker.core.workflow.ground_points import with_ground_points
 from fieldwalker.core.workflow.project_area import project_area, without_heights
 from fieldwalker.core.workflow.survey_tables import SurveyTables
+from fieldwalker.core.workflow.survey_terrain import terrain_source
 
 # Beside an entry of the register, this share of the minimum score is enough.
 _WEAK_SHARE = 0.4
@@ -73,8 +74,8 @@ def survey(
         output: The survey's GeoPackage. If it holds a survey, that is updated and keeps its review.
         relief: A GeoTIFF for a VAT of the area.
         report: An HTML file with a map of the searched ground, and close-ups of the best detections.
-        folder, pattern: A folder of tiles to use instead of `dem`, and the names of the files to take from it. Their
-            mosaic is written beside the survey.
+        folder, pattern: A folder of tiles or of point clouds to use instead of `dem`, and the names of the files to
+            take from it. Their mosaic or DEM is written beside the survey.
         mask, buffer: The area as polygons, lines, points or a raster, and the metres round it that belong to it.
         register, id_field: The known sites, and their field of ids. If None, `reg_id`, `id` or `name`.
         distance: The metres from a detection's outline within which an entry may match it.
@@ -86,7 +87,7 @@ def survey(
 
     Returns:
         The figures `detection_count`, `searched_km2` and `no_heights_share` of this search, and `known_count`,
-        `new_count` and `not_seen_count` of the whole survey. `mosaic` is the path of a folder's mosaic.
+        `new_count` and `not_seen_count` of the whole survey. `mosaic` is the path of a folder's mosaic or DEM.
 
     Example:
         figures = fw.survey("dem.tif", "survey.gpkg", relief="relief.tif", register="labels.gpkg")
@@ -95,9 +96,10 @@ def survey(
     if not output or Path(split_table(output)[0]).suffix.lower() != ".gpkg":
         raise FieldwalkerError(tr("A survey is a GeoPackage. Give OUTPUT a name that ends in .gpkg."))
     sites = None if register is None else Register.read(register, id_field)
-    with stage(0, 0.02):
-        source = _terrain_source(dem, folder, pattern, Path(split_table(output)[0]).absolute())
+    with stage(0, 0.3 if folder else 0):
+        source = terrain_source(dem, folder, pattern, Path(split_table(output)[0]).absolute(), mask, buffer)
     with (
+        stage(0.3 if folder else 0, 1),
         open_search(source, model, threshold, classes, "auto") as whole,
         Outputs(whole.detector.dem, model, mask, register) as outputs,
     ):
@@ -113,11 +115,12 @@ def survey(
             file = SurveyFile.claim(first, output, "Polygon", ground.band.grid.corners, ground.crs)
             tables = SurveyTables(file.target.path, file.target.table)
             tables.refuse_to_lose_work(is_compared=sites is not None)
-            with stage(0.02, 0.7):
+            with stage(0, 0.7):
                 found = search.detections()
             if sites is not None:
                 with stage(0.7, 0.75):
                     found = _with_weak_known(found, search.detector, sites, distance)
+            found = with_ground_points(found, ground)
             file.write(found, found.searches)
             searched = converted(found.searches[0].shape, ground.crs, ground.grid.crs)
             if relief_draft:
@@ -130,6 +133,9 @@ def survey(
         all_searched = searched_area(searches) or searched_area(found.searches)
         _note_missing(tables, missing, all_searched if len(searches) > 1 else None, ground)
         remarks = [share_in_words(missing.area, area.area), *remarks_on_heights(ground)]
+        if (are_few := found.column(FEW_POINTS_FIELD)) is not None and are_few.any():
+            text = tr("{:,} detection(s) rest on few ground points, so their shape is uncertain.")
+            remarks.append(text.format(are_few.sum()))
         counts = tables.compare(sites, all_searched, distance) if sites is not None and all_searched else None
         if counts:
             remarks.append(counts_in_words(*counts))
@@ -152,18 +158,6 @@ def survey(
     return Result(
         figures, path=str(tables.path), table=tables.table, mosaic=source.path if folder else None, legends=legends
     )
-
-
-def _terrain_source(dem: RasterInput | None, folder: RasterInput | None, pattern: str, output: Path) -> RasterSource:
-    """A folder comes before a DEM, since a dialog starts with one."""
-    if folder:
-        tiles = raster_source(folder)
-        mosaic = mosaic_beside(output, tiles.path, pattern, tiles.check)
-        log.info(tr("The folder's tiles are joined in {}. Keep it, and them, for the review.").format(mosaic))
-        return replace(tiles, path=str(mosaic))
-    if dem is None:
-        raise FieldwalkerError(tr("Give a DEM as INPUT, or a folder of tiles as FOLDER."))
-    return raster_source(dem)
 
 
 def _mask_of(mask: AreaInput | None, area: shapely.Geometry, dem: Dem) -> AbstractContextManager[Mask]:

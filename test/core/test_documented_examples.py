@@ -9,7 +9,7 @@ import fieldwalker as fw
 
 from examples import DOCS, RELEASED, examples_in, run_examples
 from helpers import read_vector
-from usual_calls import land_cover
+from usual_calls import as_point_cloud, land_cover
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,7 @@ def test_the_reference_has_a_working_example_of_every_function(survey, tmp_path)
     shutil.copy(survey.labels, "labels.gpkg")
     (tmp_path / "tiles").mkdir()
     shutil.copy(survey.dem, "tiles")
+    as_point_cloud(survey.dem, tmp_path)
     land_cover(survey.dem, survey.labels, tmp_path)
 
     code = "".join(examples_in(DOCS / "python.md"))

@@ -84,8 +84,8 @@ def test_linked_folders_are_searched_once_and_a_pattern_names_a_folder_or_a_suff
     (tmp_path / "top").mkdir()
     (tmp_path / "top" / "dtm").symlink_to(tiles)
     (tiles / "back").symlink_to(tmp_path / "top")
-    rasterio.shutil.copy(tiles / "0_0.tif", tiles / "grid.txt", driver="AAIGrid")
-    assert [joined(tmp_path / "top", pattern=each)[1] for each in ("*", "*DTM*", "*.txt")] == [16, 16, 1]
+    rasterio.shutil.copy(tiles / "0_0.tif", tiles / "grid.agr", driver="AAIGrid")
+    assert [joined(tmp_path / "top", pattern=each)[1] for each in ("*", "*DTM*", "*.agr")] == [16, 16, 1]
 
 
 def test_many_small_files_get_a_small_cache_which_a_mask_does_not_undo(tiles, tmp_path):
@@ -144,14 +144,13 @@ def test_each_unusable_tile_is_named_with_its_cause(tiles, tmp_path, caplog):
     BAD["colour picture"](tiles)
     (tiles / "empty.tif").touch()
     (tiles / "broken.zip").write_text("<html>Not found</html>")
-    write_raster(tiles / "zone.tif", block, crs="EPSG:32634")
+    write_raster(tiles / "zone.tif", block, crs='LOCAL_CS["Site grid",UNIT["metre",1]]')
     write_raster(tiles / "coarse.tif", block, at(0, 0, 4))
-    write_raster(tiles / "feet.tif", block, bands={"units": ["ft"]})
     write_raster(tiles / "shade.tif", block.astype("u1"))
     write_raster(tiles / "turned.tif", block, Affine(1, 0.1, WEST, 0.1, -1, NORTH))
     write_raster(tiles / "lost.tif", block, Affine(1, 0, 1000, 0, -1, 1000), crs=None)
     causes = {"cut.tif": "cut short", "dem.asc": "cut short", "photo.tif": "picture", "empty.tif": "Cannot read"}
-    causes |= {"broken.zip": "Cannot read", "zone.tif": "CRS", "coarse.tif": "coarser", "feet.tif": "unit"}
+    causes |= {"broken.zip": "Cannot read", "zone.tif": "CRS", "coarse.tif": "coarser"}
     causes |= {"short.tif": "cut short", "shade.tif": "scale", "turned.tif": "rotated", "lost.tif": "km from"}
     heights, used, skipped = joined(tiles)
     assert np.array_equal(heights, mound_field()) and (used, skipped) == (16, len(causes))

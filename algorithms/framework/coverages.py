@@ -1,0 +1,120 @@
+"""Rasters that only QGIS can read, such as a web coverage (WCS), saved as a file for the engine."""
+
+from __future__ import annotations
+
+import math
+import uuid
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsRasterBlockFeedback,
+    QgsRasterFileWriter,
+    QgsRasterLayer,
+    QgsRectangle,
+    QgsUnitTypes,
+)
+from qgis.PyQt.QtCore import Qt
+
+from ...common.errors import FieldwalkerError
+from ...common.language import tr
+from ...common.staging import cannot_write
+from ...engine.commands import stop_if_cancelled
+from .parameter import Run
+
+# 1 GB of heights, or 250 km² in cells of 1 m.
+_MOST_CELLS = 250_000_000
+# Servers limit the size of an answer, often to 2,000 cells a side.
+_PIECE = 1024
+# Metres of terrain round a mask, for the detector and for the review's close-ups.
+_SURROUNDINGS = 200
+
+
+def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
+    """A GeoTIFF of the cells in the run's extent or round its mask, fetched piece by piece."""
+    provider = layer.dataProvider().clone()
+    if not provider.capabilities() & Qgis.RasterInterfaceCapability.Size:
+        raise FieldwalkerError(
+            tr("{} is a web map, not a grid of heights. Download the DEM as a file.").format(layer.name())
+        )
+    whole = layer.extent()
+    width, height = whole.width() / layer.width(), whole.height() / layer.height()
+
+    def box_of(left: int, top: int, cols: int, rows: int) -> QgsRectangle:
+        west, north = whole.xMinimum() + left * width, whole.yMaximum() - top * height
+        return QgsRectangle(west, north - rows * height, west + cols * width, north)
+
+    left, top, cols, rows = _window(run, layer)
+    path = str(run.scratch / f"{uuid.uuid4().hex}.tif")
+    writer = QgsRasterFileWriter(path)
+    bands = range(1, layer.bandCount() + 1)
+    file = writer.createMultiBandRaster(
+        provider.dataType(1), cols, rows, box_of(left, top, cols, rows), layer.crs(), len(bands)
+    )
+    if file is None or not file.isValid():
+        raise cannot_write(path, tr("the file was cut short"))
+    # The provider would otherwise wait for its answer after a cancel.
+    request = QgsRasterBlockFeedback()
+    run.feedback.canceled.connect(request.cancel, Qt.ConnectionType.DirectConnection)
+    run.feedback.pushInfo(tr("Fetching {:,} by {:,} cells of {}.").format(cols, rows, layer.name()))
+    pieces = [(band, col, row) for band in bands for row in range(0, rows, _PIECE) for col in range(0, cols, _PIECE)]
+    for done, (band, col, row) in enumerate(pieces, start=1):
+        size = min(_PIECE, cols - col), min(_PIECE, rows - row)
+        block = provider.block(band, box_of(left + col, top + row, *size), *size, request)
+        stop_if_cancelled(run.feedback)
+        if not block.isValid() or block.isEmpty() or request.errors():
+            message = tr("A part of {} cannot be fetched. Check the connection, or try again later.")
+            raise FieldwalkerError(message.format(layer.name()))
+        if block.hasNoDataValue():
+            file.setNoDataValue(band, block.noDataValue())
+        if not file.writeBlock(block, band, col, row):
+            raise cannot_write(path, tr("the file was cut short"))
+        run.feedback.setProgress(100 * done / len(pieces))
+    file.setEditable(False)
+    return path
+
+
+def _window(run: Run, layer: QgsRasterLayer) -> tuple[int, int, int, int]:
+    """The first column and row, and the numbers of both."""
+    whole = layer.extent()
+    wanted = _wanted_box(run, layer).intersect(whole)
+    if wanted.isEmpty():
+        raise FieldwalkerError(tr("The extent or the area lies outside {}. Check its CRS.").format(layer.name()))
+    across, down = layer.width() / whole.width(), layer.height() / whole.height()
+    left = math.floor((wanted.xMinimum() - whole.xMinimum()) * across + 1e-6)
+    top = math.floor((whole.yMaximum() - wanted.yMaximum()) * down + 1e-6)
+    cols = math.ceil((wanted.xMaximum() - whole.xMinimum()) * across - 1e-6) - left
+    rows = math.ceil((whole.yMaximum() - wanted.yMinimum()) * down - 1e-6) - top
+    if cols * rows * layer.bandCount() > _MOST_CELLS:
+        raise FieldwalkerError(
+            tr(
+                "{} would have to be fetched as {:,} by {:,} cells, and the limit is {:,} in all. Set EXTENT to a "
+                "smaller part, or download the tiles from their publisher."
+            ).format(layer.name(), cols, rows, _MOST_CELLS)
+        )
+    return left, top, cols, rows
+
+
+def _wanted_box(run: Run, layer: QgsRasterLayer) -> QgsRectangle:
+    def placed(box: QgsRectangle, crs: QgsCoordinateReferenceSystem) -> QgsRectangle:
+        try:
+            return QgsCoordinateTransform(crs, layer.crs(), run.context.transformContext()).transformBoundingBox(box)
+        except QgsCsException:
+            return QgsRectangle()
+
+    def is_given(name: str) -> bool:
+        return run.algorithm.parameterDefinition(name) is not None and run.is_set(name)
+
+    box = layer.extent()
+    if is_given("EXTENT"):
+        box = placed(run.get("Extent", "EXTENT"), run.get("ExtentCrs", "EXTENT"))
+    if is_given("MASK") and (mask := run.get("Source", "MASK") or run.get("Layer", "MASK")) is not None:
+        is_raster = isinstance(mask, QgsRasterLayer)
+        area = placed(mask.extent(), mask.crs()) if is_raster else placed(mask.sourceExtent(), mask.sourceCrs())
+        metres = _SURROUNDINGS + (run.get("Double", "BUFFER") if is_given("BUFFER") else 0)
+        box = box.intersect(
+            area.buffered(metres * QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, layer.crs().mapUnits()))
+        )
+    return box

@@ -1,0 +1,1 @@
+"""Scattered heights, from point clouds and text, and the terrain that they describe."""

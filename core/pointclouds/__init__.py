@@ -1,0 +1,1 @@
+"""A DEM from classified point clouds."""
