@@ -30,11 +30,10 @@ def _copies(folder: Path, count: int, is_open_land: bool) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def _unpack(files: list[Path]) -> None:
-    """On all cores, and only what a DEM needs where the format allows that."""
+def _unpack(files: list[Path]) -> int:
+    """The number of points. They are unpacked on all cores, and only what a DEM needs where the format allows that."""
     needed = laspy.DecompressionSelection.base().decompress_z().decompress_classification().decompress_flags()
-    for path in files:
-        laspy.read(path, decompression_selection=needed)
+    return sum(len(laspy.read(path, decompression_selection=needed)) for path in files)
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
@@ -56,7 +55,7 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
             seconds(partial(_unpack, files), repeats),
         )
         apart = np.abs(read_heights(dem)[0] - read_heights(theirs)[0])
-        points = sum(laspy.open(path).header.point_count for path in files)
+        points = _unpack(files[:4]) * count
         agreeing = f"{np.sum(apart <= 0.01) / np.isfinite(apart).sum():.4%}"
         yield (
             f"{name}, {points / 1e6:.0f} million points",

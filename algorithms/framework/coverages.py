@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
+import threading
 import uuid
 
 from qgis.core import (
     Qgis,
+    QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
+    QgsRasterBlock,
     QgsRasterBlockFeedback,
+    QgsRasterDataProvider,
     QgsRasterFileWriter,
     QgsRasterLayer,
     QgsRectangle,
     QgsUnitTypes,
 )
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QCoreApplication, Qt
 
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
@@ -28,6 +32,9 @@ from .parameter import Run
 _MOST_CELLS = 250_000_000
 # Servers limit the size of an answer, often to 2,000 cells a side.
 _PIECE = 1024
+_TRIES = 3
+# Many servers earn this remark for cells that are right. Any other remark of QGIS on a WCS tells of a failure.
+_HARMLESS = "Received coverage has wrong extent %1 (expected %2)"
 # Metres of terrain round a mask, for the detector and for the review's close-ups.
 _SURROUNDINGS = 200
 
@@ -62,9 +69,10 @@ def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
     pieces = [(band, col, row) for band in bands for row in range(0, rows, _PIECE) for col in range(0, cols, _PIECE)]
     for done, (band, col, row) in enumerate(pieces, start=1):
         size = min(_PIECE, cols - col), min(_PIECE, rows - row)
-        block = provider.block(band, box_of(left + col, top + row, *size), *size, request)
+        blocks = (_fetched(provider, band, box_of(left + col, top + row, *size), size, request) for _ in range(_TRIES))
+        block = next(filter(None, blocks), None)
         stop_if_cancelled(run.feedback)
-        if not block.isValid() or block.isEmpty() or request.errors():
+        if block is None:
             message = tr("A part of {} cannot be fetched. Check the connection, or try again later.")
             raise FieldwalkerError(message.format(layer.name()))
         if block.hasNoDataValue():
@@ -74,6 +82,32 @@ def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
         run.feedback.setProgress(100 * done / len(pieces))
     file.setEditable(False)
     return path
+
+
+def _fetched(
+    provider: QgsRasterDataProvider,
+    band: int,
+    box: QgsRectangle,
+    size: tuple[int, int],
+    request: QgsRasterBlockFeedback,
+) -> QgsRasterBlock | None:
+    """The cells in a box, or None. When a WCS fails, QGIS gives a block of arbitrary values, and only logs it."""
+    if request.isCanceled():
+        return None
+    harmless, topic = (QCoreApplication.translate("QgsWcsProvider", text) for text in (_HARMLESS, "WCS"))
+    failures, thread = [], threading.get_ident()
+
+    def note(message: str, tag: str, _level: object) -> None:
+        if threading.get_ident() == thread and tag == topic and not message.startswith(harmless.partition("%")[0]):
+            failures.append(message)
+
+    signal = QgsApplication.messageLog().messageReceived
+    signal.connect(note, Qt.ConnectionType.DirectConnection)
+    try:
+        block = provider.block(band, box, *size, request)
+    finally:
+        signal.disconnect(note)
+    return block if block.isValid() and not block.isEmpty() and not failures else None
 
 
 def _window(run: Run, layer: QgsRasterLayer) -> tuple[int, int, int, int]:

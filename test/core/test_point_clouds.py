@@ -80,6 +80,17 @@ def test_blocks_agree_with_the_whole_and_a_plane_stays_a_plane(seed, precision, 
     np.testing.assert_allclose(triangulated(points, grid, gap)[0], plane, atol=1e-5)
 
 
+@given(st.integers(0, 999))
+def test_the_margin_keeps_the_shores_of_its_gaps(seed):
+    random = np.random.default_rng(seed)
+    places, ponds = random.uniform(0, 70, (15_000, 2)), random.uniform(15, 55, (3, 2))
+    places = places[(np.linalg.norm(places[:, None] - ponds, axis=2) > random.uniform(3, 11, 3)).all(axis=1)]
+    points = np.column_stack([(WEST, NORTH) + places * (1, -1), random.normal(size=len(places))])
+    grid, window = Grid(None, METRE_GRID, 70, 70), Window(25, 25, 20, 20)
+    part, whole = (triangulated(points, each, 20)[0] for each in (grid.clipped(window), grid))
+    np.testing.assert_allclose(part, whole[window.inside(grid.window)], atol=1e-5)
+
+
 def test_many_files_give_what_one_gives_and_what_qhull_gives(tmp_path, small_blocks):
     points = scattered()
     write_tiles(tmp_path / "tiles", points)

@@ -25,7 +25,8 @@ DESCRIPTION = f"""<CoverageDescription version="1.0.0" xmlns="http://www.opengis
 xmlns:gml="http://www.opengis.net/gml"><CoverageOffering><name>dtm</name><domainSet><spatialDomain>
 <gml:Envelope srsName="{UTM}"><gml:pos>{WEST} {NORTH - SIDE}</gml:pos><gml:pos>{WEST + SIDE} {NORTH}</gml:pos>
 </gml:Envelope><gml:RectifiedGrid dimension="2"><gml:limits><gml:GridEnvelope><gml:low>0 0</gml:low>
-<gml:high>{SIDE - 1} {SIDE - 1}</gml:high></gml:GridEnvelope></gml:limits></gml:RectifiedGrid></spatialDomain></domainSet>
+<gml:high>{SIDE - 1} {SIDE - 1}</gml:high></gml:GridEnvelope></gml:limits></gml:RectifiedGrid>
+</spatialDomain></domainSet>
 <supportedCRSs><requestResponseCRSs>{UTM}</requestResponseCRSs><nativeCRSs>{UTM}</nativeCRSs></supportedCRSs>
 <supportedFormats><formats>GeoTIFF</formats></supportedFormats></CoverageOffering></CoverageDescription>"""
 
@@ -44,7 +45,7 @@ class Coverage:
         cols, rows = int(query["WIDTH"]), int(query["HEIGHT"])
         self.cells.append(cols * rows)
         if status := self.before_each():
-            return status, {}, b""
+            return status, {"Content-Type": "image/tiff"}, b"Sorry"
         west, south, east, north = map(float, query["BBOX"].split(",")[:4])
         width, height = (east - west) / cols, (north - south) / rows
         down, across = np.indices((rows, cols)) + 0.5
@@ -88,9 +89,13 @@ def test_a_whole_country_and_a_failing_server_are_refused(coverage, tmp_path):
     with pytest.raises(QgsProcessingException, match=r"280,000 by 280,000 cells.*EXTENT"):
         run("slope", INPUT=coverage.layer, OUTPUT=tmp_path / "a.tif")
     assert not coverage.cells
-    coverage.before_each = lambda: 500 if len(coverage.cells) > 1 else None
-    with pytest.raises(QgsProcessingException, match="cannot be fetched"):
-        run("slope", INPUT=coverage.layer, EXTENT=extent(1280), OUTPUT=tmp_path / "a.tif")
+    coverage.before_each = lambda: 500 if len(coverage.cells) == 2 else None
+    run("slope", INPUT=coverage.layer, EXTENT=extent(1280), OUTPUT=tmp_path / "a.tif")
+    assert np.ptp(read_raster(tmp_path / "a.tif")[100::256, 100::256]) < 0.01
+    for status in (500, 200):
+        coverage.before_each = lambda status=status: status
+        with pytest.raises(QgsProcessingException, match="cannot be fetched"):
+            run("slope", INPUT=coverage.layer, EXTENT=extent(1280), OUTPUT=tmp_path / "a.tif")
 
 
 def test_a_cancel_does_not_wait_for_the_server(coverage, tmp_path):

@@ -42,7 +42,7 @@ _ORIGIN_TAG, _DENSITY_TAG = "FIELDWALKER_POINTS", "FIELDWALKER_DENSITY"
 _USUAL_CELLS = np.array([0.25, 0.5, 1, 2, 5, 10, 20, 50])
 # A gap is at least so many metres wide, and so many times the spacing of the points.
 _LEAST_GAP, _GAP_IN_SPACINGS = 20.0, 8
-_POINTS_IN_A_BLOCK, _WIDEST_BLOCK, _MOST_BLOCKS = 300_000, 2048, 5_000_000
+_POINTS_IN_A_BLOCK, _WIDEST_BLOCK, _MOST_BLOCKS = 120_000, 2048, 5_000_000
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ from fieldwalker.core.feedback import progress
 from fieldwalker.core.geo.addresses import open_bytes, unreadable
 from fieldwalker.core.geo.crs import parse_crs
 
-_POINTS_AT_ONCE = 1_000_000
+# A whole number of the usual chunks of 50,000 for each of 2, 4 or 8 cores.
+_POINTS_AT_ONCE = 800_000
 _NOISE = (7, 18)
 # From format 6 on, these can be unpacked without the times, colours and intensities.
 _NEEDED = laspy.DecompressionSelection.base().decompress_z().decompress_classification().decompress_flags()

@@ -75,13 +75,14 @@ def _layout_of(address: str) -> Layout | None:
     """How a file's first lines hold points, or None if they do not."""
     lines = _first_lines(address)
     for start, line in enumerate(lines):
-        for delimiter in (";", "\t", None, ","):
+        # Spaces beside semicolons may separate thousands.
+        for delimiter in (";",) if ";" in line else ("\t", None, ","):
             fields = line.split(delimiter)
             is_number = [bool(_NUMBER.fullmatch(each)) and not each.endswith(",") for each in fields]
             if 3 <= sum(is_number) <= _MOST_COLUMNS:
                 rows = [each.split(delimiter) for each in lines[start:-1]]
-                header = next((each for each in reversed(lines[:start]) if each.strip()), "")
-                columns = _named_columns(header.lstrip("#/ ").split(delimiter)) or _usual_columns(rows)
+                named = (_named_columns(each.lstrip("#/ ").split(delimiter)) for each in reversed(lines[:start]))
+                columns = next(filter(None, named), None) or _usual_columns(rows)
                 if max(columns) < len(fields) and all(is_number[column] for column in columns):
                     has_points = any("." in fields[column] for column in columns)
                     return Layout(start, delimiter, not has_points and "," in "".join(map("".join, rows)), columns)
@@ -109,9 +110,10 @@ def text_points(address: str, classes: Collection[int] = (2,)) -> Iterator[Array
     """Rows of x, y and height, a few megabytes at a time. A fill value becomes NaN."""
     if (layout := _layout_of(address)) is None:
         raise FieldwalkerError(
-            tr("{} does not start with lines of x, y and height. Save it as UTF-8 text with these columns.").format(
-                PurePath(address).name
-            )
+            tr(
+                "{} does not start with lines of x, y and height. Save it as UTF-8 text with these columns, and "
+                "without separators of thousands."
+            ).format(PurePath(address).name)
         )
     nodata = _nodata_beside(address)
     with _open_text(address) as text:

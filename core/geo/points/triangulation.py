@@ -21,6 +21,7 @@ _SAME_PLACE = 1e-4
 _SHIFT = 2.0**-40
 # A cell's centre on the outer edge of the outermost triangle lies in it.
 _EDGE_TOLERANCE = 1e-7
+_POINTS_IN_A_SQUARE = 9
 
 
 def triangulated(points: Array, grid: Grid, gap: float) -> tuple[Array, Array]:
@@ -33,7 +34,7 @@ def triangulated(points: Array, grid: Grid, gap: float) -> tuple[Array, Array]:
     origin = np.floor([west, north])
     corner = (west - origin[0], north - origin[1])
     box = np.array([west - gap, north - grid.rows * cell - gap, west + grid.cols * cell + gap, north + gap])
-    places, heights = _distinct(points, box, origin)
+    places, heights = _distinct(_needed(points, box, gap), origin)
     values, counts = np.full((grid.rows, grid.cols), np.nan, np.float32), np.zeros((grid.rows, grid.cols), np.uint16)
     if len(places) >= 3:
         _count(places, corner, cell, counts)
@@ -48,15 +49,49 @@ def triangulated(points: Array, grid: Grid, gap: float) -> tuple[Array, Array]:
 
 
 @kernel
-def _distinct(points: Array, box: Array, origin: Array) -> tuple[Array, Array]:
-    """The places from the origin, and the heights, of the points in a box. A hash table finds repeated places."""
+def _needed(points: Array, box: Array, gap: float) -> Array:
+    """The points in a box, sorted into small squares, less those of its margin that no cell can depend on.
+
+    A point three squares from the cells is a corner of their triangles only if it lies on an empty circle that wide.
+    Such a circle holds a whole square, so a point without an empty square near it is not needed.
+    """
+    width, height = box[2] - box[0], box[3] - box[1]
+    side = math.sqrt(_POINTS_IN_A_SQUARE * width * height / (len(points) + 1))
+    rows, cols = int(height / side) + 1, int(width / side) + 1
+    squares, counts = np.full(len(points), -1, dtype=np.int32), np.zeros((rows, cols), dtype=np.int32)
+    for index in range(len(points)):
+        x, y = points[index, 0] - box[0], points[index, 1] - box[1]
+        if 0 <= x <= width and 0 <= y <= height:
+            row, col = int(y / side), int(x / side)
+            squares[index] = row * cols + col
+            counts[row, col] += 1
+    starts, total, outer = np.full(rows * cols, -1, dtype=np.int32), 0, int(gap / side) - 3
+    for row in range(rows):
+        for col in range(cols):
+            is_outer = min(row, col, rows - 2 - row, cols - 2 - col) < outer
+            if not (
+                is_outer
+                and counts[max(row - 3, 0) : min(row + 4, rows - 1), max(col - 3, 0) : min(col + 4, cols - 1)].all()
+            ):
+                starts[row * cols + col] = total
+                total += counts[row, col]
+    needed = np.empty((total, 3))
+    for index, square in enumerate(squares):
+        if square >= 0 and starts[square] >= 0:
+            for axis in range(3):
+                needed[starts[square], axis] = points[index, axis]
+            starts[square] += 1
+    return needed
+
+
+@kernel
+def _distinct(points: Array, origin: Array) -> tuple[Array, Array]:
+    """The places from the origin, and their heights. A hash table finds repeated places."""
     places, heights, count = np.empty((len(points), 2)), np.empty(len(points)), 0
     table = np.full(2 ** math.ceil(math.log2(1.5 * len(points) + 2)), -1, dtype=np.int32)
     hashes = np.empty(len(points), dtype=np.int64)
     for row in range(len(points)):
         x, y, height = points[row, 0], points[row, 1], points[row, 2]
-        if not (box[0] <= x <= box[2] and box[1] <= y <= box[3]) or np.isnan(height):
-            continue
         code = (round(x / _SAME_PLACE) * 0x2545F4914F6CDD1D + round(y / _SAME_PLACE)) * 0x5851F42D4C957F2D
         slot = (code >> 32) & (len(table) - 1)
         while table[slot] >= 0 and hashes[table[slot]] != code:
