@@ -22,6 +22,8 @@ FUNCTIONS = {
     "gazetteer": "workflow.gazetteer.gazetteer",
     "field_package": "workflow.field_package.field_package",
     "import_visits": "workflow.visit_import.import_visits",
+    "relief_pictures": "relief.several.relief_pictures",
+    "blend_relief": "relief.several.blend_relief",
     "mosaic_tiles": "mosaic.mosaic.mosaic_tiles",
     "terrain_from_points": "pointclouds.terrain.terrain_from_points",
     "extract_streams": "sites.streams.extract_streams",

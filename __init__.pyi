@@ -33,6 +33,10 @@ def field_package(dem: Any, detections: Any, output: Any, *, cell_size: float | 
     """Write a folder for QField with the accepted and unsure sites, their relief and a form for the visit."""
 def import_visits(package: Any, detections: Any) -> Result:
     """Write the visits of a field package into its survey, by id. Importing them again changes nothing."""
+def relief_pictures(dem: Any, output: Any, *, pictures: Any = ('hillshade', 'slope', 'slrm', 'sky_view_factor', 'openness', 'vat'), file_format: Literal['tif', 'png', 'jpg'] = 'tif', eight_bit: bool = False, stretch_cut: float | None = None, azimuth: float | None = None, elevation: float | None = None, radius: float | None = None, relief_radius: float | None = None, exaggeration: float = 1.0, tile_size: int | None = None, cell_size: float | None = None) -> Result:
+    """Draw any choice of visualisations in one pass over the DEM, into a folder."""
+def blend_relief(dem: Any, output: Any, *, preset: Literal['vat', 'vat_flat', 'vat_steep', 'vat_combined', 'prismatic_openness', 'crim', 'e3mstp', 'e4mstp'] = 'vat', layers: Any = None, blend_file: Any = None, combination: str | None = None, eight_bit: bool = False, azimuth: float | None = None, elevation: float | None = None, radius: float | None = None, relief_radius: float | None = None, exaggeration: float = 1.0, tile_size: int | None = None, cell_size: float | None = None) -> Result:
+    """Lay visualisations over each other, each with its stretch, blend mode and opacity."""
 def mosaic_tiles(folder: Any, output: Any, *, pattern: str = '*', check_dem: bool = True) -> Result:
     """Join a folder of DEM tiles into one virtual raster."""
 def terrain_from_points(points: Any = None, output: Any = None, density: Any = None, *, folder: Any = None, pattern: str = '*', cell_size: float | None = None, classes: Any = (2,), max_gap: float | None = None, crs: str | None = None, height_unit: Literal['auto', 'metres', 'feet', 'us-feet', 'decimetres', 'centimetres', 'millimetres'] = 'auto', extent: Any = None) -> Result:

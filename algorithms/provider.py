@@ -21,11 +21,19 @@ from .landcover.sentinel_composite import SentinelComposite
 from .mounds.classify_mounds import ClassifyMounds
 from .mounds.mound_candidates import MoundCandidates
 from .mounds.train_mound_forest import TrainMoundForest
+from .relief.blend_relief import BlendRelief
+from .relief.crim import Crim
+from .relief.e3mstp import E3Mstp
+from .relief.e4mstp import E4Mstp
 from .relief.hillshade import Hillshade
 from .relief.local_dominance import LocalDominance
 from .relief.msrm import Msrm
 from .relief.mstp import Mstp
 from .relief.openness import Openness
+from .relief.prismatic_openness import PrismaticOpenness
+from .relief.relief_pictures import ReliefPictures
+from .relief.shadow import Shadow
+from .relief.sky_illumination import SkyIllumination
 from .relief.sky_view_factor import SkyViewFactor
 from .relief.slope import Slope
 from .relief.slrm import Slrm
@@ -56,6 +64,7 @@ from .terrain.walking_time import WalkingTime
 ALGORITHMS = (
     *(Survey, CompareWithRegister, MeasureFeatures, FindSimilar, Gazetteer, FieldPackage, ImportVisits),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
+    *(SkyIllumination, Shadow, PrismaticOpenness, Crim, E3Mstp, E4Mstp, ReliefPictures, BlendRelief),
     *(MosaicTiles, TerrainFromPoints, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
     *(MoundCandidates, TrainMoundForest, ClassifyMounds),

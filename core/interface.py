@@ -26,7 +26,8 @@ from fieldwalker.core.geo.vector_output import geometry_type, write_features
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.parameters import Rule, rules_of
 from fieldwalker.core.relief.picture import Picture
-from fieldwalker.core.relief.render import Rendering, render
+from fieldwalker.core.relief.render import render
+from fieldwalker.core.relief.rendering import Canvas, Rendering, Stretch
 
 # Their one result that matters is a raster on the input's grid.
 RETURN_RASTERS = {"walking_time", "slope_position", "terrain_variables", "invert_dem", "site_factors"}
@@ -88,7 +89,11 @@ def public_visualisation(visualisation: Callable[..., Picture]) -> Callable[...,
                 Rule.of(shared[name].annotation).apply(name, given[name])
             options = {name: given.pop(name, each.default) for name, each in zip(list(shared)[2:], others, strict=True)}
             with open_dem(source) as terrain:
-                rendering = Rendering(terrain, partial(visualisation, **given), **options)
+                canvas = Canvas(terrain, options["exaggeration"], options["tile_size"])
+                stretch = Stretch(options["stretch_min"], options["stretch_max"], options["stretch_cut"])
+                rendering = Rendering(
+                    canvas, partial(visualisation, **given), eight_bit=options["eight_bit"], stretch=stretch
+                )
                 return inputs.result(rendering.to_array(), rendering.band_names, visualisation.__name__)
 
     return _named(public, "fieldwalker.relief", visualisation.__name__, signature)

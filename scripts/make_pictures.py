@@ -10,13 +10,8 @@ from matplotlib.image import imsave
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.relief.dominance import local_dominance
-from fieldwalker.core.relief.horizon import openness, sky_view_factor
-from fieldwalker.core.relief.local_relief import msrm, slrm
+from fieldwalker.core.relief.catalogue import VISUALISATIONS
 from fieldwalker.core.relief.picture import stretch
-from fieldwalker.core.relief.position import mstp
-from fieldwalker.core.relief.shading import hillshade, slope
-from fieldwalker.core.relief.vat import vat
 from fieldwalker.core.simulation.landscape import sample_landscape
 from fieldwalker.core.simulation.simulate import simulate_features
 
@@ -42,8 +37,8 @@ def main() -> None:
         with open_dem(Path(scratch, "dem.tif")) as dem:
             patch = Patch.of(dem.read(dem.grid.window), dem.cell)
         _detections(Path(scratch))
-    for draw in (hillshade, slope, slrm, msrm, sky_view_factor, openness, local_dominance, mstp, vat):
-        picture = draw(patch)
+    for draw in VISUALISATIONS.values():
+        picture = draw(patch, elevation=10) if draw.__name__ == "shadow" else draw(patch)
         shades = stretch(picture.values, *picture.on_screen)[..., 500:, 200:600]
         image = np.dstack(list(shades) if shades.ndim == 3 else [shades] * 3)
         imsave(FOLDER / f"{draw.__name__}.jpg", image, pil_kwargs={"quality": 85})

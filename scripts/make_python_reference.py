@@ -11,7 +11,8 @@ import fieldwalker as fw
 from fieldwalker.core import core_function
 from fieldwalker.core.interface import RETURN_DETECTIONS, RETURN_RASTERS
 from fieldwalker.core.parameters import Rule, rules_of
-from fieldwalker.core.relief.render import VISUALISATIONS, render
+from fieldwalker.core.relief.catalogue import VISUALISATIONS
+from fieldwalker.core.relief.render import render
 
 ROOT = Path(__file__).absolute().parents[1]
 PAGE = ROOT / "docs" / "python.md"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import matplotlib.cm
 import numpy as np
@@ -21,9 +22,9 @@ class _NotInstalled:
 
 
 try:
-    from rvt import blend_func, default, vis
+    from rvt import blend, blend_func, default, vis
 except ImportError:
-    blend_func = default = vis = _NotInstalled()
+    blend = blend_func = default = vis = _NotInstalled()
 
 
 def vat(
@@ -48,6 +49,40 @@ def vat(
     return np.asarray(picture)
 
 
+def blended(*layers: tuple[Any, ...]) -> Array:
+    """RVT's blender, from the top down: a name, a picture, its limits, a mode, an opacity and perhaps a colour map."""
+    combination = blend.BlenderCombination()
+    for name, picture, least, most, mode, opacity, *ramp in layers:
+        combination.create_layer(name, "value", least, most, mode, opacity, *ramp, image=picture)
+    return np.asarray(combination.render_all_images())
+
+
+def prismatic_openness(heights: Array) -> Array:
+    """The combination of that name among RVT's settings."""
+    return blended(
+        ("Openness - Positive", VISUALISATIONS["openness"](heights), 68, 93, "normal", 50),
+        ("Openness - Negative", VISUALISATIONS["openness"](-heights), 68, 95, "normal", 50),
+        ("Slope gradient", VISUALISATIONS["slope"](heights), 0, 50, "luminosity", 50),
+    )
+
+
+def e4mstp(heights: Array) -> Array:
+    """RVT's own function fails in its last lines, so this gives its layers to its blender."""
+    near = vis.sky_view_factor(heights, 1, compute_opns=True)
+    far = vis.sky_view_factor(heights, 1, svf_r_max=20, svf_noise=3)["svf"]
+    difference = near["opns"] - VISUALISATIONS["openness"](-heights)
+    skies = blended(("a", near["svf"], 0.7, 1, "normal", 50), ("b", far, 0.9, 1, "normal", 100))
+    rises = blended(
+        ("a", difference, -15, 15, "normal", 50), ("b", vis.local_dominance(heights), 0.5, 1.8, "normal", 100)
+    )
+    return blended(
+        ("mstp", vis.mstp(heights), 0, 1, "overlay", 90),
+        ("skies", skies, -0.5, 0.5, "multiply", 25),
+        ("rises", rises, 0, 1, "multiply", 100),
+        ("Slope gradient", VISUALISATIONS["slope"](heights), 0, 55, "normal", 100, "Reds_r"),
+    )
+
+
 VISUALISATIONS: dict[str, Callable[[Array], Array]] = {
     "hillshade": lambda heights: vis.hillshade(heights, 1, 1),
     "slope": lambda heights: vis.slope_aspect(heights, 1, 1, "degree")["slope"],
@@ -58,6 +93,12 @@ VISUALISATIONS: dict[str, Callable[[Array], Array]] = {
     "localdominance": vis.local_dominance,
     "mstp": vis.mstp,
     "vat": vat,
+    "skyillumination": lambda heights: vis.sky_illumination(heights, 1),
+    "shadow": lambda heights: vis.shadow_horizon(heights, 1)["shadow"],
+    "prismaticopenness": prismatic_openness,
+    "crim": lambda heights: blend.color_relief_image_map(heights, 1),
+    "e3mstp": lambda heights: blend.e3mstp(heights, 1),
+    "e4mstp": e4mstp,
 }
 
 

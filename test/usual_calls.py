@@ -14,7 +14,18 @@ from fieldwalker.core.geo.vector_output import write_features
 from fieldwalker.core.geo.vectors import Features, read_features
 from fieldwalker.core.landcover.scene import BANDS
 
-RELIEF = ("hillshade", "slope", "slrm", "msrm", "skyviewfactor", "openness", "localdominance", "mstp", "vat")
+RELIEF: tuple[str, ...] = (
+    "hillshade",
+    "slope",
+    "slrm",
+    "msrm",
+    "skyviewfactor",
+    "openness",
+    "localdominance",
+    "mstp",
+    "vat",
+)
+RELIEF += ("skyillumination", "shadow", "prismaticopenness", "crim", "e3mstp", "e4mstp")
 _SUFFIXES = {
     "mosaictiles": "vrt",
     "maketrainingtiles": "fwtiles",
@@ -23,7 +34,7 @@ _SUFFIXES = {
     **dict.fromkeys(("detectfeatures", "filterdetections", "scoredetections"), "gpkg"),
     **dict.fromkeys(("survey", "comparewithregister", "measurefeatures"), "gpkg"),
     "gazetteer": "docx",
-    "fieldpackage": "folder",
+    **dict.fromkeys(("fieldpackage", "reliefpictures"), "folder"),
 }
 
 
@@ -40,6 +51,8 @@ def usual_calls(dem: Path, labels: Path, folder: Path) -> dict[str, dict[str, An
         "mosaictiles": {"FOLDER": dem.parent},
         "terrainfrompoints": {"POINTS": [str(as_point_cloud(dem, folder))]},
         **{name: {"INPUT": dem} for name in (*RELIEF, "terrainvariables", "extractstreams", "slopeposition")},
+        "reliefpictures": {"INPUT": dem},
+        "blendrelief": {"INPUT": dem, "LAYERS": [["slrm", "2%", "2%", "overlay", 60], ["hillshade"]]},
         "invertdem": {"INPUT": dem},
         "walkingtime": {"INPUT": dem, "TARGETS": labels},
         "sitefactors": {"INPUT": dem},

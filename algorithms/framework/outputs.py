@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsMapLayer,
@@ -13,9 +13,11 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
 )
 
+from ...common.language import tr
 from ...common.legend import Legend
 from .files import MODEL_FILTER
 from .parameter import Parameter, Run
+from .pictures import ReliefPicture
 from .signatures import Argument
 from .styling import Style, when_loaded
 
@@ -46,7 +48,7 @@ class FileOutput(_Output):
 
 
 class FolderOutput(_Output):
-    """A folder that gets some files, the first of which is `file`."""
+    """A folder that gets some files, the first of which is `file`. That need not exist."""
 
     def __init__(self, name: str, label: str, file: str, **details: Any) -> None:
         super().__init__(name, label, **details)
@@ -109,24 +111,36 @@ class RasterOutput(LayerOutput):
         return self._claim_layer(run)
 
 
-class _VrtDestination(QgsProcessingParameterRasterDestination):
-    def clone(self) -> _VrtDestination:
-        copy = _VrtDestination(self.name(), self.description())
+class _Destination(QgsProcessingParameterRasterDestination):
+    """A raster in other formats than the provider's GeoTIFF alone. The first is the default."""
+
+    formats: ClassVar[dict[str, str]]
+
+    def clone(self) -> _Destination:
+        copy = type(self)(self.name(), self.description())
         copy.fromVariantMap(self.toVariantMap())
         return copy
 
     def defaultFileExtension(self) -> str:
-        return "vrt"
+        return next(iter(self.formats))
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return ["vrt"]
+        return list(self.formats)
 
     def createFileFilter(self) -> str:
-        return "VRT (*.vrt)"
+        return ";;".join(f"{name} (*.{suffix})" for suffix, name in self.formats.items())
 
     def isSupportedOutputValue(self, value: Any, context: Any) -> tuple[bool, str]:
-        # The provider would allow only GeoTIFF. The core checks the name.
+        # The core checks the name.
         return True, ""
+
+
+class _VrtDestination(_Destination):
+    formats: ClassVar = {"vrt": "VRT"}
+
+
+class _PictureDestination(_Destination):
+    formats: ClassVar = {"tif": "GeoTIFF", "png": "PNG", "jpg": "JPEG"}
 
 
 class MosaicOutput(RasterOutput):
@@ -134,3 +148,14 @@ class MosaicOutput(RasterOutput):
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
         return _VrtDestination(self.name, self.label)
+
+
+class PictureOutput(RasterOutput):
+    """A relief picture."""
+
+    def __init__(self, label: str) -> None:
+        help = tr("A GeoTIFF on the DEM's own grid. For a figure, end its name in .png or .jpg.")
+        super().__init__("OUTPUT", label, style=ReliefPicture(), help=help)
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return _PictureDestination(self.name, self.label)

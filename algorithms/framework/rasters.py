@@ -221,7 +221,10 @@ def _raster_source(run: Run, name: str, layer: QgsRasterLayer | None, band: int)
     path = layer.source().split("|")[0]
     if layer.providerType() != "gdal" or path.startswith("/vsimem/"):
         path = saved_as_file(run, layer)
-    return described_raster(layer, path, band, input_crs(run, layer.crs()))
+    source = described_raster(layer, path, band, input_crs(run, layer.crs()))
+    # Users know a layer of the project by its name, and any other by its file.
+    project = run.context.project()
+    return {**source, "name": layer.name()} if project and project.mapLayer(layer.id()) else source
 
 
 def described_raster(layer: QgsRasterLayer, path: str, band: int, crs: str | None) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from qgis.core import (
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterField,
+    QgsProcessingParameterMatrix,
     QgsProcessingParameterNumber,
     QgsProcessingParameters,
     QgsProcessingParameterString,
+    QgsVariantUtils,
 )
 
 from ...common.language import tr
@@ -136,6 +138,25 @@ class Crs(Parameter):
 
     def value(self, run: Run) -> Any:
         return input_crs(run, run.get("Crs", self.name))
+
+
+class Table(Parameter):
+    """Rows under some headers. A script may give a list of rows, or all cells in one list as QGIS does."""
+
+    def __init__(self, name: str, label: str, headers: list[str], **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self.headers = headers
+
+    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterMatrix(self.name, self.label, numberRows=1, headers=self.headers)
+
+    def value(self, run: Run) -> Any:
+        given, width = run.values[self.name], len(self.headers)
+        if isinstance(given, (list, tuple)) and all(isinstance(row, (list, tuple)) for row in given):
+            return given
+        cells = [None if QgsVariantUtils.isNull(cell) else cell for cell in run.get("Matrix", self.name)]
+        rows = [cells[start : start + width] for start in range(0, len(cells), width)]
+        return list(filter(any, rows))
 
 
 class Choice(Parameter):

@@ -4,11 +4,10 @@ from typing import Any
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
-from ..framework.outputs import RasterOutput
+from ..framework.outputs import PictureOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, TileSize
 from ..framework.signatures import Argument, signature_of
-from ..framework.styling import Stretch
 from ..framework.values import Choice, Flag, Integer, Metres, Number
 
 
@@ -32,21 +31,54 @@ class ReliefAlgorithm(Algorithm):
         return [
             Dem(),
             *self.settings(),
-            Number("EXAGGERATION", tr("Vertical exaggeration"), help=tr("Heights are multiplied by this first.")),
-            Flag(
-                "EIGHT_BIT",
-                tr("8-bit picture"),
-                help=tr("A smaller file for viewing, with the usual stretch built in."),
-            ),
+            exaggeration(),
+            eight_bit(),
+            Number("STRETCH_MIN", tr("Lowest value to show"), help=tr("If empty, the usual one."), advanced=True),
+            Number("STRETCH_MAX", tr("Highest value to show"), help=tr("If empty, the usual one."), advanced=True),
+            stretch_cut(),
             TileSize(),
-            RasterOutput("OUTPUT", self.displayName(), style=Stretch(), help=tr("A GeoTIFF on the DEM's own grid.")),
+            PictureOutput(self.displayName()),
         ]
+
+
+def exaggeration() -> Parameter:
+    """The factor for heights."""
+    return Number("EXAGGERATION", tr("Vertical exaggeration"), help=tr("Heights are multiplied by this first."))
+
+
+def eight_bit() -> Parameter:
+    """Whether the stretch is built in."""
+    return Flag("EIGHT_BIT", tr("8-bit picture"), help=tr("A smaller file for viewing, with the stretch built in."))
+
+
+def stretch_cut() -> Parameter:
+    """A stretch between percentiles."""
+    help = tr(
+        "Such as 2, to fit the contrast to this DEM: so many percent of the cells become black, and as many white."
+    )
+    return Number("STRETCH_CUT", tr("Stretch by percentiles (%)"), decimals=1, help=help, advanced=True)
+
+
+def search_radius() -> Parameter:
+    """How far the horizon is sought."""
+    return Metres("RADIUS", tr("Search radius"), help=tr("How far to look for the horizon."))
+
+
+def shared_settings() -> list[Parameter]:
+    """The settings for all pictures of a run that have them."""
+    help = tr("If empty, each picture has its usual one.")
+    return [
+        Number("AZIMUTH", tr("Sun's azimuth (°)"), help=help, advanced=True),
+        Number("ELEVATION", tr("Sun's elevation (°)"), help=help, advanced=True),
+        Metres("RADIUS", tr("Search radius of sky-view factor and openness"), help=help, advanced=True),
+        Metres("RELIEF_RADIUS", tr("Radius of the local relief model"), help=help, advanced=True),
+    ]
 
 
 def horizon_settings() -> list[Parameter]:
     """How the horizon is searched."""
     return [
-        Metres("RADIUS", tr("Search radius"), help=tr("How far to look for the horizon.")),
+        search_radius(),
         Integer("DIRECTIONS", tr("Directions"), help=tr("An even number; more is smoother and slower."), advanced=True),
         Choice(
             "NOISE_REMOVAL",

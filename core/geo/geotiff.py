@@ -1,10 +1,10 @@
 """Writing rasters."""
 
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from itertools import chain, product
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,87 @@ _SHRINK = 4
 _FITS_A_SCREEN = 1024
 
 
+class GeoTiffWriter(ExitStack):
+    """Takes blocks of floats, bytes or int32 ids, in one band or several, for a tiled and compressed GeoTIFF.
+
+    The file states its `content`, so that only heights are later taken for a DEM.
+    It is a BigTIFF if it may pass 4 GB, and a large one gets overviews in an .ovr file.
+    Cells that no block covers are nodata: NaN, BYTE_NODATA or the id 0.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        grid: Grid,
+        labels: Sequence[BandLabel] = (),
+        *,
+        content: str = DERIVED,
+        tags: Mapping[str, str] | None = None,
+        has_overviews: bool = True,
+    ) -> None:
+        super().__init__()
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise FieldwalkerError(
+                tr("Rasters are written as GeoTIFF, but the output is {}. End its name in .tif.").format(path.name)
+            )
+        self._path, self._grid, self._labels = path, grid, labels
+        self._tags = {CONTENT_TAG: content, **(tags or {})}
+        self._has_overviews = has_overviews and max(grid.rows, grid.cols) > 2 * _FITS_A_SCREEN
+        self._is_discrete = any(label.classes for label in labels)
+        # The file, and its first overview. The first block says how to make them.
+        self._datasets: list[DatasetWriter] = []
+        self.push(lambda error_type, *_: self._finish() if error_type is None else None)
+
+    def write(self, window: Window, block: Array) -> None:
+        """Add one block."""
+        values = block.reshape(-1, window.rows, window.cols)
+        with self._failing_clearly():
+            dataset, *overviews = self._datasets or self._open(len(values), values.dtype)
+            _write(dataset, window.top, window.left, values)
+            for overview in overviews:
+                _write_overview(overview, window, values, self._is_discrete)
+
+    def _open(self, bands: int, dtype: np.dtype[Any]) -> list[DatasetWriter]:
+        grid, self._is_discrete = self._grid, self._is_discrete or dtype == np.int32
+        grids = {self._path: grid}
+        if self._has_overviews:
+            # As a sidecar, it can be written along the way. GDAL would read every cell again, empty ones too.
+            small = Grid(None, Affine.scale(_SHRINK, -_SHRINK), -(-grid.rows // _SHRINK), -(-grid.cols // _SHRINK))
+            grids[self._path.with_name(f"{self._path.name}.ovr")] = small
+        for path, own in grids.items():
+            self._datasets.append(_create(path, own, bands, dtype))
+            self.push(partial(_close_after_error, self._datasets[-1]))
+        self._datasets[0].update_tags(**self._tags)
+        for band, label in enumerate(self._labels, start=1):
+            label.write(self._datasets[0], band)
+        return self._datasets
+
+    def _finish(self) -> None:
+        with self._failing_clearly(), ExitStack() as closing:
+            dataset, *overviews = map(closing.enter_context, self._datasets)
+            for overview in overviews:
+                levels = [level for level in range(1, 16) if max(overview.shape) > _FITS_A_SCREEN * 2 ** (level - 1)]
+                resampling = Resampling.nearest if self._is_discrete else Resampling.average
+                overview.build_overviews([2**level for level in levels], resampling)
+            closing.close()
+            for each in self._datasets:
+                _check_complete(Path(each.name))
+        if dataset.count == 1 and self._labels and self._labels[0].classes:
+            self._labels[0].write_legend(self._path)
+
+    @contextmanager
+    def _failing_clearly(self) -> Iterator[None]:
+        try:
+            yield
+        except RasterioError as error:
+            raise cannot_write(self._path.name, error.__cause__ or error) from error
+
+
+def _close_after_error(dataset: DatasetWriter, error_type: type | None, *_: object) -> None:
+    if error_type:
+        dataset.close()
+
+
 def write_geotiff(
     path: Path,
     grid: Grid,
@@ -47,51 +128,11 @@ def write_geotiff(
     labels: Sequence[BandLabel] = (),
     *,
     content: str = DERIVED,
-    tags: Mapping[str, str] | None = None,
 ) -> None:
-    """Write blocks of floats, bytes or int32 ids, in one band or several, as a tiled and compressed GeoTIFF.
-
-    The file states its `content`, so that only heights are later taken for a DEM.
-    It is a BigTIFF if it may pass 4 GB, and a large one gets overviews in an .ovr file.
-    Cells that no block covers are nodata: NaN, BYTE_NODATA or the id 0.
-    """
-    if path.suffix.lower() not in (".tif", ".tiff"):
-        raise FieldwalkerError(
-            tr("Rasters are written as GeoTIFF, but the output is {}. End its name in .tif.").format(path.name)
-        )
-    blocks = iter(blocks)
-    first = next(blocks)
-    bands = len(first[1]) if first[1].ndim == 3 else 1
-    dtype = first[1].dtype
-    has_classes = any(label.classes for label in labels)
-    is_discrete = has_classes or dtype == np.int32
-    # As a sidecar, the first overview can be written along the way. GDAL would read every cell again, empty ones too.
-    sidecar = path.with_name(f"{path.name}.ovr") if max(grid.rows, grid.cols) > 2 * _FITS_A_SCREEN else None
-    small = Grid(None, Affine.scale(_SHRINK, -_SHRINK), -(-grid.rows // _SHRINK), -(-grid.cols // _SHRINK))
-    try:
-        with (
-            _create(path, grid, bands, dtype) as dataset,
-            _create(sidecar, small, bands, dtype) if sidecar else nullcontext() as overview,
-        ):
-            dataset.update_tags(**{CONTENT_TAG: content}, **(tags or {}))
-            for band, label in enumerate(labels, start=1):
-                label.write(dataset, band)
-            for window, block in chain([first], blocks):
-                values = block.reshape(bands, window.rows, window.cols)
-                _write(dataset, window.top, window.left, values)
-                if overview:
-                    _write_overview(overview, window, values, is_discrete)
-            if overview:
-                factors = [
-                    2**level for level in range(1, 16) if max(overview.shape) > _FITS_A_SCREEN * 2 ** (level - 1)
-                ]
-                overview.build_overviews(factors, Resampling.nearest if is_discrete else Resampling.average)
-        for written in filter(None, (path, sidecar)):
-            _check_complete(written)
-        if has_classes and bands == 1:
-            labels[0].write_legend(path)
-    except RasterioError as error:
-        raise cannot_write(path.name, error.__cause__ or error) from error
+    """Write all the blocks of one file."""
+    with GeoTiffWriter(path, grid, labels, content=content) as writer:
+        for window, block in blocks:
+            writer.write(window, block)
 
 
 def write_two_geotiffs(
@@ -103,22 +144,16 @@ def write_two_geotiffs(
     contents: tuple[str, str] = (DERIVED, DERIVED),
     tags: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {}),
 ) -> None:
-    """Write two results of one pass. The second is optional, and waits on disk until the first is done."""
-    windows = []
-    with tempfile.TemporaryFile(dir=paths[0].parent) as spool:
-
-        def first() -> Iterator[tuple[Window, Array]]:
-            for window, values, others in blocks:
-                if paths[1]:
-                    np.save(spool, others)
-                    windows.append(window)
-                yield window, values
-
-        write_geotiff(paths[0], grid, first(), labels[0], content=contents[0], tags=tags[0])
-        if paths[1]:
-            spool.seek(0)
-            second = ((window, np.load(spool)) for window in windows)
-            write_geotiff(paths[1], grid, second, labels[1], content=contents[1], tags=tags[1])
+    """Write two results of one pass. The second is optional."""
+    with ExitStack() as stack:
+        writers = [
+            stack.enter_context(GeoTiffWriter(path, grid, labels[index], content=contents[index], tags=tags[index]))
+            for index, path in enumerate(paths)
+            if path
+        ]
+        for window, *results in blocks:
+            for writer, values in zip(writers, results, strict=False):
+                writer.write(window, values)
 
 
 def class_bytes(values: Array) -> Array:

@@ -1,8 +1,8 @@
 """A window of heights with the ground around it, which every measure of terrain takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.grid import Window
+
+_Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Patch:
     extent: Window
     cell: float
     shared: dict[Any, Any] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, heights: Array, cell: float) -> Self:
@@ -37,6 +40,12 @@ class Patch:
     def heights(self, margin: int) -> Array:
         """Its heights with `margin` more cells on every side."""
         return self.read(self.window.grown(margin))
+
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """What `make` gives, which is kept for the next measure that asks this patch for the same key."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(_Made, self._made[key])
 
     def cells(self, name: str, metres: float, most: int) -> int:
         """A radius in whole cells. Refuse one under a cell or over `most`."""

@@ -1,7 +1,7 @@
 """The one tiling routine: halo, threads or a cluster, progress, resuming, and empty tiles skipped."""
 
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar, cast
@@ -118,7 +118,7 @@ def map_tiles(
     size = usual_tile_size(raster, halo) if size is None else size
     above, before = (index % lattice for index in raster.grid.anchor) if lattice > 1 else (0, 0)
     whole = Window(-above, -before, raster.grid.rows + above, raster.grid.cols + before)
-    windows = _windows_with_data(raster, whole, size)
+    windows = windows_with_data(raster, whole, size)
 
     is_journalled = journal is not None
 
@@ -162,7 +162,7 @@ def _checksum(arrays: Iterable[Array]) -> int:
     return checksum
 
 
-def _windows_with_data(raster: Raster, whole: Window, size: int) -> list[Window]:
+def windows_with_data(raster: Raster, whole: Window, size: int) -> list[Window]:
     """Row by row. Blocks of tiles are tried first, so that a mosaic's empty reaches cost next to nothing."""
     if whole.rows * whole.cols > _MOST_TILES * size**2:
         raise FieldwalkerError(
@@ -188,18 +188,33 @@ def map_to_input_grid(
     `function` takes a window of the working grid and a way to read heights, and gives that window's values or bands.
     The bands `discrete`, from 0, hold classes or directions and are never interpolated.
     """
+    blocks = map_several_to_input_grid(
+        dem, lambda window, read: [function(window, read)], halo, [encode or (lambda values: values)], size, discrete
+    )
+    return ((window, values) for window, (values,) in blocks)
+
+
+def map_several_to_input_grid(
+    dem: Dem,
+    function: Callable[[Window, Callable[[Window], Array]], list[Array]],
+    halo: int,
+    encoders: Sequence[Callable[[Array], Array]],
+    size: int | None = None,
+    discrete: Container[int] = (),
+) -> Iterator[tuple[Window, list[Array]]]:
+    """`map_to_input_grid` for a function that gives several results, each with its way to be encoded."""
     way_back = None if dem.grid is dem.band.grid else Warped(dem.surface, dem.band.grid)
 
-    def work(tile: Tile) -> tuple[Window, Array]:
+    def work(tile: Tile) -> tuple[Window, list[Array]]:
         if way_back is None:
-            values = function(tile.window, tile.values_of)
+            results = function(tile.window, tile.values_of)
         else:
             needed = way_back.needed(tile.window)
-            values = way_back.interpolate(
-                tile.window, function(needed, Tile.read(dem, needed, halo).values_of), needed, discrete
-            )
-            values[..., np.isnan(tile.values)] = np.nan
-        return tile.window, encode(values) if encode else values
+            results = function(needed, Tile.read(dem, needed, halo).values_of)
+            results = [way_back.interpolate(tile.window, values, needed, discrete) for values in results]
+            for values in results:
+                values[..., np.isnan(tile.values)] = np.nan
+        return tile.window, [encode(values) for encode, values in zip(encoders, results, strict=True)]
 
     if way_back is None:
         return map_tiles(dem, work, halo, size)

@@ -1,24 +1,23 @@
 """A relief picture for reading a map by: a VAT of some of the ground, with a contrast that suits it."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from fieldwalker.common.contents import PICTURE
+from fieldwalker.common.contents import CAPTION_TAG, PICTURE
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
-from fieldwalker.core.arrays import Array, Geometries
+from fieldwalker.core.arrays import Geometries
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
-from fieldwalker.core.geo.geotiff import write_geotiff
+from fieldwalker.core.geo.geotiff import GeoTiffWriter
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parallel import in_threads
-from fieldwalker.core.relief.render import Rendering
+from fieldwalker.core.relief.rendering import Canvas, Rendering
 from fieldwalker.core.relief.shading import slope
 from fieldwalker.core.relief.vat import terrain_for, vat
 
@@ -47,14 +46,12 @@ def write_backdrop(path: Path, dem: Dem, shapes: Geometries, terrain: str = "aut
     if terrain == "auto":
         terrain = _terrain_of(dem, windows)
         log.info(tr("The relief is drawn as VAT with the terrain '{}'.").format(terrain))
-    rendering = Rendering(dem, partial(vat, terrain=terrain), exaggeration=1, eight_bit=True, tile_size=None)
+    rendering = Rendering(Canvas(dem), partial(vat, terrain=terrain), eight_bit=True)
 
-    def blocks() -> Iterator[tuple[Window, Array]]:
+    with GeoTiffWriter(path, dem.grid.clipped(whole), content=PICTURE, tags={CAPTION_TAG: rendering.caption}) as writer:
         for done, (window, values) in enumerate(zip(windows, in_threads(rendering.of_window, windows), strict=True)):
-            yield window.moved(-whole.top, -whole.left), values
+            writer.write(window.moved(-whole.top, -whole.left), values)
             progress(done / len(windows))
-
-    write_geotiff(path, dem.grid.clipped(whole), blocks(), content=PICTURE)
     return rendering.legend
 
 

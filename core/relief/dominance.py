@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
@@ -48,7 +49,9 @@ def local_dominance(
     weights = np.repeat(2 + 1 / distances, _DIRECTIONS // 2)
     weights = (weights / (2 * weights.sum() * observer_height)).astype(np.float32)
     values = _dominance(patch.heights(reach), reach, pairs, weights, np.float32(observer_height))
-    return Picture(values, 0.5, 1.8)
+    caption = tr("Local dominance over the ground from {:g} to {:g} m away, for an observer {:g} m high.")
+    name = f"local_dominance_R{min_radius:g}-{max_radius:g}_H{observer_height:g}"
+    return Picture(values, 0.5, 1.8, name=name, caption=caption.format(min_radius, max_radius, observer_height))
 
 
 @kernel

@@ -35,7 +35,9 @@ def slrm(patch: Patch, *, radius: Length = 20.0) -> Picture:
     8.0
     """
     reach = patch.cells("RADIUS", radius, _MOST_CELLS)
-    return Picture(WindowSums(patch.heights(reach + 1), reach).relief(reach), -2, 2)
+    relief = WindowSums(patch.heights(reach + 1), reach).relief(reach)
+    caption = tr("Simple local relief model (SLRM) in metres, with a radius of {:g} m.").format(radius)
+    return Picture(relief, -2, 2, name=f"slrm_R{radius:g}", caption=caption)
 
 
 @checked
@@ -78,4 +80,6 @@ def msrm(
     # The differences telescope, so only the narrowest and the widest mean are needed.
     sums = WindowSums(patch.heights(wide + 1), wide)
     relief = sums.relief(wide) - sums.relief(narrow) if narrow else sums.relief(wide)
-    return Picture(relief / np.float32(last - first), -2.5, 2.5, zoom=5)
+    caption = tr("Multi-scale relief model (MSRM) for features of {:g} to {:g} m, with a scaling factor of {:g}.")
+    name, caption = f"msrm_F{min_size:g}-{max_size:g}_S{scaling:g}", caption.format(min_size, max_size, scaling)
+    return Picture(relief / np.float32(last - first), -2.5, 2.5, zoom=5, name=name, caption=caption)

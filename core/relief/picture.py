@@ -1,17 +1,21 @@
 """What a visualisation returns."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array
+from fieldwalker.core.geo.patch import Patch
 
 
 class Picture(NamedTuple):
     """Float32 values, as rows and columns or as bands of them, with the values usually shown as black and as white.
 
-    `colours` are the bands, from 1, to show as red, green and blue. `zoom` narrows the stretch on screen.
+    `colours` are the bands, from 1, to show as red, green and blue. `zoom` narrows the stretch on screen. `name`
+    gives its kind and settings for a file's name, and `caption` as a sentence.
     """
 
     values: Array
@@ -20,11 +24,36 @@ class Picture(NamedTuple):
     band_names: Sequence[str] = ()
     colours: Sequence[int] = ()
     zoom: float = 1
+    name: str = "picture"
+    caption: str = ""
 
     @property
     def on_screen(self) -> tuple[float, float]:
         """The values to show as black and as white."""
         return self.black / self.zoom, self.white / self.zoom
+
+    @property
+    def shown(self) -> Array:
+        """The one band or the three that are shown, as bands."""
+        if self.values.ndim == 2:
+            return self.values[None]
+        return self.values[:3] if tuple(self.colours) == (1, 2, 3) else self.values[np.subtract(self.colours, 1)]
+
+
+Draw = Callable[[Patch], Picture]
+
+
+def drawn_once(visualisation: Callable[..., Picture], **settings: Any) -> Draw:
+    """A visualisation with its settings, which a patch draws once however many pictures use it. Do not change it."""
+    key = visualisation, *sorted((defaults_of(visualisation) | settings).items())
+    return lambda patch: patch.once(key, lambda: visualisation(patch, **settings))
+
+
+@cache
+def defaults_of(visualisation: Callable[..., Picture]) -> dict[str, Any]:
+    """Each setting of a visualisation, with its default."""
+    parameters = list(inspect.signature(visualisation).parameters.values())[1:]
+    return {each.name: each.default for each in parameters}
 
 
 def stretch(values: Array, black: float, white: float) -> Array:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.patch import Patch
@@ -54,7 +55,13 @@ def mstp(
             np.maximum(band, strongest_wide_deviation(patch, sums.centres, radii[radii > _WIDEST_EXACT]), out=band)
     values *= np.float32(-lightness)
     np.subtract(1, np.exp(values, out=values), out=values)
-    return Picture(values, 0, 1, ("Broad", "Meso", "Local"), (1, 2, 3))
+    settings = (local_min, local_max, meso_min, meso_max, broad_min, broad_max, lightness)
+    caption = tr(
+        "Multi-scale topographic position (MSTP), with radii of {:g} to {:g} m in blue, {:g} to {:g} m in green and "
+        "{:g} to {:g} m in red, and a lightness of {:g}."
+    )
+    name = "mstp_{:g}-{:g}_{:g}-{:g}_{:g}-{:g}_L{:g}".format(*settings)
+    return Picture(values, 0, 1, ("Broad", "Meso", "Local"), (1, 2, 3), name=name, caption=caption.format(*settings))
 
 
 def _radii(patch: Patch, scale: str, least: float, greatest: float, count: int) -> Array:

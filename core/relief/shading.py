@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Range, checked
@@ -37,11 +38,21 @@ def hillshade(
     0.5
     """
     azimuths = np.arange(directions) * 360 / directions if directions > 1 else np.array([azimuth])
-    shades = _shade(*gradient(patch.heights(1), patch.cell), np.radians(azimuths), math.radians(elevation))
+    shades = _shade(*_gradient_of(patch), np.radians(azimuths), math.radians(elevation))
     if directions == 1:
-        return Picture(shades[0], 0, 1)
+        caption = tr("Hillshade, with the sun at an azimuth of {:g}° and an elevation of {:g}°.")
+        return Picture(
+            shades[0], 0, 1, name=f"hillshade_A{azimuth:g}_H{elevation:g}", caption=caption.format(azimuth, elevation)
+        )
     colours = [round(light * directions / 360) % directions + 1 for light in (315, 22.5, 90)]
-    return Picture(shades, 0, 1, [f"Sun at {light:g}°" for light in azimuths], colours)
+    caption = tr("Hillshades from {} directions, with the sun {:g}° high. Red is {:g}°, green {:g}° and blue {:g}°.")
+    caption = caption.format(directions, elevation, *azimuths[np.subtract(colours, 1)])
+    names = [f"Sun at {light:g}°" for light in azimuths]
+    return Picture(shades, 0, 1, names, colours, name=f"hillshade_D{directions}_H{elevation:g}", caption=caption)
+
+
+def _gradient_of(patch: Patch) -> tuple[Array, Array]:
+    return patch.once(gradient, lambda: gradient(patch.heights(1), patch.cell))
 
 
 @kernel
@@ -76,8 +87,10 @@ def slope(patch: Patch, *, unit: Literal["degrees", "percent"] = "degrees") -> P
     >>> float(slope(Patch.of(np.array([[0, 2, 4]]), 2.0)).values[0, 0])
     45.0
     """
-    east, north = (each[1:-1, 1:-1] for each in gradient(patch.heights(1), patch.cell))
+    east, north = (each[1:-1, 1:-1] for each in _gradient_of(patch))
     rise = np.sqrt(east * east + north * north)
     if unit == "percent":
-        return Picture(100 * rise, 100 * math.tan(math.radians(51)), 0)
-    return Picture(np.arctan(rise) * np.float32(180 / math.pi), 51, 0)
+        return Picture(
+            100 * rise, 100 * math.tan(math.radians(51)), 0, name="slope_percent", caption=tr("Slope, in percent.")
+        )
+    return Picture(np.arctan(rise) * np.float32(180 / math.pi), 51, 0, name="slope", caption=tr("Slope, in degrees."))

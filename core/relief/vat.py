@@ -4,11 +4,13 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Length, OneOf, checked
-from fieldwalker.core.relief.horizon import scan_horizon
-from fieldwalker.core.relief.picture import Picture, stretch
+from fieldwalker.core.relief.blending import Layer, blended
+from fieldwalker.core.relief.horizon import openness, sky_view_factor
+from fieldwalker.core.relief.picture import Picture, drawn_once
 from fieldwalker.core.relief.shading import hillshade, slope
 
 
@@ -61,16 +63,32 @@ def vat(patch: Patch, *, terrain: Annotated[str, OneOf(TERRAINS)] = "general", r
         picture = fw.relief.vat(heights, cell_size=1, terrain="flat")
     """
     patch.cells("RADIUS", radius, 250)
-    slopes = slope(patch).values
-    if terrain != "combined":
-        return Picture(_blend(patch, slopes, _PRESETS[terrain], radius), 0, 1)
-    general, flat = (_blend(patch, slopes, _PRESETS[name], radius) for name in ("general", "flat"))
-    return Picture((general + flat) / 2, 0, 1)
+    if terrain == "combined":
+        general, flat = (drawn_once(vat, terrain=name, radius=radius) for name in ("general", "flat"))
+        layers = [Layer(general, 0, 1, opacity=0.5), Layer(flat, 0, 1)]
+    else:
+        layers = _layers(_PRESETS[terrain], radius)
+    captions = {
+        "general": tr("Visualisation for archaeological topography (VAT), with a search radius of {:g} m."),
+        "flat": tr(
+            "Visualisation for archaeological topography (VAT) for flat ground, with a search radius of {:g} m."
+        ),
+        "steep": tr(
+            "Visualisation for archaeological topography (VAT) for steep ground, with a search radius of {:g} m."
+        ),
+        "combined": tr(
+            "Combined visualisation for archaeological topography (VAT), with search radii of {:g} and {:g} m."
+        ),
+    }
+    caption = captions[terrain].format(2 * radius if terrain == "flat" else radius, 2 * radius)
+    return blended(patch, layers, f"vat_{terrain}_R{radius:g}", caption)
 
 
-def _blend(patch: Patch, slopes: Array, preset: _Preset, radius: float) -> Array:
-    sky, angles = scan_horizon(patch, radius * preset.radius_factor, 16, preset.noise_removal, sky=("none", 0), sign=1)
-    grey = (hillshade(patch, elevation=preset.sun_elevation).values + stretch(slopes, preset.steepest, 0)) / 2
-    light = stretch(angles, *preset.openness)
-    overlay = np.where(grey <= 0.5, 2 * light * grey, 1 - 2 * (1 - light) * (1 - grey))
-    return np.asarray((grey + overlay) / 2 * (0.75 + 0.25 * stretch(sky, preset.least_sky, 1)))
+def _layers(preset: _Preset, radius: float) -> list[Layer]:
+    search = {"radius": radius * preset.radius_factor, "noise_removal": preset.noise_removal}
+    return [
+        Layer(drawn_once(sky_view_factor, **search), preset.least_sky, 1, "multiply", 0.25),
+        Layer(drawn_once(openness, **search), *preset.openness, "overlay", 0.5),
+        Layer(drawn_once(slope), preset.steepest, 0, "luminosity", 0.5),
+        Layer(drawn_once(hillshade, elevation=preset.sun_elevation), 0, 1),
+    ]

@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from pyproj import CRS
 
 import fieldwalker as fw
+from fieldwalker.core.relief.catalogue import VISUALISATIONS
 from fieldwalker.core.relief.dominance import local_dominance
 from fieldwalker.core.relief.patch import Patch
-from fieldwalker.core.relief.render import VISUALISATIONS, render
+from fieldwalker.core.relief.render import render
 
 from helpers import (
     METRE_GRID,

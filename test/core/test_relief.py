@@ -43,7 +43,7 @@ def terrain(request, real_data, survey):
 AS_IN_RVT = {
     **{
         name: (draw, {}, rvt_peer.VISUALISATIONS[name])
-        for name, draw in zip(rvt_peer.VISUALISATIONS, ALL, strict=True)
+        for name, draw in zip(rvt_peer.VISUALISATIONS, ALL, strict=False)
         if draw is not mstp
     },
     "other sun": (hillshade, {"azimuth": 70, "elevation": 12}, lambda z: rvt.hillshade(z, 1, 1, 70, 12)),

@@ -95,7 +95,7 @@ def test_a_whole_country_and_a_failing_server_are_refused(coverage, tmp_path):
     for status in (500, 200):
         coverage.before_each = lambda status=status: status
         with pytest.raises(QgsProcessingException, match="cannot be fetched"):
-            run("slope", INPUT=coverage.layer, EXTENT=extent(1280), OUTPUT=tmp_path / "a.tif")
+            run("slope", INPUT=coverage.layer, EXTENT=extent(status), OUTPUT=tmp_path / "a.tif")
 
 
 def test_a_cancel_does_not_wait_for_the_server(coverage, tmp_path):
