@@ -37,7 +37,8 @@ lint: env
 	$(IN_PACKAGE) env -u PYTHONPATH mypy --config-file fieldwalker/pyproject.toml -p fieldwalker
 
 .conda/.peers: | env
-	$(RUN) python -m pip install --quiet elapid
+	$(RUN) python -m pip install --quiet elapid xarray-spatial
+	scripts/create-prefix "$$PWD/.conda/whitebox" whitebox_tools
 	touch $@
 
 bench: .conda/.peers
@@ -51,6 +52,7 @@ docs: env
 	$(RUN) python -m fieldwalker.scripts.make_reference
 	$(RUN) python -m fieldwalker.scripts.make_python_reference
 	$(RUN) python -m fieldwalker.scripts.make_chains
+	$(RUN) python -m fieldwalker.benchmarks.page
 
 translations: env
 	$(RUN) python -m fieldwalker.scripts.translate

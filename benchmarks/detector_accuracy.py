@@ -1,4 +1,9 @@
-"""The bundled detector, beside the cascade, on real mounds, hearths and pits and on 28.3 km² without known sites."""
+"""The bundled detector.
+
+A hit lies within 10 m of a label. None of this ground was trained on, but its errors were studied and the threshold
+was chosen on it. Sologne's heights are a local relief model at an assumed scale, and many discs there have no label.
+No real rings are known.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Faint objects and crowded cemeteries, planted in real ground that was not trained on."""
+"""Faint objects.
+
+**These objects are simulated,** in arable ground and in Sologne's forest, on which neither model was trained. The
+shares lost are of those that were found in the clean DEM.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

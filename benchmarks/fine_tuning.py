@@ -1,4 +1,7 @@
-"""The bundled detector on the Laboreiro mounds, before and after fine-tuning on the other patches."""
+"""Fine-tuning.
+
+Each quarter of Laboreiro's patches is searched by a model that was tuned on the others.
+"""
 
 import time
 from collections.abc import Iterator

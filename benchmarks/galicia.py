@@ -1,4 +1,9 @@
-"""The slim YOLOv3 on the 104 mounds of Berganzo-Besga et al., each of six map sheets held out in turn."""
+"""Galician mounds.
+
+The slim YOLOv3 on the 104 mounds that Berganzo-Besga et al. validated on. They trained on 456 other mounds, which are
+not public, and reached AP 0.67, and recall 0.64 at precision 0.97. Here each of six map sheets is held out in turn,
+and the simulated pictures imitate the look of these tiles. So the figures are not of one protocol.
+"""
 
 import shutil
 from collections.abc import Iterator

@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import rasterio
 from affine import Affine
+from rasterio.fill import fillnodata
 
 from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.core.arrays import Array
@@ -48,6 +50,18 @@ def read_heights(path: Path) -> tuple[Array, Grid]:
 def write_heights(path: Path, heights: Array, grid: Grid) -> Path:
     """Write a DEM."""
     write_geotiff(path, grid, [(grid.window, heights.astype(np.float32))], content=HEIGHTS)
+    return path
+
+
+def lowland(path: Path, rows: int, cols: int, cell: float = 1) -> Path:
+    """Write up to 4,000 by 3,000 cells of real terrain, tiled and with LZW, which every peer can read."""
+    with open_dem(DATA / "terrain-lowland" / "lowland_2_1m.tif") as dem:
+        window = Window(dem.grid.rows - rows, 500, rows, cols)
+        heights, (west, north) = dem.read(window), dem.grid.clipped(window).corners[0]
+    profile = {"crs": dem.crs, "transform": Affine(cell, 0, west, 0, -cell, north), "dtype": "float32", "nodata": -9999}
+    # RVT's functions each treat voids in their own way, so the few are filled.
+    with rasterio.open(path, "w", "GTiff", cols, rows, 1, tiled=True, compress="lzw", **profile) as dataset:
+        dataset.write(fillnodata(heights, np.isfinite(heights), max_search_distance=500), 1)
     return path
 
 

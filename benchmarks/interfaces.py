@@ -1,10 +1,14 @@
-"""Every algorithm through the core, the toolbox's task and qgis_process; and the plugin's share of QGIS's start."""
+"""Every algorithm.
+
+Default settings on real lowland at 1 m, with 40 and 400 planted mounds. The three times are from Python, from the
+toolbox's task, and from `qgis_process`, which has to start QGIS and an engine. `traindetector` trains the slim YOLO
+for one epoch.
+"""
 
 import json
 import subprocess
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,18 +17,12 @@ from unittest import mock
 from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QEventLoop
 
-from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
-from fieldwalker.engine.pool import run_job, stop_engines
+from fieldwalker.benchmarks.harness import lowland, print_table, seconds
+from fieldwalker.engine.pool import run_job
 from fieldwalker.engine.worker import call_core
 from fieldwalker.test.harness import plain, run
 from fieldwalker.test.usual_calls import usual_calls
 
-# Those that see sites, labels or detections, and those that make their inputs.
-_WITH_CROWDS = (
-    *("walkingtime", "sitefactors", "rasterizefactor", "testassociation", "susceptibility", "moundcandidates"),
-    *("trainmoundforest", "classifymounds", "simulatefeatures", "maketrainingtiles", "detectfeatures"),
-    *("filterdetections", "scoredetections", "comparewithregister", "measurefeatures", "sentinelcomposite", "landmask"),
-)
 _START = """
 import time, qgis.core, qgis.gui
 from qgis.PyQt.QtWidgets import QMainWindow, QMenu
@@ -60,39 +58,45 @@ def _as_process(name: str, values: dict[str, Any]) -> None:
 
 
 def _times(name: str, values: dict[str, Any]) -> list[float]:
-    """Seconds in the core, in a warm task, in a cold task and in qgis_process."""
+    """Seconds in Python, in a warm task and in qgis_process."""
     with mock.patch("fieldwalker.algorithms.framework.algorithm.run_job", wraps=run_job) as spy:
-        repeats = 7 if seconds(lambda: run(name, **values), 1) < 2 else 1
+        first = seconds(lambda: run(name, **values), 1)
     job = json.dumps(spy.call_args.args[0]._asdict()).encode()
-    # In turns, so that a busy moment of the machine hits both alike.
-    pairs = [(seconds(lambda: call_core(job), 1), seconds(lambda: _as_task(name, values), 1)) for _ in range(repeats)]
-    stop_engines()
-    cold = seconds(lambda: _as_task(name, values), 1), seconds(lambda: _as_process(name, values), 1)
-    return [*map(median, zip(*pairs, strict=True)), *cold]
+    # In turns, so that a busy moment of the machine hits both alike. The first call in Python loads its modules.
+    turns = range(3 if first < 1 else 2 if first < 5 else 1)
+    pairs = [(seconds(lambda: call_core(job), 1), seconds(lambda: _as_task(name, values), 1)) for _ in turns]
+    return [*map(min, zip(*pairs, strict=True)), seconds(lambda: _as_process(name, values), 1)]
 
 
-def _calls(folder: Path, side: int, count: int) -> dict[str, dict[str, Any]]:
-    (own := folder / f"{side} {count}" / "tiles").mkdir(parents=True)
-    bare = mirrored_terrain(folder / "bare.tif", "terrain-test/nl_arable_plain_1m.tif", side, 1)
+def _calls(folder: Path, rows: int, cols: int, count: int) -> dict[str, dict[str, Any]]:
+    (own := folder / str(count) / "tiles").mkdir(parents=True)
     dem, labels = own / "dem.tif", own.parent / "labels.gpkg"
-    run("simulatefeatures", INPUT=bare, KIND="mound", COUNT=count, OUTPUT=dem, LABELS=labels)
-    return usual_calls(dem, labels, own.parent)
+    run(
+        "simulatefeatures",
+        INPUT=lowland(folder / "bare.tif", rows, cols),
+        KIND="mound",
+        COUNT=count,
+        OUTPUT=dem,
+        LABELS=labels,
+    )
+    calls = usual_calls(dem, labels, own.parent)
+    survey, package = calls["survey"]["OUTPUT"], calls["fieldpackage"]
+    calls["findsimilar"] = {"INPUT": dem, "DETECTIONS": survey, "EXAMPLES": labels}
+    calls["importvisits"] = {"PACKAGE": package["OUTPUT"], "DETECTIONS": package["DETECTIONS"]}
+    return calls
 
 
-def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
-    small, large, crowded = (_calls(folder, *size) for size in ((1000, 40), (4000, 200), (4000, 2000)))
-    for name, values in small.items():
-        run(name, **values)
-        crowd = seconds(partial(_as_task, name, crowded[name]), 1) if name in _WITH_CROWDS else ""
-        yield f"`{name}`", *_times(name, values), *_times(name, large[name]), crowd
+def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    small, large = _calls(folder, 1000, 1000, 40), _calls(folder, 4000, 3000, 400)
+    for name in small:
+        times = _times(name, small[name]), _times(name, large[name])
+        yield f"`{name}`", *(", ".join(f"{time:.2f}" if time < 2 else f"{time:.1f}" for time in each) for each in times)
 
 
 def main(folder: Path) -> None:
-    """On 1 km² with 40 mounds, on 16 km² with 200, and there again with ten times as many."""
+    """Print the table, with two algorithms in each row."""
     subprocess.run(["qgis_process", "plugins", "enable", "fieldwalker"], check=False, capture_output=True)
     starts = (float(subprocess.check_output([sys.executable, "-c", _START])) for _ in range(5))
     print(f"The plugin adds {1000 * median(starts):.0f} ms to QGIS's start.\n")
-    ways = ("core", "task", "cold task", "`qgis_process`")
-    print_table(
-        ("Seconds", *(f"{size} km², {way}" for size in (1, 16) for way in ways), "Ten times, task"), _rows(folder)
-    )
+    rows = _rows(folder)
+    print_table(("", "1 km²", "12 km²") * 2, ((*row, *next(rows, ("", "", ""))) for row in rows))

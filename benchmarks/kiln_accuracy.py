@@ -1,4 +1,9 @@
-"""Mask R-CNN trained on 379 simulated objects in open terrain, and tested on other ground."""
+"""Simulated kilns.
+
+**These figures are from simulation.** Mask R-CNN with ResNet-18 trains for 8 epochs on 379 objects in open terrain.
+Each of six other terrains has 40 objects of other seeds among 400 mima mounds. The depths of the simulated pits, 0.3
+to 1.4 m, were tuned on the four Swedish ones.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The land mask on Slovenian Sentinel-2: accuracy by polygon, and speed beside scikit-learn."""
+"""Land mask.
+
+The Slovenian Sentinel-2 scenes, with only artificial surfaces unsuitable, held out by polygon. The cap on the
+imbalance of the classes was chosen on this set.
+"""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Mask R-CNN with ResNet-50, beside torchvision's stock model as Peck et al. run it."""
+"""Speed of Mask R-CNN.
+
+Fieldwalker's ResNet-50 from file to file, in bfloat16 where the CPU allows, beside torchvision's stock
+`maskrcnn_resnet50_fpn` in float32 on tiles in memory, on the paper's two offset grids.
+"""
 
 from pathlib import Path
 

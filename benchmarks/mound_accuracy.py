@@ -1,4 +1,19 @@
-"""Accuracy on the 40 visible Laboreiro mounds, each of 16 patches held out in turn."""
+"""Accuracy of the forest.
+
+The 40 visible mounds of the Laboreiro plateau, in 1.95 km² of 1 m DTM, with each of its 16 patches held out in turn.
+Five labels where the DTM shows no mound (model-labelled as such) count neither way. The last two columns are false
+alarms per km² when the Laboreiro model searches ground without known mounds: 16.4 km² of arable land, suburb, golf
+course and badlands, and 11.9 km² of dunes.
+
+- With 40 mounds, AP is uncertain by more than 0.1 either way.
+- No weight was fitted to these mounds outside the folds, but they were looked at while the method was designed.
+  Expect somewhat less on other mounds.
+- Every patch was cut around a mound, which makes precision optimistic and sets a low threshold.
+- At 5 m the paper's segments are large. Only 17 mounds have one of their own whose centre is within 10 m, so the
+  scoring rule caps its AP at 0.43. Its figure at 2 m is the fairer comparison.
+- Its few false alarms elsewhere are no merit. Its forest has learned the plateau's altitude, and accepts little at
+  any other.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Peak memory of moundcandidates on 20,000 x 20,000 cells."""
+"""Memory of mound candidates.
+
+20,000 cells square, with two threads. Each further thread holds one more tile.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,55 +1,40 @@
-"""Speed of moundcandidates, DEM file to GeoPackage."""
+"""Mound candidates beside SAGA.
+
+2,000 cells square, to a new GeoPackage. The rough ground is real lowland whose cells of 1 m are taken as 5 m. SAGA
+GIS 8.5 runs the commands in `test/saga.py` on all cores. It describes every segment, where Fieldwalker describes and
+measures the candidates.
+"""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
-from fieldwalker.engine.pool import stop_engines
+from fieldwalker.benchmarks.harness import lowland, mirrored_terrain, print_table, seconds
 from fieldwalker.test.harness import run
-from fieldwalker.test.saga import CANDIDATE_COMMANDS, HAS_SAGA, convert_for_saga, run_saga
+from fieldwalker.test.saga import CANDIDATE_COMMANDS, convert_for_saga, run_saga
 
-TERRAINS = {"farmland": "terrain-open/slovenia_farmland_1m.tif", "plain": "terrain-test/nl_arable_plain_1m.tif"}
+
+def _candidates(dem: Path, preset: str) -> int:
+    (output := dem.with_suffix(".gpkg")).unlink(missing_ok=True)
+    return int(run("moundcandidates", INPUT=dem, PRESET=preset, OUTPUT=output)["CANDIDATE_COUNT"])
 
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
-    output = folder / "candidates.gpkg"
-    subprocess.run(["qgis_process", "plugins", "enable", "fieldwalker"], capture_output=True, check=False)
-    for name, source in TERRAINS.items():
-        dem = mirrored_terrain(folder / f"{name}.tif", source, 2000, 5)
-        fine = mirrored_terrain(folder / f"{name}_fine.tif", source, 2000, 1)
-        paper = partial(run, "moundcandidates", INPUT=dem, PRESET="paper", OUTPUT=output)
-        default = partial(run, "moundcandidates", INPUT=dem, OUTPUT=output)
-        paper(), default()
-        stop_engines()
-        command = [
-            "qgis_process",
-            "run",
-            "fieldwalker:moundcandidates",
-            "--",
-            f"INPUT={dem}",
-            "PRESET=paper",
-            f"OUTPUT={output}",
-        ]
-        times = {
-            "paper, cold engine": seconds(paper, 1),
-            "paper": seconds(paper, 5),
-            "paper, to a temporary layer": seconds(partial(paper, OUTPUT="TEMPORARY_OUTPUT")),
-            "paper, qgis_process with its start-up": seconds(
-                partial(subprocess.run, command, capture_output=True, check=True)
-            ),
-            "default": seconds(default),
-            "default, as many cells of 1 m": seconds(partial(default, INPUT=fine)),
-        }
-        if HAS_SAGA:
-            convert_for_saga(dem, folder)
-            times["SAGA"] = seconds(partial(run_saga, CANDIDATE_COMMANDS, folder, os.cpu_count() or 1), 1)
-        for case, time in times.items():
-            yield name, case, time, times["SAGA"] / time if HAS_SAGA else "no SAGA", time / times["paper"]
+    terrains = {
+        "Farmland, mirrored": mirrored_terrain(
+            folder / "farmland.tif", "terrain-open/slovenia_farmland_1m.tif", 2000, 5
+        ),
+        "Rough ground": lowland(folder / "rough.tif", 2000, 2000, cell=5),
+    }
+    for name, dem in terrains.items():
+        count = _candidates(dem, "paper")
+        paper, default = (seconds(partial(_candidates, dem, preset)) for preset in ("paper", "default"))
+        convert_for_saga(dem, folder)
+        saga = seconds(partial(run_saga, CANDIDATE_COMMANDS, folder, os.cpu_count() or 1), 1)
+        yield name, f"{count:,}", paper, saga, f"{saga / paper:.1f}", default
 
 
 def main(folder: Path) -> None:
-    """100 km² at 5 m, through `processing.run` with the engine warm unless stated."""
-    print_table(("Terrain", "Run", "Seconds", "Times faster than SAGA", "Times the paper preset"), _rows(folder))
+    """Print the table."""
+    print_table(("", "Candidates", "`PRESET=paper`", "SAGA", "Times faster", "Default preset"), _rows(folder))

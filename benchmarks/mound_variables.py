@@ -1,4 +1,8 @@
-"""Whether more variables help the mound forest on Laboreiro, with the 16 patches held out in eight folds."""
+"""More variables.
+
+AP on Laboreiro with its patches held out in eight folds. Selection and tuning are inside the folds. With 40 mounds, a
+gain of under 0.1 is within the uncertainty.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""A DEM from LAZ tiles, file to file, beside PDAL's filters.delaunay and filters.faceraster."""
+"""Point clouds.
+
+Copies of four real LAZ tiles, beside PDAL 2.10's `filters.delaunay` and `filters.faceraster` on the same grid. In the
+forest 5% of the points are ground. For open land, every other point is classed as ground, and the format is LAS 1.4.
+"""
 
 from collections.abc import Iterator
 from functools import partial

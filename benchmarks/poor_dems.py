@@ -1,4 +1,8 @@
-"""What voids, rounded heights and a collar of zeros cost the bundled detector on the Laboreiro mounds."""
+"""Poor DEMs.
+
+The bundled detector on the Laboreiro DEM, spoilt in several ways. Voids lie where noise is lowest, as it is or
+smoothed over 1 m (small patches) or 2 m (large ones). Bridging cannot restore what a wide void hid.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

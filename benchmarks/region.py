@@ -1,4 +1,8 @@
-"""From a folder of tiles to finds, on 100, 1,000 and 10,000 km² at 1 m."""
+"""Whole regions.
+
+From a folder of Deflate GeoTIFFs of 1 km² at 1 m (real farmland, mirrored) to a GeoPackage, with the bundled
+detector. The mirroring makes round shapes of its own, so the detections say nothing of false alarms.
+"""
 
 import os
 import warnings

@@ -1,4 +1,7 @@
-"""Peak memory of the relief visualisations on 20,000 x 20,000 cells."""
+"""Memory of relief pictures.
+
+20,000 cells square at 1 m, with default radii and two threads.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,61 +1,52 @@
-"""Speed of the relief visualisations, file to file."""
+"""Relief beside RVT.
 
-import subprocess
+Real lowland at 1 m in an LZW GeoTIFF, with default settings. `rvt-py` 2.2.3 reads, computes and saves with its own
+functions.
+"""
+
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import rasterio.shutil
-
-from fieldwalker.benchmarks.harness import mirrored_terrain, print_table, seconds
-from fieldwalker.engine.pool import stop_engines
+from fieldwalker.benchmarks.harness import lowland, print_table, seconds
 from fieldwalker.test.harness import run
 from fieldwalker.test.rvt_peer import VISUALISATIONS, file_to_file
 
-_LIKE_OURS = ("TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "NUM_THREADS=ALL_CPUS")
+_SETS = {
+    "Hillshade, slope, SLRM, sky-view factor, openness, VAT": "hillshade slope slrm sky_view_factor openness vat",
+    "Sky-view factor, openness, VAT, prismatic openness, CRIM, e3MSTP": "sky_view_factor openness vat prismatic_openness crim e3mstp",
+}
 
 
-def _lzw_terrain(folder: Path, side: int) -> Path:
-    source = mirrored_terrain(folder / "source.tif", "terrain-open/quebec_forest_1m.tif", side, 1)
-    rasterio.shutil.copy(source, folder / f"dem_{side}.tif", compress="lzw", tiled=True)
-    return folder / f"dem_{side}.tif"
-
-
-def _against_rvt(small: Path, large: Path, output: Path) -> Iterator[tuple[object, ...]]:
+def _against_rvt(small: Path, large: Path, output: Path) -> Iterator[list[object]]:
     for name in VISUALISATIONS:
         run(name, INPUT=small, OUTPUT=output)
-        stop_engines()
-        row: list[object] = [name, seconds(partial(run, name, INPUT=large, OUTPUT=output), 1)]
+        row: list[object] = [f"`{name}`"]
         for dem in (large, small):
-            ours = seconds(partial(run, name, INPUT=dem, OUTPUT=output), 5)
-            theirs = seconds(partial(file_to_file, name, dem, output.with_name("rvt.tif")), 1 if dem is large else 3)
-            row += [ours, theirs, f"{theirs / ours:.1f}"]
-        yield tuple(row)
+            ours = seconds(partial(run, name, INPUT=dem, OUTPUT=output))
+            theirs = seconds(partial(file_to_file, name, dem, output.with_name("rvt.tif")), 1)
+            row += [ours, f"{theirs / ours:.1f}"]
+        yield row
 
 
-def _against_gdal(dem: Path, output: Path) -> Iterator[tuple[object, ...]]:
-    # GDAL's hillshade is always 8-bit.
-    for name, eight_bit in (("hillshade", True), ("slope", False)):
-        command = [
-            "gdaldem",
-            name,
-            "-q",
-            "-alg",
-            "ZevenbergenThorne",
-            "-compute_edges",
-            str(dem),
-            str(output.with_name("gdal.tif")),
-        ]
-        options = [part for option in (*_LIKE_OURS, f"PREDICTOR={2 if eight_bit else 3}") for part in ("-co", option)]
-        ours = seconds(partial(run, name, INPUT=dem, EIGHT_BIT=eight_bit, OUTPUT=output), 5)
-        yield name, ours, *(seconds(partial(subprocess.run, command + extra, check=True), 5) for extra in (options, []))
+def _in_one_run(dem: Path, folder: Path) -> Iterator[list[object]]:
+    for label, names in _SETS.items():
+        row: list[object] = [label]
+        for eight_bit in (False, True):
+            draw = partial(run, INPUT=dem, EIGHT_BIT=eight_bit)
+            apart = sum(
+                seconds(partial(draw, name.replace("_", ""), OUTPUT=folder / "one.tif")) for name in names.split()
+            )
+            together = seconds(partial(draw, "reliefpictures", PICTURES=names.split(), OUTPUT=folder / "six"))
+            row += [together, f"{apart / together:.1f}"]
+        yield row
 
 
 def main(folder: Path) -> None:
-    """Through `processing.run`, from an LZW GeoTIFF of real 1 m terrain."""
-    small, large, output = _lzw_terrain(folder, 1000), _lzw_terrain(folder, 4000), folder / "ours.tif"
-    sizes = [f"{column} {side}²" for side in ("4,000", "1,000") for column in ("Ours, s,", "RVT, s,", "Times faster,")]
-    print_table(("Visualisation", "Cold engine, s", *sizes), _against_rvt(small, large, output))
+    """Print both tables."""
+    small, large = lowland(folder / "small.tif", 1000, 1000), lowland(folder / "large.tif", 2000, 3000)
+    print_table(("", "6 km²", "Times faster", "1 km²", "Times faster"), _against_rvt(small, large, folder / "ours.tif"))
     print_table(
-        ("4,000²", "Ours, s", "gdaldem, compressed alike, s", "gdaldem, uncompressed, s"), _against_gdal(large, output)
+        ("Six in one run, 6 km²", "Floats", "Times faster than six runs", "8-bit", "Times faster"),
+        _in_one_run(large, folder),
     )

@@ -1,4 +1,8 @@
-"""How many verdicts find 90% of the Laboreiro mounds, in one survey with all of `terrain-test`."""
+"""A list that reorders itself.
+
+Laboreiro and all of `terrain-test` are searched as one DEM, and the labels give the verdicts. The mounds lie
+together, so this favours a list that learns from neighbours. It was also developed on these.
+"""
 
 import math
 import time

@@ -1,4 +1,7 @@
-"""The steps around training, on the paper's 180 km² at 1 m."""
+"""The steps round training.
+
+The 180 km² at 1 m of Peck et al., each step in a cold engine.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""Streams and walking time beside GRASS GIS, and the memory of site prediction."""
+"""Streams and walking time beside GRASS.
+
+4,000 cells square at 5 m (real terrain, mirrored). GRASS GIS 8.2 is timed on rasters already in its database, without
+its start-up. `r.walk` uses another cost function, over the same eight neighbours.
+"""
 
 import shlex
 import shutil

@@ -1,4 +1,10 @@
-"""Site prediction on held-out blocks, beside Maxent."""
+"""Accuracy beside Maxent.
+
+AUC on five folds of held-out blocks: 434 tumuli of the Danish Wohld on a 50 m DEM with blocks of 4 km, and 175
+landslides in Ecuador on a 10 m DEM with blocks of 800 m. Figures are the mean and the range over ten deals of the
+blocks. Maxent is elapid's default, on the same factors and folds. The ensemble's settings were chosen on these two
+sets.
+"""
 
 import subprocess
 import time

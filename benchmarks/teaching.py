@@ -1,4 +1,10 @@
-"""Teaching real hearths and planted shapes, which are then sought on other ground."""
+"""Teaching.
+
+Through the Python library. Sologne's patches are split in two. Each half teaches a new class, which is sought in the
+other. Figures are means over both halves and three draws. Many discs there have no label, and count as false. **The
+shapes are planted,** in farmland, a suburb and dunes of `terrain-test`; no training scene holds them. The method was
+developed on both sets.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,8 @@
-"""The 29 terrain variables for 100 km² at 5 m, file to file, beside SAGA GIS."""
+"""Terrain variables beside SAGA.
+
+100 km² at 5 m (real terrain, mirrored), beside SAGA GIS 8.5 on all cores. Each of SAGA's times includes its start,
+which takes up to about a second.
+"""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Each step of a desk-based assessment on real lowland, and the review panel's keys."""
+"""A whole assessment.
+
+Real lowland. The panel is timed from a key's press until it is painted, while the map redraws.
+"""
 
 import subprocess
 import sys
@@ -50,4 +53,4 @@ def main(folder: Path) -> None:
     searched = run("survey", INPUT=dem, OUTPUT=folder / "first.gpkg", RELIEF=folder / "first.tif")["SEARCHED_KM2"]
     print_table((f"{searched:.0f} km² at 1 m", "s"), _steps(dem, folder))
     many = _scattered(dem, 100_000, folder / "many.gpkg", 8)
-    subprocess.run([sys.executable, "-m", "fieldwalker.benchmarks.panel_keys", many, dem], check=True)
+    print(subprocess.check_output([sys.executable, "-m", "fieldwalker.benchmarks.panel_keys", many, dem], text=True))

@@ -1,4 +1,8 @@
-"""The bundled detector beside the cascade and Darknet-53, from a DEM file to a layer."""
+"""Speed beside Darknet-53.
+
+From a DEM file at 1 m to a layer. Darknet-53 runs through the same code, but finds nothing, so it is spared the eight
+views and the measuring.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace

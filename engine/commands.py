@@ -2,47 +2,50 @@
 
 from __future__ import annotations
 
-import os
 import queue
 import re
-import signal
 import subprocess  # nosec B404 # Running uv and pip is this module's job
-import sys
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Any, cast
+from typing import IO, cast
 
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsApplication, QgsProcessingFeedback
 
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
-
-# From the Windows API: no console window.
-_CREATE_NO_WINDOW = 0x08000000
-
-
-def hidden_child() -> dict[str, Any]:
-    """Popen's options for a child without a window, which `end_tree` can end with all that it starts."""
-    return {"creationflags": _CREATE_NO_WINDOW} if sys.platform == "win32" else {"start_new_session": True}
+from . import watching
+from .interpreter import own_python
+from .watching import hidden_child, kill_tree
 
 
 def end_tree(process: subprocess.Popen[bytes]) -> None:
-    """End a child and its children. On Windows even a virtual environment's python.exe is the parent of another."""
+    """End a child and its children."""
     if process.poll() is None:
-        if sys.platform == "win32":
-            taskkill = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
-            command = [taskkill, "/F", "/T", "/PID", str(process.pid)]
-            subprocess.run(command, capture_output=True, check=False, **hidden_child())  # nosec B603 # Fixed words
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        kill_tree(process.pid)
     process.wait()
+
+
+def _watcher_of(process: subprocess.Popen[bytes], variables: Mapping[str, str]) -> subprocess.Popen[bytes] | None:
+    """A process that ends an installer if QGIS is killed. None where QGIS's Python cannot be started."""
+    with suppress(OSError):
+        return subprocess.Popen(  # nosec B603 # QGIS's Python and our own script, with no shell
+            [own_python() or "", "-I", "-S", watching.__file__, str(process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=variables,
+            **hidden_child(),
+        )
+    return None
 
 
 def stop_if_cancelled(feedback: QgsProcessingFeedback) -> None:
     """Raise if the user has cancelled, so that no chain goes on with a missing result."""
+    # qgis_process learns of Ctrl+C through its event loop, which otherwise turns only when the progress changes.
+    if QgsApplication.platform() == "qgis_process" and threading.current_thread() is threading.main_thread():
+        QgsApplication.processEvents()
     if feedback.isCanceled():
         raise FieldwalkerError(tr("Cancelled."))
 
@@ -71,6 +74,7 @@ def run_command(
         )
     except OSError as error:
         raise FieldwalkerError(tr("Cannot start {}: {}.").format(command[0], error)) from error
+    watcher = _watcher_of(process, variables)
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     last: deque[str] = deque(maxlen=12)
 
@@ -95,4 +99,7 @@ def run_command(
             raise FieldwalkerError("\n".join(last) or tr("{} ended with code {}.").format(command[0], process.wait()))
     finally:
         end_tree(process)
+        if watcher:
+            watcher.kill()
+            watcher.communicate()
     return "\n".join(last)

@@ -18,9 +18,10 @@ from qgis.core import QgsProcessingFeedback
 from ..common.errors import FieldwalkerError
 from ..common.language import tr
 from ..common.staging import TAG_VARIABLE, remove_drafts
-from .commands import end_tree, hidden_child, stop_if_cancelled
+from .commands import end_tree, stop_if_cancelled
 from .interpreter import Interpreter, how_to_set_up
 from .network import proxy_variables
+from .watching import hidden_child
 
 _POLL_SECONDS = 0.05
 _FIELD_TYPES: dict[str, type] = {"result": dict, "progress": float, "needs_set_up": bool, "table": list}

@@ -1,6 +1,7 @@
 """Sorting detections into those worth a visit and rejects, each with its reasons."""
 
 from functools import partial
+from itertools import compress
 from typing import Annotated, Literal
 
 import numpy as np
@@ -76,7 +77,7 @@ def filter_detections(
             mask=in_mask,
         )
         judged, failures = filters.apply(given, terrain)
-        reasons = ["; ".join(name for name, fails in failures.items() if fails[row]) for row in range(len(judged))]
+        reasons = ["; ".join(compress(failures, fails)) for fails in np.column_stack([*failures.values()]).tolist()]
         is_rejected = np.array([bool(reason) for reason in reasons], dtype=bool)
         if kept_file:
             kept_file.write(judged[~is_rejected], judged.searches)

@@ -6,6 +6,8 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from fieldwalker.common.staging import cannot_write
 from fieldwalker.common.verdicts import SEARCHED_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import wkt_of
+from fieldwalker.core.geo.geopackage import FIELD_TYPES, fill_fields
 from fieldwalker.core.geo.vectors import Features
 
 # Marks a table as one that a later run may replace.
@@ -27,6 +30,7 @@ MADE_HERE = "Made with Fieldwalker"
 
 TABLE_SUFFIXES = (".xlsx", ".ods", ".csv")
 
+_MANY_FIELDS = 30
 _APPENDABLE, _SPREADSHEETS = ("GPKG", "ESRI Shapefile"), ("CSV", "XLSX", "ODS")
 # FlatGeobuf's index would put the rows in another order.
 _LAYER_OPTIONS = {"GPKG": {"DESCRIPTION": MADE_HERE}, "FlatGeobuf": {"SPATIAL_INDEX": "NO"}}
@@ -68,8 +72,12 @@ def write_features(path: Path, batches: Iterable[Features], kind: str | None, la
     rows = shapes = 0
     try:
         for index, batch in enumerate(batches):
+            if driver == "GPKG" and kind and _is_wide_and_plain(batch):
+                _write_batch(path, driver, layer, replace(batch, columns={}), kind, is_first=index == 0)
+                fill_fields(path, layer, rows + 1, batch.columns)
+            else:
+                _write_batch(path, driver, layer, batch, None if driver in _SPREADSHEETS else kind, is_first=index == 0)
             rows, shapes = rows + len(batch), shapes + int(shapely.is_geometry(batch.shapes).sum())
-            _write_batch(path, driver, layer, batch, None if driver in _SPREADSHEETS else kind, is_first=index == 0)
         is_whole = _is_whole(path, driver, layer, rows, shapes if kind else 0)
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
@@ -98,6 +106,20 @@ def usual_layer_name(path: Path) -> str:
     # GeoPackage reserves these prefixes, and takes few special characters at the start of a name.
     is_allowed = path.stem[0].isalnum() and not path.stem.lower().startswith(("gpkg", "sqlite_", SEARCHED_TABLE))
     return path.stem if is_allowed else f"layer {path.stem}"
+
+
+def _is_wide_and_plain(batch: Features) -> bool:
+    """Whether SQLite had better write its fields. That takes a third of pyogrio's time, for numbers and text."""
+
+    def is_plain(name: str, values: Array) -> bool:
+        is_typed = values.dtype.name in FIELD_TYPES and not np.ma.isMaskedArray(values)
+        return (
+            is_typed
+            and name.lower() not in ("fid", "geom")
+            and (values.dtype != object or set(map(type, values)) <= {str})
+        )
+
+    return len(batch.columns) >= _MANY_FIELDS and all(starmap(is_plain, batch.columns.items()))
 
 
 def _write_batch(path: Path, driver: str, layer: str, batch: Features, kind: str | None, is_first: bool) -> None:

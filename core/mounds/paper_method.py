@@ -20,7 +20,7 @@ from fieldwalker.core.mounds.method import Candidates
 from fieldwalker.core.mounds.profiles import RINGS, Profiles
 from fieldwalker.core.mounds.shapes import SHAPE_VARIABLES, shape_indices
 from fieldwalker.core.mounds.statistics import segment_statistics, statistic_names
-from fieldwalker.core.survey.measurement import measure
+from fieldwalker.core.survey.measurement import AT_ONCE, measure
 from fieldwalker.core.terrain.convergence import CONVERGENCE_RADIUS, convergence_index
 from fieldwalker.core.terrain.convexity import CONVEXITY_SCALE, convex_cells, share_by_counting, share_by_resampling
 from fieldwalker.core.terrain.peaks import SEED, ascent_directions, peaks, segments
@@ -149,7 +149,13 @@ def _describe(tile: Tile, patch_of: Array, cells: Array, starts: Array) -> Featu
     if np.any(room < RINGS[-1] * radii + 2):
         raise _HaloTooNarrowError
     # A segment is only the convex top, so the mound is measured at its foot.
-    feet = Profiles.sample(tile.values, cell, rows, cols, radii).feet(rows, cols, cell)
+    parts = (slice(start, start + AT_ONCE) for start in range(0, max(len(rows), 1), AT_ONCE))
+    feet = np.concatenate(
+        [
+            Profiles.sample(tile.values, cell, rows[part], cols[part], radii[part]).feet(rows[part], cols[part], cell)
+            for part in parts
+        ]
+    )
     size = measure(feet + tile.padded.origin, tile)
     polygons = outlines.polygons(tile.grid.pixels_to_map(outlines.corners + tile.padded.origin))
     return Features(

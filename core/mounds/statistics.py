@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, kernel
 
+_SHORT_RUN = 200
 _PERCENTS = np.arange(5, 100, 5)
 _STATISTICS = ("min", "max", "range", "sum", "mean", "var", "stddev", *(f"p{percent:02}" for percent in _PERCENTS))
 
@@ -20,27 +21,43 @@ def segment_statistics(layer: str, values: Array, starts: Array) -> dict[str, Ar
     >>> columns["z_range"].tolist(), columns["z_p50"].tolist()
     ([3.0, 0.0], [2.5, 7.0])
     """
-    runs = len(starts) - 1
-    valid = np.isfinite(values)
-    run_of, values = np.repeat(np.arange(runs), np.diff(starts))[valid], values[valid]
-    # The spare 0 at the end stands in for empty runs.
-    ordered = np.append(_sorted_within(run_of, values), 0).astype(np.float64)
-    counts = np.bincount(run_of, minlength=runs)
-    first = np.where(counts > 0, np.cumsum(counts) - counts, len(values))
-    last = first + np.maximum(counts - 1, 0)
-    total = np.bincount(run_of, ordered[:-1], runs)
-    mean = total / np.maximum(counts, 1)
-    variance = np.bincount(run_of, (ordered[:-1] - mean[run_of]) ** 2, runs) / np.maximum(counts, 1)
-    whole, fraction = np.divmod(np.outer(_PERCENTS / 100, last - first), 1)
-    below = first + whole.astype(np.int64)
-    percentiles = ordered[below] + fraction * (ordered[np.minimum(below + 1, last)] - ordered[below])
-    low, high = ordered[first], ordered[last]
-    columns = (low, high, high - low, total, mean, variance, np.sqrt(variance), *percentiles)
-    return dict(zip(statistic_names(layer), columns, strict=True))
+    return dict(zip(statistic_names(layer), _statistics(values, starts, _PERCENTS / 100).T, strict=True))
 
 
-def _sorted_within(run_of: Array, values: Array) -> Array:
-    # One plain sort of integers is six times as fast as `np.lexsort`.
-    order = np.argsort(values)
-    keys = np.sort((run_of[order] << 32) | np.arange(len(values)))
-    return np.asarray(values[order[keys & 0xFFFFFFFF]])
+@kernel
+def _statistics(values: Array, starts: Array, shares: Array) -> Array:
+    table = np.zeros((len(starts) - 1, 7 + len(shares)))
+    ordered = np.empty(np.diff(starts).max() if len(table) else 0)
+    for run in range(len(table)):
+        count = _sort_into(ordered, values[starts[run] : starts[run + 1]])
+        if not count:
+            continue
+        low, high, total, squares = ordered[0], ordered[count - 1], ordered[:count].sum(), 0.0
+        for value in ordered[:count]:
+            squares += (value - total / count) ** 2
+        for column, value in enumerate(
+            (low, high, high - low, total, total / count, squares / count, np.sqrt(squares / count))
+        ):
+            table[run, column] = value
+        for column, share in enumerate(shares):
+            below = int(share * (count - 1))
+            rise = ordered[min(below + 1, count - 1)] - ordered[below]
+            table[run, 7 + column] = ordered[below] + (share * (count - 1) - below) * rise
+    return table
+
+
+@kernel
+def _sort_into(ordered: Array, values: Array) -> int:
+    """Put the values that are not NaN in order, and return their number. Most runs are short, which suits insertion."""
+    count = 0
+    for value in values:
+        if np.isfinite(value):
+            place = count
+            while place and ordered[place - 1] > value and len(values) <= _SHORT_RUN:
+                ordered[place] = ordered[place - 1]
+                place -= 1
+            ordered[place] = value
+            count += 1
+    if len(values) > _SHORT_RUN:
+        ordered[:count].sort()
+    return count

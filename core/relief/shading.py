@@ -10,7 +10,7 @@ from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Range, checked
 from fieldwalker.core.relief.picture import Picture
-from fieldwalker.core.terrain.gradient import gradient
+from fieldwalker.core.terrain.gradient import bordered_gradient, patch_gradient, slope_degrees
 
 
 @checked
@@ -38,7 +38,7 @@ def hillshade(
     0.5
     """
     azimuths = np.arange(directions) * 360 / directions if directions > 1 else np.array([azimuth])
-    shades = _shade(*_gradient_of(patch), np.radians(azimuths), math.radians(elevation))
+    shades = _shade(*bordered_gradient(patch), np.radians(azimuths), math.radians(elevation))
     if directions == 1:
         caption = tr("Hillshade, with the sun at an azimuth of {:g}° and an elevation of {:g}°.")
         return Picture(
@@ -49,10 +49,6 @@ def hillshade(
     caption = caption.format(directions, elevation, *azimuths[np.subtract(colours, 1)])
     names = [f"Sun at {light:g}°" for light in azimuths]
     return Picture(shades, 0, 1, names, colours, name=f"hillshade_D{directions}_H{elevation:g}", caption=caption)
-
-
-def _gradient_of(patch: Patch) -> tuple[Array, Array]:
-    return patch.once(gradient, lambda: gradient(patch.heights(1), patch.cell))
 
 
 @kernel
@@ -87,10 +83,13 @@ def slope(patch: Patch, *, unit: Literal["degrees", "percent"] = "degrees") -> P
     >>> float(slope(Patch.of(np.array([[0, 2, 4]]), 2.0)).values[0, 0])
     45.0
     """
-    east, north = (each[1:-1, 1:-1] for each in _gradient_of(patch))
-    rise = np.sqrt(east * east + north * north)
     if unit == "percent":
+        east, north = patch_gradient(patch)
         return Picture(
-            100 * rise, 100 * math.tan(math.radians(51)), 0, name="slope_percent", caption=tr("Slope, in percent.")
+            100 * np.sqrt(east * east + north * north),
+            100 * math.tan(math.radians(51)),
+            0,
+            name="slope_percent",
+            caption=tr("Slope, in percent."),
         )
-    return Picture(np.arctan(rise) * np.float32(180 / math.pi), 51, 0, name="slope", caption=tr("Slope, in degrees."))
+    return Picture(slope_degrees(patch), 51, 0, name="slope", caption=tr("Slope, in degrees."))

@@ -56,7 +56,8 @@ def site_plate(dem: Dem, shape: shapely.Geometry) -> bytes | None:
     draw = ImageDraw.Draw(relief)
     for ring in shapely.get_rings(shapely.get_parts(shape)):
         draw.line(on_plate(dem.grid.map_to_pixels(shapely.get_coordinates(ring))), RED, 2, joint="curve")
-    for ends, (letters, colour) in zip(axis_lines(dem, shape, _PROFILE_LENGTH), _ENDS, strict=False):
+    (lines,) = axis_lines(dem, np.array([shape]), _PROFILE_LENGTH)
+    for ends, (letters, colour) in zip(lines[np.isfinite(lines).all(axis=(1, 2))], _ENDS, strict=False):
         for end, other, letter in zip(ends, ends[::-1], letters, strict=True):
             draw.line(on_plate(np.array([end, 0.88 * end + 0.12 * other])), colour, 3)
             outward = (end - other) / (np.hypot(*(end - other)) + 1e-9)

@@ -10,7 +10,7 @@ import shapely
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
 from fieldwalker.core.arrays import Array, Booleans, Geometries
-from fieldwalker.core.feedback import log, progress, stage
+from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.exclusion import Exclusion
@@ -18,7 +18,7 @@ from fieldwalker.core.geo.masks import Mask
 from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.labels import class_names, rows_on_dem, with_area
-from fieldwalker.core.survey.profiles import DOME, PIT, axis_profiles, bulge_of, profile_kinds
+from fieldwalker.core.survey.profiles import DOME, PIT, axis_bulges, profile_kinds
 
 _RAISED = re.compile(r"\b(mound|barrow|tumul(us|i)|cairn|kurgan|tar kiln)s?\b")
 _SUNKEN = re.compile(r"\b(kiln|pit)s?\b")
@@ -82,9 +82,7 @@ class Filters:
 def _bulges(dem: Dem, shapes: Geometries, detections: Features) -> Array:
     bulges = np.full((len(shapes), 2), np.nan)
     on_dem = rows_on_dem(shapes, dem, detections)
-    for done, index in enumerate(on_dem):
-        bulges[index] = [bulge_of(*profile) for profile in axis_profiles(dem, shapes[index])]
-        progress(done / len(on_dem))
+    bulges[on_dem] = axis_bulges(dem, shapes[on_dem])
     if unknown := int(np.isnan(bulges).any(axis=1).sum()):
         log.warning(
             tr("{:,} detection(s) lie mostly off the DEM or on nodata, so their profile is ambiguous.").format(unknown)

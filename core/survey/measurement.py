@@ -18,6 +18,8 @@ FROM_HEIGHTS = ("height", "depth", "volume", "altitude")
 # Distances along a ray are shares of the way from the centre to the outline.
 _INSIDE = np.linspace(0, 1, 16)
 _OUTSIDE = np.linspace(1.1, 1.8, 6)
+# The profiles of so many objects fit the processor's cache.
+AT_ONCE = 512
 _LEAST_SHARE_OUTSIDE = 0.25
 # Of the terms 1, x, y, x², xy and y².
 _DEGREES = np.array([0, 1, 1, 2, 2, 2])
@@ -57,30 +59,57 @@ class _Rays(NamedTuple):
         degrees = _DEGREES[: len(terms)]
         # Each term at a sample is the product of a part for its step and a part for its ray.
         by_step, by_ray = self.steps[:, None] ** degrees, np.stack(terms, axis=1)
-        products, totals = _normal_equations(self.heights, is_outside, by_step, by_ray)
+        products, totals = _normal_equations(self.heights, is_outside, self.steps, by_ray)
         samples = is_outside.sum() * x.shape[1]
         share_seen = products[:, 0, 0] / samples
         damping = 1e-9 + _FLATTENING * samples * np.outer(1 - share_seen, degrees == 2)
         factors = np.linalg.solve(products + damping[:, None] * np.eye(len(terms)), totals[..., None])
         factors[share_seen < _LEAST_SHARE_OUTSIDE] = np.nan
-        return np.asarray(by_step @ (factors * by_ray))
+        return _surfaces(by_step, factors[..., 0], by_ray)
 
 
 @kernel
-def _normal_equations(heights: Array, is_fitted: Booleans, by_step: Array, by_ray: Array) -> tuple[Array, Array]:
-    count = by_step.shape[1]
-    products, totals, terms = np.zeros((len(heights), count, count)), np.zeros((len(heights), count)), np.empty(count)
+def _surfaces(by_step: Array, factors: Array, by_ray: Array) -> Array:
+    """The sum of the terms at every sample. NumPy is slow at so many small products of matrices."""
+    heights = np.zeros((len(factors), len(by_step), by_ray.shape[2]))
+    for index in range(len(factors)):
+        for step in range(len(by_step)):
+            line = heights[index, step]
+            for term in range(factors.shape[1]):
+                factor, parts = factors[index, term] * by_step[step, term], by_ray[index, term]
+                for ray in range(len(line)):
+                    line[ray] += factor * parts[ray]
+    return heights
+
+
+@kernel
+def _normal_equations(heights: Array, is_fitted: Booleans, steps: Array, by_ray: Array) -> tuple[Array, Array]:
+    """Each term is a power of the step times a part for the ray, so the steps of a ray are summed first."""
+    count = by_ray.shape[1]
+    products, totals = np.zeros((len(heights), count, count)), np.zeros((len(heights), count))
+    fitted, powers, weighted = (
+        np.flatnonzero(is_fitted),
+        np.empty((5, heights.shape[2])),
+        np.empty((3, heights.shape[2])),
+    )
     for index in range(len(heights)):
-        for step in np.flatnonzero(is_fitted):
-            for ray, height in enumerate(heights[index, step]):
-                if np.isnan(height):
-                    continue
-                for i in range(count):
-                    terms[i] = by_step[step, i] * by_ray[index, i, ray]
-                for i in range(count):
-                    totals[index, i] += terms[i] * height
-                    for j in range(count):
-                        products[index, i, j] += terms[i] * terms[j]
+        powers[:], weighted[:] = 0, 0
+        for step in fitted:
+            for degree in range(5):
+                power = steps[step] ** degree
+                for ray, height in enumerate(heights[index, step]):
+                    powers[degree, ray] += power if height == height else 0.0
+                for ray in range(heights.shape[2] if degree < 3 else 0):
+                    height = heights[index, step, ray]
+                    weighted[degree, ray] += power * height if height == height else 0.0
+        for i in range(count):
+            for j in range(i + 1):
+                total = 0.0
+                for ray in range(heights.shape[2]):
+                    total += powers[_DEGREES[i] + _DEGREES[j], ray] * by_ray[index, i, ray] * by_ray[index, j, ray]
+                products[index, i, j] = products[index, j, i] = total
+            for ray in range(heights.shape[2]):
+                totals[index, i] += weighted[_DEGREES[i], ray] * by_ray[index, i, ray]
     return products, totals
 
 
@@ -99,6 +128,11 @@ def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
     are the highest and the lowest point of the mean radial profile, and the volume is that of the rise or of the
     hollow, whichever is larger. The depth of a robbers' pit counts from its mound's crest.
     """
+    parts = [_measured(outlines[start : start + AT_ONCE], tile) for start in range(0, max(len(outlines), 1), AT_ONCE)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _measured(outlines: Array, tile: Tile) -> dict[str, Array]:
     rays = _Rays.through(outlines, tile, np.concatenate([_INSIDE, _OUTSIDE]))
     ground = rays.ground(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
     relief = rays.heights[:, : len(_INSIDE)] - ground

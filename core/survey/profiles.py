@@ -3,10 +3,12 @@
 import numpy as np
 import shapely
 
-from fieldwalker.core.arrays import Array
+from fieldwalker.core.arrays import Array, Geometries, kernel
+from fieldwalker.core.feedback import progress
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window, pixels_to_cells
-from fieldwalker.core.terrain.rays import sample_rays
+from fieldwalker.core.geo.resampling import bilinear
+from fieldwalker.core.parallel import in_threads
 
 PIT, DOME, AMBIGUOUS = "pit", "dome", "ambiguous"
 _STEP = 0.1
@@ -14,40 +16,77 @@ _STEP = 0.1
 _LEVEL = 0.002
 # Longer profiles belong to no detection, and would read much of the DEM.
 _MOST_CELLS = 4000
+_SQUARE = 256
 
 
-def axis_lines(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> Array:
-    """The ends in pixels of the smallest rectangle's midlines, the major first. There are none if it is too large.
+def axis_lines(dem: Dem, shapes: Geometries, length: float = 1.0) -> Array:
+    """The ends in pixels of the midlines of each shape's smallest rectangle, the major first. NaN if it is too large.
 
-    `shape` is on the working grid, and `length` draws the lines out beyond it. They run from west to east.
+    `shapes` are on the working grid, and `length` draws the lines out beyond them. They run from west to east.
     """
-    points = dem.grid.map_to_pixels(shapely.get_coordinates(shape))
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    points = dem.grid.map_to_pixels(points)
     # Near the origin, since the rectangle's search loses digits on map coordinates.
-    origin = points.mean(axis=0)
-    corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.linestrings(points - origin)))[:4] + origin
-    axes = sorted(np.diff(corners[:3], axis=0), key=lambda side: -np.hypot(*side))
-    if len(corners) < 4 or np.hypot(*axes[0]) > _MOST_CELLS:
-        return np.empty((0, 2, 2))
-    halves = np.array([length / 2 * (axis if axis[0] >= 0 else -axis) for axis in axes])
-    return np.asarray(corners.mean(axis=0) + np.stack([-halves, halves], axis=1))
+    origins = np.column_stack([np.bincount(owners, side) for side in points.T]) / np.bincount(owners)[:, None]
+    rectangles = shapely.oriented_envelope(shapely.linestrings(points - origins[owners], indices=owners))
+    has_area, corners = shapely.get_num_coordinates(rectangles) == 5, np.full((len(shapes), 4, 2), np.nan)
+    corners[has_area] = shapely.get_coordinates(rectangles[has_area]).reshape(-1, 5, 2)[:, :4]
+    axes = np.diff(corners[:, :3], axis=1)
+    sizes = np.linalg.norm(axes, axis=2)
+    axes = np.where((sizes[:, 1] > sizes[:, 0])[:, None, None], axes[:, ::-1], axes)
+    axes[sizes.max(axis=1) > _MOST_CELLS] = np.nan
+    halves = length / 2 * np.where(axes[..., :1] >= 0, axes, -axes)
+    return np.asarray((corners.mean(axis=1) + origins)[:, None, None] + np.stack([-halves, halves], axis=2))
+
+
+def _with_heights(dem: Dem, lines: Array) -> tuple[Array, Array]:
+    """The heights round some lines in pixels, and the lines as rows and columns of those."""
+    cells = np.stack(pixels_to_cells(lines), axis=-1).reshape(-1, 2, 2)
+    window = Window.around(cells[..., 0], cells[..., 1], margin=1)
+    return dem.read(window), cells - (window.top, window.left)
 
 
 def axis_profiles(dem: Dem, shape: shapely.Geometry, length: float = 1.0) -> list[tuple[Array, Array]]:
     """Metres from the middle, and heights, every 10 cm on the `axis_lines`."""
-    lines = np.stack(pixels_to_cells(axis_lines(dem, shape, length)), axis=-1)
-    if not len(lines):
+    lines = axis_lines(dem, np.array([shape]), length)
+    if np.isnan(lines).any():
         return [(np.zeros(1), np.full(1, np.nan))] * 2
-    window = Window.around(lines[..., 0], lines[..., 1], margin=1)
-    heights, profiles = dem.read(window), []
-    for start, end in lines - (window.top, window.left):
-        metres = np.hypot(*(end - start)) * dem.cell
-        half = int(metres / 2 / _STEP)
-        along = np.arange(-half, half + 1) * _STEP
-        samples = sample_rays(heights, (start + end)[None] / 2, (end - start)[None, None], along / metres)
-        profiles.append((along, samples.ravel()))
-    return profiles
+    heights, cells = _with_heights(dem, lines)
+    return [_profile(heights, line, dem.cell) for line in cells]
 
 
+def axis_bulges(dem: Dem, shapes: Geometries) -> Array:
+    """The `bulge_of` both profiles of each shape. Neighbours share one reading of the DEM."""
+    lines, bulges = axis_lines(dem, shapes), np.full((len(shapes), 2), np.nan)
+    usable = np.flatnonzero(np.isfinite(lines).all(axis=(1, 2, 3)))
+    cols, rows = (lines[usable, 0].mean(axis=1) // _SQUARE).T
+    order = np.lexsort((cols, rows))
+    is_first = np.diff(np.stack([rows[order], cols[order]]), prepend=np.inf).any(axis=0)
+    groups = np.split(usable[order], np.flatnonzero(is_first))[1:]
+    results = in_threads(lambda group: _bulges(*_with_heights(dem, lines[group]), dem.cell), groups)
+    for done, (group, result) in enumerate(zip(groups, results, strict=True)):
+        bulges[group] = result.reshape(-1, 2)
+        progress(done / len(groups))
+    return bulges
+
+
+@kernel
+def _profile(heights: Array, line: Array, cell: float) -> tuple[Array, Array]:
+    middle, span = (line[0] + line[1]) / 2, line[1] - line[0]
+    metres = np.hypot(span[0], span[1]) * cell
+    half = int(metres / 2 / _STEP)
+    along, samples = np.arange(-half, half + 1) * _STEP, np.empty(2 * half + 1)
+    for step, share in enumerate(along / metres):
+        samples[step] = bilinear(heights, middle[0] + share * span[0], middle[1] + share * span[1])
+    return along, samples
+
+
+@kernel
+def _bulges(heights: Array, lines: Array, cell: float) -> Array:
+    return np.array([bulge_of(*_profile(heights, line, cell)) for line in lines])
+
+
+@kernel
 def bulge_of(along: Array, heights: Array) -> float:
     """How many metres the best parabola's middle lies above its ends; NaN if half the profile is missing.
 
@@ -57,8 +96,11 @@ def bulge_of(along: Array, heights: Array) -> float:
     seen = np.isfinite(heights)
     if seen.sum() < max(3, len(seen) / 2):
         return np.nan
-    parabola = np.linalg.lstsq(np.vander(along[seen] / along[-1], 3), heights[seen] - heights[seen][0])[0]
-    return -float(parabola[0])
+    places, rises = along[seen] / along[-1], heights[seen] - heights[seen].mean()
+    # The part of the square that no straight line explains carries the whole of its factor.
+    line, bend = places - places.mean(), places**2 - (places**2).mean()
+    bend -= line * (bend * line).sum() / (line * line).sum()
+    return float(-(bend * rises).sum() / (bend * bend).sum())
 
 
 def profile_kinds(bulges: Array) -> Array:

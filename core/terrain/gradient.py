@@ -37,16 +37,21 @@ def gradient(heights: Heights, cell: float) -> tuple[Array, Array]:
     return east, north
 
 
+def bordered_gradient(patch: Patch, margin: int = 0) -> tuple[Array, Array]:
+    """`patch_gradient` within a border of NaN, which keeps its rows in one piece. A patch computes it once."""
+    return patch.once((gradient, margin), lambda: gradient(patch.heights(margin + 1), patch.cell))
+
+
 def patch_gradient(patch: Patch, margin: int = 0) -> tuple[Array, Array]:
-    """The `gradient` of a patch's cells, and of `margin` more on every side."""
-    east, north = gradient(patch.heights(margin + 1), patch.cell)
+    """The `gradient` of a patch's cells, and of `margin` more on every side. Do not change it."""
+    east, north = bordered_gradient(patch, margin)
     return east[1:-1, 1:-1], north[1:-1, 1:-1]
 
 
 def slope_degrees(patch: Patch) -> Array:
-    """The steepness of the ground."""
+    """The steepness of the ground. Do not change it."""
     east, north = patch_gradient(patch)
-    return np.asarray(np.arctan(np.sqrt(east * east + north * north)) * np.float32(180 / np.pi))
+    return patch.once(slope_degrees, lambda: np.arctan(np.sqrt(east * east + north * north)) * np.float32(180 / np.pi))
 
 
 def aspect_degrees(patch: Patch) -> Array:

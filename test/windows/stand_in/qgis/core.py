@@ -10,6 +10,10 @@ _application = QCoreApplication([])
 class QgsApplication:
     profile = Path(os.environ["QGIS_PLUGINPATH"]).parents[1]
 
+    @staticmethod
+    def platform():
+        return "external"
+
     @classmethod
     def qgisSettingsDirPath(cls):
         return cls.profile.as_posix() + "/"
