@@ -21,9 +21,9 @@ BENCHMARKS = (*_ON_THE_PAGE, *(name for group in _LINKED.values() for name in gr
 _FIGURES = "<!-- Figures -->\n"
 _OPENING = """# Benchmarks
 
-`make bench` writes this page from its runs, and `make bench ONLY=peers` repeats one. Unless a table says otherwise, times are
-seconds from file to file, through `processing.run` in QGIS 3.44 with the engine warm. Peers run in the same call. The machine
-is shared, so times vary by up to 40% between runs. [Data](data.md) gives the sources."""
+`make bench` writes this page from its runs, and `make bench ONLY=peers` repeats one. Unless a table says otherwise,
+times are seconds from file to file, through `processing.run` in QGIS 3.44 with the engine warm. Peers run in the same
+call. The machine is shared, so times vary by up to 40% between runs. [Data](data.md) gives the sources."""
 
 
 def _described(name: str) -> tuple[str, str]:

@@ -12,10 +12,10 @@ from fieldwalker.benchmarks.harness import lowland, print_table, seconds
 from fieldwalker.test.harness import run
 from fieldwalker.test.rvt_peer import VISUALISATIONS, file_to_file
 
-_SETS = {
-    "Hillshade, slope, SLRM, sky-view factor, openness, VAT": "hillshade slope slrm sky_view_factor openness vat",
-    "Sky-view factor, openness, VAT, prismatic openness, CRIM, e3MSTP": "sky_view_factor openness vat prismatic_openness crim e3mstp",
-}
+_SETS = (
+    "hillshade slope slrm sky_view_factor openness vat",
+    "sky_view_factor openness vat prismatic_openness crim e3mstp",
+)
 
 
 def _against_rvt(small: Path, large: Path, output: Path) -> Iterator[list[object]]:
@@ -30,8 +30,8 @@ def _against_rvt(small: Path, large: Path, output: Path) -> Iterator[list[object
 
 
 def _in_one_run(dem: Path, folder: Path) -> Iterator[list[object]]:
-    for label, names in _SETS.items():
-        row: list[object] = [label]
+    for names in _SETS:
+        row: list[object] = [names.replace(" ", ", ").replace("_", " ")]
         for eight_bit in (False, True):
             draw = partial(run, INPUT=dem, EIGHT_BIT=eight_bit)
             apart = sum(

@@ -8,6 +8,7 @@ import pyogrio
 import pytest
 import rasterio
 import rasterio.shutil
+import shapely
 from rasterio.vrt import WarpedVRT
 
 from fieldwalker.common.errors import FieldwalkerError
@@ -16,13 +17,15 @@ from fieldwalker.core.detection.filtering import filter_detections
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.feedback import listening
 from fieldwalker.core.geo.sources import RasterSource
+from fieldwalker.core.geo.vector_output import write_features
+from fieldwalker.core.geo.vectors import Features
 from fieldwalker.core.landcover.masking import apply_mask
 from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.relief.render import render
 from fieldwalker.core.simulation.landscape import sample_landscape
 
 from awkward import four_files, mosaic
-from helpers import files_in, mound_field, with_links, write_raster
+from helpers import files_in, mound_field, same_layers, with_links, write_raster
 
 
 def test_a_failure_keeps_the_old_output(survey, tmp_path):
@@ -168,3 +171,17 @@ def test_every_format_has_each_value_in_its_own_field(suffix, tmp_path):
     stored = dict(zip(meta["fields"], values, strict=True))
     assert stored["site_id"].tolist() == found["site_id"].tolist() and set(stored["class"]) == {"mound"}
     np.testing.assert_allclose(stored["height"].astype(float), found["height"])
+
+
+def test_a_wide_table_is_written_as_gdal_writes_it(tmp_path, monkeypatch):
+    numbers = np.random.default_rng(0).normal(size=(40, 1200))
+    numbers[3, ::7] = np.nan
+    columns = {f'a "{index}"': row.astype("f4" if index % 2 else "f8") for index, row in enumerate(numbers)}
+    columns |= {"count": np.arange(1200), "text": np.array([f"č '{row}" for row in range(1200)], dtype=object)}
+    rows = Features(shapely.points(numbers[:2].T), columns)
+    write_features(tmp_path / "quick.gpkg", [rows[:700], rows[700:]], "Point")
+    monkeypatch.setattr("fieldwalker.core.geo.vector_output._MANY_FIELDS", 99)
+    write_features(tmp_path / "gdal.gpkg", [rows], "Point")
+    assert same_layers(tmp_path / "quick.gpkg", tmp_path / "gdal.gpkg")
+    types = [pyogrio.read_info(tmp_path / f"{name}.gpkg")["dtypes"].tolist() for name in ("quick", "gdal")]
+    assert types[0] == types[1] and len(pyogrio.raw.read(tmp_path / "quick.gpkg", bbox=(-9, -9, 9, 9))[2]) == 1200

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -205,3 +206,33 @@ def test_whatever_an_engine_is_told_it_answers_and_carries_on():
         assert answer(b'{"call": "mosaic.mosaic.mosaic_tiles", "arguments": {"folder": "a", "output": "b"}}') == {
             "error": "A mosaic is a VRT, but the output is b. End its name in .vrt."
         }
+
+
+def test_an_installer_ends_when_qgis_is_killed():
+    script = (
+        "import os, sys; from qgis.core import QgsProcessingFeedback\n"
+        "from fieldwalker.engine.commands import run_command\n"
+        "run_command([sys.executable, '-c', 'import time; time.sleep(600)'], os.environ, QgsProcessingFeedback())"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as qgis:
+        wait_until(lambda: len(psutil.Process(qgis.pid).children()) == 2)
+        children = psutil.Process(qgis.pid).children()
+        qgis.kill()
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            wait_until(lambda child=child: child.status() == "zombie", seconds=10)
+
+
+def test_qgis_process_notices_an_interrupt_while_the_engine_says_nothing(small, tmp_path):
+    (silent := tmp_path / "python").write_text(f"#!/bin/sh\ntouch '{tmp_path}/started'\nexec sleep 600\n")
+    silent.chmod(0o755)
+    variables = os.environ | {"FIELDWALKER_PYTHON": str(silent), "QGIS_CUSTOM_CONFIG_PATH": str(tmp_path / "profile")}
+    subprocess.run(["qgis_process", "plugins", "enable", "fieldwalker"], env=variables, capture_output=True)
+    command = ["qgis_process", "run", "fieldwalker:slope", "--", f"INPUT={small}", f"OUTPUT={tmp_path}/a.tif"]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as qgis:
+        wait_until(lambda: (tmp_path / "started").exists())
+        qgis.send_signal(signal.SIGINT)
+        try:
+            qgis.wait(20)
+        finally:
+            qgis.kill()
