@@ -33,6 +33,7 @@ test-windows: env
 lint: env
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
+	$(RUN) python -m fieldwalker.benchmarks.page --check
 	$(RUN) bandit -q -r __init__.py plugin.py algorithms common core engine ui
 	$(IN_PACKAGE) env -u PYTHONPATH mypy --config-file fieldwalker/pyproject.toml -p fieldwalker
 

@@ -6,6 +6,8 @@ for one epoch.
 """
 
 import json
+import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -18,6 +20,7 @@ from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingC
 from qgis.PyQt.QtCore import QEventLoop
 
 from fieldwalker.benchmarks.harness import lowland, print_table, seconds
+from fieldwalker.benchmarks.page import last_figures
 from fieldwalker.engine.pool import run_job
 from fieldwalker.engine.worker import call_core
 from fieldwalker.test.harness import plain, run
@@ -88,13 +91,18 @@ def _calls(folder: Path, rows: int, cols: int, count: int) -> dict[str, dict[str
 
 def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
     small, large = _calls(folder, 1000, 1000, 40), _calls(folder, 4000, 3000, 400)
+    chosen = os.environ.get("ALGORITHMS", "").split() or list(small)
+    earlier = {row[0]: row for row in re.findall(r"(`\w+`) \| ([\d., ]+) \| ([\d., ]+) \|", last_figures("interfaces"))}
     for name in small:
+        if name not in chosen:
+            yield earlier[f"`{name}`"]
+            continue
         times = _times(name, small[name]), _times(name, large[name])
         yield f"`{name}`", *(", ".join(f"{time:.2f}" if time < 2 else f"{time:.1f}" for time in each) for each in times)
 
 
 def main(folder: Path) -> None:
-    """Print the table, with two algorithms in each row."""
+    """Print the table, with two algorithms in each row. The variable ALGORITHMS may name those to time again."""
     subprocess.run(["qgis_process", "plugins", "enable", "fieldwalker"], check=False, capture_output=True)
     starts = (float(subprocess.check_output([sys.executable, "-c", _START])) for _ in range(5))
     print(f"The plugin adds {1000 * median(starts):.0f} ms to QGIS's start.\n")

@@ -4,6 +4,7 @@ import ast
 import os
 import platform
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,7 +41,8 @@ def _machine() -> str:
     return f"{platform.system()}, {os.cpu_count()} cores of {model[1] if model else platform.processor()}{vectors}"
 
 
-def _figures(name: str) -> str:
+def last_figures(name: str) -> str:
+    """What a benchmark printed when it last ran."""
     return (_RESULTS / f"{name}.md").read_text(encoding="utf-8").partition(_FIGURES)[2]
 
 
@@ -60,7 +62,7 @@ def _paragraphs() -> Iterator[str]:
     yield _OPENING
     for name in _ON_THE_PAGE:
         title, method = _described(name)
-        yield f"## {title}\n\n{method}\n{_figures(name).strip()}"
+        yield f"## {title}\n\n{method}\n{last_figures(name).strip()}"
     yield "## More"
     links = {name: f"[{_described(name)[0]}](../benchmarks/results/{name}.md)" for name in BENCHMARKS}
     yield "\n".join(f"- {group}: {'; '.join(map(links.__getitem__, names))}" for group, names in _LINKED.items())
@@ -68,7 +70,7 @@ def _paragraphs() -> Iterator[str]:
 
 def files() -> dict[Path, str]:
     """The text of the page and of each result."""
-    results = {_RESULTS / f"{name}.md": _result(name, _figures(name)) for name in BENCHMARKS}
+    results = {_RESULTS / f"{name}.md": _result(name, last_figures(name)) for name in BENCHMARKS}
     return {PAGE: "\n\n".join(_paragraphs()) + "\n", **results}
 
 
@@ -79,4 +81,7 @@ def write_all() -> None:
 
 
 if __name__ == "__main__":
-    write_all()
+    if "--check" not in sys.argv:
+        write_all()
+    elif stale := [path.name for path, text in files().items() if path.read_text(encoding="utf-8") != text]:
+        sys.exit(f"{', '.join(stale)} must follow the benchmarks' runs and docstrings. Run `make docs`.")

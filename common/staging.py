@@ -124,9 +124,13 @@ def is_database(path: AnyPath) -> bool:
         return False
 
 
-def cannot_write(path: AnyPath, cause: object) -> FieldwalkerError:
+class WriteError(FieldwalkerError):
+    """A failure to write, which must stop a run that could go on without a bad input."""
+
+
+def cannot_write(path: AnyPath, cause: object) -> WriteError:
     """The error for any failed write."""
-    return FieldwalkerError(
+    return WriteError(
         tr(
             "Cannot write {}: {}. Check that the folder is writable, that the disk has room and that no "
             "program has the file open."

@@ -219,9 +219,3 @@ def test_the_zip_takes_the_addresses_that_the_plugin_repository_requires(tmp_pat
     assert found == ["a@example.org", page, f"{page}/issues", page]
     with pytest.raises(SystemExit, match="Give both"):
         build_zip(tmp_path, page)
-
-
-def test_the_benchmark_page_is_that_of_the_last_runs():
-    from fieldwalker.benchmarks.page import files
-
-    assert [path.name for path, text in files().items() if path.read_text("utf-8") != text] == [], "run `make docs`"

@@ -68,6 +68,8 @@ class Download:
         log.info(tr("{} has {} scene(s). The clearest are from {}.").format(self.source.name, len(items), dates))
         with stage(0.3, 1):
             bands = self._fetch_all(chosen, BANDS, "bands")
+        # The coarser cells of SCL may just reach the extent where those of a band do not.
+        chosen = [item for item in chosen if len(bands[item.name]) == len(BANDS)]
         return [BandFiles(item.name, masks[item.name] | bands[item.name], item).read(offset) for item in chosen]
 
     def _fetch_all(self, items: Sequence[Item], bands: Sequence[str], label: str) -> dict[str, dict[str, Path]]:

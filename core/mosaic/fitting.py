@@ -73,7 +73,8 @@ def usable_tiles(tiles: list[TileHeader], refused: dict[str, str]) -> tuple[Tile
     tiles = keep(np.hypot(*(places - middle).T) * metres_per_unit(crs) < _FARTHEST, cause)
 
     own_tiles = [tile for tile in tiles if tile.system == system]
-    steps = _commonest((tile.steps for tile in own_tiles), own_tiles[0].steps)
+    # In a tie the finer cells win, since an index of the tiles may look like a coarse grid.
+    steps = _commonest(sorted(tile.steps for tile in own_tiles), own_tiles[0].steps)
     usual = next(tile for tile in own_tiles if tile.steps == steps)
     cause = tr("Its cells are coarser than those of most tiles.")
     tiles = keep((not _is_coarser(tile, usual) for tile in tiles), cause)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path, PurePath
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
-from fieldwalker.common.staging import is_database
+from fieldwalker.common.staging import WriteError, is_database
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.addresses import stamp_of, suffix_of
 from fieldwalker.core.geo.datasets import RASTER_SUFFIXES, is_raster, open_dataset, text_rasters
@@ -56,7 +57,11 @@ def has_delivered_tiles(delivery: Delivery) -> bool:
         with suppress(FieldwalkerError), open_dataset(path) as dataset:
             if dataset.count and not stated_content(dataset) and dataset.dtypes[0] != "uint8":
                 return True
-    return any(is_grid_with_header(path) or _is_dense(path) for path in text_files(delivery))
+    for path in text_files(replace(delivery, refused={})):
+        with suppress(FieldwalkerError):
+            if is_grid_with_header(path) or _is_dense(path):
+                return True
+    return False
 
 
 def _has_raster_table(path: str) -> bool:
@@ -93,6 +98,8 @@ def _converted(texts: Sequence[str], delivery: Delivery, copies: Path) -> dict[s
             if write_grid(path, copy):
                 return copy
             return None if _is_dense(path) else tr("Its points are on no grid, and too far apart to be terrain.")
+        except WriteError:
+            raise
         except FieldwalkerError as error:
             return str(error)
 

@@ -12,6 +12,7 @@ from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Length, OneOf, Range, checked
 from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.terrain.angles import arctangent
 
 # The key in `Patch.shared` for what is asked of each search.
 HORIZONS = "horizons"
@@ -157,18 +158,6 @@ def ray_cells(nearest: int, farthest: int, azimuth: float) -> Array:
     """The rows and columns of the cells along an azimuth in radians, met in steps of a third of a cell."""
     distances = np.arange(3 * nearest, 3 * max(farthest, nearest) + 1)[:, None] / 3
     return np.unique(np.round(distances * [-math.cos(azimuth), math.sin(azimuth)]).astype(np.int64), axis=0)
-
-
-@kernel
-def arctangent(tangent: np.float32) -> np.float32:
-    """Abramowitz and Stegun 4.4.47, good to 0.0007°. Unlike the library's, it runs on many cells at once."""
-    size = abs(tangent)
-    x = size if size <= 1 else np.float32(1) / size
-    square = x * x
-    inner = np.float32(0.1801410) + square * (np.float32(-0.0851330) + square * np.float32(0.0208351))
-    angle = x * (np.float32(0.9998660) + square * (np.float32(-0.3302995) + square * inner))
-    angle = angle if size <= 1 else np.float32(math.pi / 2) - angle
-    return angle if tangent >= 0 else -angle
 
 
 @kernel

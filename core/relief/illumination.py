@@ -13,8 +13,9 @@ from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Length, Range, checked
-from fieldwalker.core.relief.horizon import arctangent, ray_cells, ray_horizon
+from fieldwalker.core.relief.horizon import ray_cells, ray_horizon
 from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.terrain.angles import arctangent
 from fieldwalker.core.terrain.gradient import patch_gradient
 
 _MOST_CELLS = 1000

@@ -63,10 +63,11 @@ def relief_pictures(
     """
     if not pictures:
         raise FieldwalkerError(tr("{} is not set. Give it a value.").format("PICTURES"))
-    if Path(output).is_file():
-        raise FieldwalkerError(tr("{} is a file. Give a folder for the pictures.").format(output))
     shared = {"azimuth": azimuth, "elevation": elevation, "radius": radius, "relief_radius": relief_radius}
     with open_dem(dem) as terrain, Outputs(terrain) as outputs, stage(0, 0.95):
+        if Path(output).is_file():
+            outputs.claim(output)
+            raise FieldwalkerError(tr("{} is a file. Give a folder for the pictures.").format(output))
         canvas, look = Canvas(terrain, exaggeration, tile_size), Stretch(cut=stretch_cut)
         renderings = {
             name: Rendering(

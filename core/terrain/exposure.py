@@ -7,6 +7,7 @@ import numpy as np
 from fieldwalker.core.arrays import Array, Heights, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.resampling import area_weights, spline_weights, weighted_means
+from fieldwalker.core.terrain.angles import arctangent
 from fieldwalker.core.terrain.neighbours import fill_from_opposite
 
 REACH = 100.0
@@ -36,20 +37,29 @@ def protection_index(patch: Patch) -> Array:
 
 
 @kernel
+def _rises(ahead: np.float32, behind: np.float32, scale: np.float32) -> tuple[np.float32, np.float32]:
+    return scale * (ahead if ahead == ahead else -behind), scale * (behind if behind == behind else -ahead)
+
+
+@kernel
 def _steepest(heights: Heights, margin: int, down: int, across: int, steps: int, step: float) -> Array:
     rows, cols = heights.shape[0] - 2 * margin, heights.shape[1] - 2 * margin
     steepest = np.zeros((2, rows, cols), dtype=np.float32)
     for row in range(rows):
         here, forward, backward = heights[row + margin, margin:], steepest[0, row], steepest[1, row]
-        for k in range(1, steps + 1):
-            ahead = heights[row + margin + k * down, margin + k * across :]
-            behind = heights[row + margin - k * down, margin - k * across :]
-            per_metre = np.float32(1 / (k * step))
+        # Two steps at once. With one, the compiler stores only the cells that rise, which is slow on many processors.
+        for near in range(1, steps + 1, 2):
+            far = min(near + 1, steps)
+            near_ahead = heights[row + margin + near * down, margin + near * across :]
+            near_behind = heights[row + margin - near * down, margin - near * across :]
+            far_ahead = heights[row + margin + far * down, margin + far * across :]
+            far_behind = heights[row + margin - far * down, margin - far * across :]
+            near_scale, far_scale = np.float32(1 / (near * step)), np.float32(1 / (far * step))
             for col in range(cols):
-                a, b = (ahead[col] - here[col]) * per_metre, (behind[col] - here[col]) * per_metre
-                a, b = a if a == a else -b, b if b == b else -a
-                forward[col] = a if a > forward[col] else forward[col]
-                backward[col] = b if b > backward[col] else backward[col]
+                a, b = _rises(near_ahead[col] - here[col], near_behind[col] - here[col], near_scale)
+                c, d = _rises(far_ahead[col] - here[col], far_behind[col] - here[col], far_scale)
+                a, b = a if a > forward[col] else forward[col], b if b > backward[col] else backward[col]
+                forward[col], backward[col] = c if c > a else a, d if d > b else b
     return steepest
 
 
@@ -108,10 +118,23 @@ def wind_exposition(patch: Patch) -> Array:
                 shift = spline_weights((sign * distance / cell * way / np.abs(way).max()).round(12))
                 _drops(heights, margin, *shift, 1 / math.sqrt(distance), angles[side, index])
             fill_from_opposite(angles[0, index], angles[1, index])
-        for side in np.arctan(angles, out=angles):
-            effects = np.tensordot(weights, side, 1)
+        for tangents in angles:
+            effects = _weighted_angles(tangents.reshape(len(tangents), -1), weights).reshape(2, *total.shape)
             total += _wind_effect(effects, np.log(1 + np.abs(effects)))
     return total / _WIND_DIRECTIONS
+
+
+@kernel
+def _weighted_angles(tangents: Array, weights: Array) -> Array:
+    """Two weighted sums of the angles of the rows of tangents."""
+    sums = np.zeros((2, tangents.shape[1]), dtype=np.float32)
+    for step in range(len(tangents)):
+        line, near, far, near_weight, far_weight = tangents[step], sums[0], sums[1], weights[0, step], weights[1, step]
+        for cell in range(len(line)):
+            angle = arctangent(line[cell])
+            near[cell] += near_weight * angle
+            far[cell] += far_weight * angle
+    return sums
 
 
 @kernel

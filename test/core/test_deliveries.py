@@ -274,3 +274,13 @@ def test_yolo_labels_with_a_confidence_and_names_in_yaml(names, tmp_path):
         (tmp_path / f"{stem}.txt").write_text(f"0 0.7 0.6 0.3 0.3{ending}\n1 0.1 0.1 0.3 0.1 0.2 0.4{ending}\n")
     (plain, scored), classes = read_yolo_folder(tmp_path)
     assert classes == ["no", "pit"] and np.array_equal(plain.outlines, scored.outlines) and len(plain.outlines) == 2
+
+
+def test_an_index_is_no_terrain_and_a_copy_that_cannot_be_written_stops_the_run(folder, tmp_path):
+    (folder / "index.csv").write_text("".join(f"{WEST + x},{NORTH + y},1\n" for x in (0, 64) for y in (0, 64)))
+    assert fw.mosaic_tiles(folder, tmp_path / "all.vrt").skipped_count == 1
+    assert np.array_equal(heights_of(tmp_path / "all.vrt"), FIELD[:, :64])
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "fieldwalker-tiles").touch()
+    with pytest.raises(fw.FieldwalkerError, match="Cannot write"):
+        fw.mosaic_tiles(folder, tmp_path / "out" / "all.vrt")

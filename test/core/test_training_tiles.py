@@ -233,7 +233,7 @@ def test_a_yolo_box_lies_on_its_pixels_however_it_was_saved(content, tmp_path):
     [
         (b"0 0,75 0,25 0,1 0,2", "Line 1 of Sheet.1.txt .* decimal points"),
         (b"\n0 96 16 16 16", "Line 2 .* from 0 to 1"),
-        (b"0 0.5 0.5 0.1 0.1 0.9", "Line 1"),
+        (b"0 0.5 0.5 0.1 0.1 90", "Line 1"),
         ("0 0.5 0.5 0.1 0.1".encode("utf-16"), "not UTF-8"),
         (b"", "no YOLO label"),
     ],

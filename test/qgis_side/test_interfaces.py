@@ -31,7 +31,10 @@ def test_a_declaration_matches_its_core_function(declaration):
     for parameter in declaration().parameters():
         default = arguments[parameter.argument].default
         if default not in (None, inspect.Parameter.empty):
-            assert algorithm.parameterDefinition(parameter.name).defaultValue() == default
+            shown = algorithm.parameterDefinition(parameter.name).defaultValue()
+            if isinstance(default, tuple):
+                default = ", ".join(map(str, default)) if isinstance(shown, str) else list(default)
+            assert shown == default
     assert all(definition.help() for definition in algorithm.parameterDefinitions())
     assert algorithm.shortHelpString() and algorithm.group() and not algorithm.icon().isNull()
 

@@ -21,7 +21,17 @@ from qgis.PyQt.QtWidgets import QApplication, QPushButton
 
 from fieldwalker.common import packages
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.engine import builder, commands, computer, folders, installer, interpreter, pool, requirements
+from fieldwalker.engine import (
+    builder,
+    commands,
+    computer,
+    folders,
+    installer,
+    interpreter,
+    pool,
+    requirements,
+    watching,
+)
 from fieldwalker.ui.options import OptionsPage
 from fieldwalker.ui.set_up import SetUp
 
@@ -333,8 +343,8 @@ def test_a_cancel_ends_grandchildren_too(tmp_path):
 
 def test_on_windows_children_have_no_console_and_end_by_taskkill(monkeypatch):
     asked = []
-    monkeypatch.setattr(commands, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(commands.subprocess, "run", lambda command, **options: asked.append((command, options)))
+    monkeypatch.setattr(watching, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(watching.subprocess, "run", lambda command, **options: asked.append((command, options)))
     commands.end_tree(SimpleNamespace(poll=lambda: None, wait=lambda: 1, pid=42))
     ((command, options),) = asked
     assert command[0].endswith("taskkill.exe") and command[1:] == ["/F", "/T", "/PID", "42"]
