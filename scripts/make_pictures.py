@@ -39,7 +39,8 @@ def main() -> None:
         _detections(Path(scratch))
     for draw in VISUALISATIONS.values():
         picture = draw(patch, elevation=10) if draw.__name__ == "shadow" else draw(patch)
-        shades = stretch(picture.values, *picture.on_screen)[..., 500:, 200:600]
+        ends = np.percentile(picture.values, [picture.cut, 100 - picture.cut]) if picture.cut else picture.on_screen
+        shades = stretch(picture.values, *ends)[..., 500:, 200:600]
         image = np.dstack(list(shades) if shades.ndim == 3 else [shades] * 3)
         imsave(FOLDER / f"{draw.__name__}.jpg", image, pil_kwargs={"quality": 85})
 

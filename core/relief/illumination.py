@@ -159,7 +159,7 @@ def sky_illumination(
     if sky == "uniform":
         caption = tr("Illumination from a uniform sky, with {} directions and a search radius of {:g} m.")
     name = f"sky_illumination_{sky}_R{radius:g}_D{directions}"
-    return Picture(light, 0.8, 1.03, name=name, caption=caption.format(directions, radius))
+    return Picture(light, 0.8, 1.03, cut=0.25, name=name, caption=caption.format(directions, radius))
 
 
 @kernel

@@ -14,8 +14,9 @@ from fieldwalker.core.geo.patch import Patch
 class Picture(NamedTuple):
     """Float32 values, as rows and columns or as bands of them, with the values usually shown as black and as white.
 
-    `colours` are the bands, from 1, to show as red, green and blue. `zoom` narrows the stretch on screen. `name`
-    gives its kind and settings for a file's name, and `caption` as a sentence.
+    `colours` are the bands, from 1, to show as red, green and blue. `zoom` narrows the stretch on screen. With
+    `cut`, the usual stretch leaves out that percentage of a DEM's cells at each end. `name` gives its kind and
+    settings for a file's name, and `caption` as a sentence.
     """
 
     values: Array
@@ -24,6 +25,7 @@ class Picture(NamedTuple):
     band_names: Sequence[str] = ()
     colours: Sequence[int] = ()
     zoom: float = 1
+    cut: float | None = None
     name: str = "picture"
     caption: str = ""
 

@@ -101,9 +101,10 @@ class Stretch:
 
     def applied(self, sample: Picture, percentiles: Callable[[float, float], tuple[float, float]]) -> Picture:
         """The picture with this black and white. One whose high values are dark stays so."""
-        if self == Stretch():
+        cut = sample.cut if self.cut is None else self.cut
+        if cut is None and self == Stretch():
             return sample
-        least, most = sorted(sample.on_screen) if self.cut is None else percentiles(self.cut, 100 - self.cut)
+        least, most = sorted(sample.on_screen) if cut is None else percentiles(cut, 100 - cut)
         least, most = (
             usual if given is None else given for usual, given in ((least, self.minimum), (most, self.maximum))
         )
