@@ -27,6 +27,7 @@ def _copies(folder: Path, count: int, is_open_land: bool) -> list[Path]:
         cloud = laspy.read(path)
         if is_open_land:
             cloud = laspy.convert(cloud, point_format_id=6)
+            cloud.header.global_encoding.wkt = True
             cloud.classification = np.arange(len(cloud)) % 2 + 1
         for number in range(count):
             cloud.write(folder / f"{number}_{path.name}")

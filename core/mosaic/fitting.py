@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from pyproj import CRS
 
 from fieldwalker.common.contents import HEIGHTS
 from fieldwalker.common.language import tr
@@ -22,6 +23,7 @@ _Value = TypeVar("_Value", bound=Hashable)
 
 # In metres, from most tiles.
 _FARTHEST = 2e6
+_MOST_COARSER = 5
 
 
 class Mosaic(NamedTuple):
@@ -59,31 +61,35 @@ def usable_tiles(tiles: list[TileHeader], refused: dict[str, str]) -> tuple[Tile
     cause = tr("Its CRS cannot be converted to that of most tiles.")
     tiles = keep((tile.system == system or (is_on_earth(tile.grid.crs) and is_on_earth(crs)) for tile in tiles), cause)
 
-    places = np.array(
-        [
-            tile.grid.corners[0]
-            if tile.system == system
-            else convert_points(tile.grid.corners[:1], tile.grid.crs, crs)[0]
-            for tile in tiles
-        ]
-    )
+    places = np.array([_corner_of(tile, system, crs) for tile in tiles])
     own = places[[tile.system == system for tile in tiles]]
     middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
     cause = tr("It lies over 2,000 km from most tiles. Check its coordinates.")
     tiles = keep(np.hypot(*(places - middle).T) * metres_per_unit(crs) < _FARTHEST, cause)
 
-    own_tiles = [tile for tile in tiles if tile.system == system]
-    # In a tie the finer cells win, since an index of the tiles may look like a coarse grid.
-    steps = _commonest(sorted(tile.steps for tile in own_tiles), own_tiles[0].steps)
-    usual = next(tile for tile in own_tiles if tile.steps == steps)
+    usual = _of_commonest_cells([tile for tile in tiles if tile.system == system])
     cause = tr("Its cells are coarser than those of most tiles.")
     tiles = keep((not _is_coarser(tile, usual) for tile in tiles), cause)
 
     encoding = _commonest((tile.encoding._replace(unit=tile.unit) for tile in tiles), usual.encoding)
-    is_stated = any(tile.encoding.unit for tile in tiles)
-    return usual._replace(
-        grid=replace(usual.grid, crs=crs), encoding=encoding._replace(unit=encoding.unit if is_stated else None)
-    ), tiles
+    if not any(tile.encoding.unit for tile in tiles):
+        encoding = encoding._replace(unit=None)
+    return usual._replace(grid=replace(usual.grid, crs=crs), encoding=encoding), tiles
+
+
+def _corner_of(tile: TileHeader, system: str, crs: CRS | None) -> Array:
+    corner: Array = tile.grid.corners[0]
+    return corner if tile.system == system else convert_points(corner[None], tile.grid.crs, crs).ravel()
+
+
+def _of_commonest_cells(tiles: list[TileHeader]) -> TileHeader:
+    """In a tie the coarser cells win, so that all tiles are used, unless they are those of an index of the tiles."""
+    counts = Counter(tile.steps for tile in tiles)
+    most = max(counts.values())
+    tied = [steps for steps, count in counts.items() if count == most]
+    finest = min(width for width, _ in tied)
+    steps = max((each for each in tied if each[0] <= _MOST_COARSER * finest), key=lambda each: (each[0], -each[1]))
+    return next(tile for tile in tiles if tile.steps == steps)
 
 
 def _is_coarser(tile: TileHeader, usual: TileHeader) -> bool:

@@ -284,3 +284,10 @@ def test_an_index_is_no_terrain_and_a_copy_that_cannot_be_written_stops_the_run(
     (tmp_path / "out" / "fieldwalker-tiles").touch()
     with pytest.raises(fw.FieldwalkerError, match="Cannot write"):
         fw.mosaic_tiles(folder, tmp_path / "out" / "all.vrt")
+
+
+def test_one_fine_tile_beside_one_usual_tile_leaves_no_hole(folder):
+    write_raster(
+        folder / "east.tif", FIELD[:, 64:].repeat(2, 0).repeat(2, 1), Affine(0.5, 0, WEST + 64, 0, -0.5, NORTH)
+    )
+    np.testing.assert_allclose(joined(folder), FIELD, atol=1e-4)
