@@ -11,7 +11,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Length, OneOf, Range, checked
-from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.relief.picture import Azimuth, Picture
 from fieldwalker.core.terrain.angles import arctangent
 
 # The key in `Patch.shared` for what is asked of each search.
@@ -32,7 +32,7 @@ def sky_view_factor(
     directions: _Directions = 16,
     noise_removal: Annotated[str, OneOf(_NOISE_REMOVAL)] = "none",
     anisotropy: Annotated[str, OneOf(_ANISOTROPY)] = "none",
-    azimuth: Annotated[float, Range(0, 360)] = 315.0,
+    azimuth: Azimuth = 315.0,
 ) -> Picture:
     """The share of the sky that is visible.
 

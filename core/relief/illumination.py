@@ -14,7 +14,7 @@ from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Length, Range, checked
 from fieldwalker.core.relief.horizon import ray_cells, ray_horizon
-from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.relief.picture import Azimuth, Elevation, Picture
 from fieldwalker.core.terrain.angles import arctangent
 from fieldwalker.core.terrain.gradient import patch_gradient
 
@@ -94,8 +94,8 @@ def _horizon(
 def shadow(
     patch: Patch,
     *,
-    azimuth: Annotated[float, Range(0, 360)] = 315.0,
-    elevation: Annotated[float, Range(0, 90)] = 35.0,
+    azimuth: Azimuth = 315.0,
+    elevation: Elevation = 35.0,
     radius: Length = 100.0,
 ) -> Picture:
     """Where the sun reaches the ground.

@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.patch import Patch
+from fieldwalker.core.parameters import Range
 
 
 class Picture(NamedTuple):
@@ -43,6 +44,9 @@ class Picture(NamedTuple):
 
 
 Draw = Callable[[Patch], Picture]
+# A light's direction clockwise from north, and its height, in degrees.
+Azimuth = Annotated[float, Range(0, 360)]
+Elevation = Annotated[float, Range(0, 90)]
 
 
 def drawn_once(visualisation: Callable[..., Picture], **settings: Any) -> Draw:

@@ -123,9 +123,11 @@ class Recipe(NamedTuple):
         """The blend, with the percentiles of this canvas."""
         layers = [row.on(canvas, named_picture(row.picture, shared)) for row in self.rows]
         sentences = [tr("A blend of {} layer(s), from the top down.").format(len(layers))]
+        settings = []
         for number, layer in enumerate(layers, start=1):
-            sentences += [f"({number}) {canvas.prepare(layer.draw).caption}", _in_words(layer, number == len(layers))]
-        settings = [(canvas.prepare(layer.draw).name, *layer[1:]) for layer in layers]
+            sample = canvas.prepare(layer.draw)
+            sentences += [f"({number}) {sample.caption}", _in_words(layer, number == len(layers))]
+            settings.append((sample.name, *layer[1:]))
         name = f"blend_{zlib.crc32(ascii(settings).encode()):08x}"
         return partial(blended, layers=layers, name=name, caption=" ".join(sentences))
 

@@ -11,16 +11,15 @@ from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import RasterInput
-from fieldwalker.core.parameters import Length, OneOf, Range, TileSize, checked
+from fieldwalker.core.parameters import Length, OneOf, TileSize, checked
 from fieldwalker.core.relief.catalogue import BLENDS, PICTURES, named_picture
+from fieldwalker.core.relief.picture import Azimuth, Elevation
 from fieldwalker.core.relief.picture_files import is_plain_picture, write_pictures
 from fieldwalker.core.relief.recipes import Recipe
 from fieldwalker.core.relief.render import Cut, Exaggeration
 from fieldwalker.core.relief.rendering import Canvas, Rendering, Stretch
 from fieldwalker.core.results import Result
 
-_Azimuth = Annotated[float, Range(0, 360)]
-_Elevation = Annotated[float, Range(0, 90)]
 _USUAL = ("hillshade", "slope", "slrm", "sky_view_factor", "openness", "vat")
 
 
@@ -33,8 +32,8 @@ def relief_pictures(
     file_format: Literal["tif", "png", "jpg"] = "tif",
     eight_bit: bool = False,
     stretch_cut: Cut | None = None,
-    azimuth: _Azimuth | None = None,
-    elevation: _Elevation | None = None,
+    azimuth: Azimuth | None = None,
+    elevation: Elevation | None = None,
     radius: Length | None = None,
     relief_radius: Length | None = None,
     exaggeration: Exaggeration = 1.0,
@@ -93,8 +92,8 @@ def blend_relief(
     blend_file: AnyPath | None = None,
     combination: str | None = None,
     eight_bit: bool = False,
-    azimuth: _Azimuth | None = None,
-    elevation: _Elevation | None = None,
+    azimuth: Azimuth | None = None,
+    elevation: Elevation | None = None,
     radius: Length | None = None,
     relief_radius: Length | None = None,
     exaggeration: Exaggeration = 1.0,

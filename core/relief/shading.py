@@ -9,7 +9,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array, kernel
 from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.parameters import Range, checked
-from fieldwalker.core.relief.picture import Picture
+from fieldwalker.core.relief.picture import Azimuth, Elevation, Picture
 from fieldwalker.core.terrain.gradient import bordered_gradient, patch_gradient, slope_degrees
 
 
@@ -17,8 +17,8 @@ from fieldwalker.core.terrain.gradient import bordered_gradient, patch_gradient,
 def hillshade(
     patch: Patch,
     *,
-    azimuth: Annotated[float, Range(0, 360)] = 315.0,
-    elevation: Annotated[float, Range(0, 90)] = 35.0,
+    azimuth: Azimuth = 315.0,
+    elevation: Elevation = 35.0,
     directions: Annotated[int, Range(1, 32)] = 1,
 ) -> Picture:
     """The ground lit by a low sun: the cosine of the sun's angle to its normal.

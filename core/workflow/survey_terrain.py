@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
@@ -14,6 +13,7 @@ from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import metres_per_unit, metric_crs, parse_crs
 from fieldwalker.core.geo.deliveries import Delivery
 from fieldwalker.core.geo.points.gridding import Gridding, origin_of, write_dem
+from fieldwalker.core.geo.points.store import grown
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, VectorSource, area_source, raster_source
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.mosaic.mosaic import dem_names, mosaic_beside
@@ -52,8 +52,8 @@ def _extent_round(mask: AreaInput | None, buffer: float) -> list[object] | None:
     if not isinstance(source, VectorSource) or not len(area := read_features(source)):
         return None
     area = area.to_crs(metric_crs(area.crs, area.shapes))
-    margin = (buffer + _SURROUNDINGS) / metres_per_unit(area.crs) * np.array([-1, -1, 1, 1])
-    return [*(shapely.total_bounds(area.shapes) + margin).tolist(), area.crs and area.crs.to_wkt()]
+    box = grown(shapely.total_bounds(area.shapes), (buffer + _SURROUNDINGS) / metres_per_unit(area.crs))
+    return [*box.tolist(), area.crs and area.crs.to_wkt()]
 
 
 def _dem_of_points(delivery: Delivery, settings: Gridding, survey: Path) -> Path:

@@ -95,7 +95,7 @@ class Cloud:
         return sum(each.points for each in spreads) / max(sum(each.area for each in spreads) * self.unit**2, 1.0)
 
     def _learn(self, index: int) -> None:
-        key, checksum = (zlib.crc32(ascii(self.files[index]).encode()),), checksum_of([self.stamps[index]])
+        key, checksum = (checksum_of(self.files[index]),), checksum_of([self.stamps[index]])
         if index in self._spreads:
             spread = self._spreads[index]
         elif self._journal and self._journal.checksum(key) == checksum:
