@@ -1,9 +1,11 @@
-"""Heights: their units, and the values that are none."""
+"""Lengths and heights that both processes must agree on, and their units."""
 
 # Programs use these for nodata without saying so.
 USUAL_FILLS = (-9999, -99999, -32767, -32768)
 # Metres. Nothing on Earth lies farther from the sea's level.
 FARTHEST_HEIGHT = 12_000
+# Metres of terrain that are read round an area, for the detector and for the review's close-ups.
+SURROUNDINGS = 200
 
 # The units that a user can choose, in metres.
 HEIGHT_UNITS = {

@@ -35,8 +35,6 @@ _PIECE = 1024
 _TRIES = 3
 # Many servers earn this remark for cells that are right. Any other remark of QGIS on a WCS tells of a failure.
 _HARMLESS = "Received coverage has wrong extent %1 (expected %2)"
-# Metres of terrain round a mask, for the detector and for the review's close-ups.
-_SURROUNDINGS = 200
 
 
 def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
@@ -147,7 +145,7 @@ def _wanted_box(run: Run, layer: QgsRasterLayer) -> QgsRectangle:
     if is_given("MASK") and (mask := run.get("Source", "MASK") or run.get("Layer", "MASK")) is not None:
         is_raster = isinstance(mask, QgsRasterLayer)
         area = placed(mask.extent(), mask.crs()) if is_raster else placed(mask.sourceExtent(), mask.sourceCrs())
-        metres = _SURROUNDINGS + (run.get("Double", "BUFFER") if is_given("BUFFER") else 0)
+        metres = SURROUNDINGS + (run.get("Double", "BUFFER") if is_given("BUFFER") else 0)
         box = box.intersect(
             area.buffered(metres * QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, layer.crs().mapUnits()))
         )
