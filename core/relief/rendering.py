@@ -60,7 +60,11 @@ class Canvas:
         # Large squares are picked first, so that a region is never cut into small ones.
         windows = windows_with_data(self.dem, self.dem.grid.window, 8 * _SAMPLE_SIDE)
         parts = [part for each in _spread(windows) for part in each.split(_SAMPLE_SIDE)]
-        parts = _spread([part for part in parts if self.dem.may_have_data(part)])
+        parts = [part for part in parts if self.dem.may_have_data(part)]
+        if len(parts) <= _SAMPLES:
+            # Each square needs a margin, so fewer and larger ones are quicker.
+            parts = windows_with_data(self.dem, self.dem.grid.window, 4 * _SAMPLE_SIDE)
+        parts = _spread(parts)
         drawn = in_threads(lambda window: draw(self.patch(window)).shown.ravel(), parts)
         values = np.concatenate([np.empty(0, np.float32), *drawn])
         values = values[np.isfinite(values)]
