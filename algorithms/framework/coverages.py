@@ -25,6 +25,7 @@ from qgis.PyQt.QtCore import QCoreApplication, Qt
 from ...common.errors import FieldwalkerError
 from ...common.language import tr
 from ...common.staging import cannot_write
+from ...common.units import SURROUNDINGS
 from ...engine.commands import stop_if_cancelled
 from .parameter import Run
 

@@ -50,6 +50,13 @@ class Delivery:
             raise FieldwalkerError(message.format(self.folder, len(files), _MOST_FILES))
         return files
 
+    def use_whole(self, files: list[str]) -> str:
+        """Note the files of a job that no file may be missing from. Returns what `log_unused` does."""
+        if self.refused:
+            raise FieldwalkerError(next(iter(self.refused.values())))
+        self.used.update(files)
+        return self.log_unused()
+
     def name_of(self, address: str) -> str:
         """A file's name in messages."""
         return short_name(address, self.folder)

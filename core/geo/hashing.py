@@ -1,5 +1,6 @@
-"""Random bits that depend only on a cell's place and a seed, so that every tiling draws the same."""
+"""Hashes that are the same on every system and in every tiling."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -17,3 +18,8 @@ def splitmix64(keys: Any) -> Any:
     bits = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
+
+
+def checksum_of(values: object) -> int:
+    """A number that changes with any of some texts or numbers."""
+    return zlib.crc32(ascii(values).encode())

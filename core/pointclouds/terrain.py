@@ -88,11 +88,8 @@ def _point_files(path: Path, pattern: str) -> list[str]:
         return [str(path.resolve())]
     else:
         raise FieldwalkerError(tr("{} is not a LAS, LAZ or XYZ file. Choose a point cloud.").format(path.name))
-    if delivery.refused:
-        raise FieldwalkerError(next(iter(delivery.refused.values())))
     files = delivery.with_suffix(CLOUD_SUFFIXES) or list(filter(holds_points, delivery.with_suffix(TEXT_SUFFIXES)))
-    delivery.used.update(files)
-    others = delivery.log_unused()
+    others = delivery.use_whole(files)
     if not files:
         message = tr("{} holds no LAS, LAZ or XYZ file named {}.").format(path, pattern)
         raise FieldwalkerError(f"{message} {others}".strip())

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_choice, check_range
+from fieldwalker.core.geo.hashing import checksum_of
 from fieldwalker.core.relief.blending import MODES, Layer, Ramp, blended
 from fieldwalker.core.relief.catalogue import PICTURES, named_picture
 from fieldwalker.core.relief.picture import Draw
@@ -128,7 +128,7 @@ class Recipe(NamedTuple):
             sample = canvas.prepare(layer.draw)
             sentences += [f"({number}) {sample.caption}", _in_words(layer, number == len(layers))]
             settings.append((sample.name, *layer[1:]))
-        name = f"blend_{zlib.crc32(ascii(settings).encode()):08x}"
+        name = f"blend_{checksum_of(settings):08x}"
         return partial(blended, layers=layers, name=name, caption=" ".join(sentences))
 
 

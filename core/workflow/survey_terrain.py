@@ -8,7 +8,7 @@ import shapely
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.formats import CLOUD_SUFFIXES
 from fieldwalker.common.language import tr
-from fieldwalker.common.units import HEIGHT_UNITS
+from fieldwalker.common.units import HEIGHT_UNITS, SURROUNDINGS
 from fieldwalker.core.feedback import log
 from fieldwalker.core.geo.crs import metres_per_unit, metric_crs, parse_crs
 from fieldwalker.core.geo.deliveries import Delivery
@@ -18,9 +18,6 @@ from fieldwalker.core.geo.sources import AreaInput, RasterInput, RasterSource, V
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.mosaic.mosaic import dem_names, mosaic_beside
 from fieldwalker.core.mosaic.tiles import has_delivered_tiles
-
-# Metres of terrain round the area, for the detector and for the review's close-ups.
-_SURROUNDINGS = 200
 
 
 def terrain_source(
@@ -52,17 +49,14 @@ def _extent_round(mask: AreaInput | None, buffer: float) -> list[object] | None:
     if not isinstance(source, VectorSource) or not len(area := read_features(source)):
         return None
     area = area.to_crs(metric_crs(area.crs, area.shapes))
-    box = grown(shapely.total_bounds(area.shapes), (buffer + _SURROUNDINGS) / metres_per_unit(area.crs))
+    box = grown(shapely.total_bounds(area.shapes), (buffer + SURROUNDINGS) / metres_per_unit(area.crs))
     return [*box.tolist(), area.crs and area.crs.to_wkt()]
 
 
 def _dem_of_points(delivery: Delivery, settings: Gridding, survey: Path) -> Path:
     """An earlier DEM of the same files is used again, and no other is replaced."""
-    if delivery.refused:
-        raise FieldwalkerError(next(iter(delivery.refused.values())))
     files = delivery.with_suffix(CLOUD_SUFFIXES)
-    delivery.used.update(files)
-    delivery.log_unused()
+    delivery.use_whole(files)
     origin = settings.origin(files)
     for dem in dem_names(survey, ".tif"):
         density = dem.with_stem(f"{dem.stem}_density")

@@ -1,6 +1,5 @@
 """Many files of points as one cloud of ground points, in one CRS and with heights in metres."""
 
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePath
@@ -15,6 +14,7 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import listening, log, stage
 from fieldwalker.core.geo.addresses import stamp_of, suffix_of
 from fieldwalker.core.geo.crs import convert_points, keeps_distances, local_crs, metres_per_unit
+from fieldwalker.core.geo.hashing import checksum_of
 from fieldwalker.core.geo.journal import Journal
 from fieldwalker.core.geo.points.las import LasHeader, las_points, read_las_header
 from fieldwalker.core.geo.points.store import PointStore, Spread, box_round, grown
@@ -161,11 +161,6 @@ class Cloud:
         """Delete what is kept of a file."""
         if index in self._stores:
             self._stores.pop(index).delete()
-
-
-def checksum_of(texts: Sequence[object]) -> int:
-    """A number that changes with any of the texts."""
-    return zlib.crc32(ascii(texts).encode())
 
 
 def _header_of(path: str) -> LasHeader:

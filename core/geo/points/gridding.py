@@ -28,10 +28,11 @@ from fieldwalker.core.geo.datasets import open_dataset
 from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.geotiff import write_two_geotiffs
 from fieldwalker.core.geo.grid import Grid, Window
+from fieldwalker.core.geo.hashing import checksum_of
 from fieldwalker.core.geo.heights import unit_name
 from fieldwalker.core.geo.journal import Journal, open_journal
 from fieldwalker.core.geo.outputs import Outputs
-from fieldwalker.core.geo.points.cloud import GROUND, Cloud, WrongHeaderError, checksum_of
+from fieldwalker.core.geo.points.cloud import GROUND, Cloud, WrongHeaderError
 from fieldwalker.core.geo.points.store import box_round, grown
 from fieldwalker.core.geo.points.triangulation import triangulated
 from fieldwalker.core.geo.sources import RasterSource
