@@ -46,7 +46,8 @@ bench: .conda/.peers
 	$(RUN) python -m fieldwalker.benchmarks $(ONLY)
 
 detector: env
-	$(RUN) python -m fieldwalker.scripts.train_detector $(ARGS)
+	$(RUN) python -m fieldwalker.scripts.train_detector .conda/scenes $(ARGS)
+	$(RUN) python -m fieldwalker.scripts.make_shape_network
 
 docs: env
 	$(RUN) python -m fieldwalker.scripts.make_signatures

@@ -19,10 +19,10 @@ from fieldwalker.core.simulation.scenes import CLASSES
 from fieldwalker.core.survey.comparison import MatchingRule, compare
 from fieldwalker.core.survey.detections import Detections
 from fieldwalker.core.survey.scoring import Evaluation
-from fieldwalker.test.data_folder import CASCADE
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 from fieldwalker.test.harness import run
 
-MODELS = {"Bundled": BUNDLED, "Cascade": CASCADE}
+MODELS = {"Bundled": BUNDLED, "Version 0.1": FIRST_DETECTOR}
 LEAST_SCORE = 0.02
 
 

@@ -1,7 +1,7 @@
-"""Speed beside Darknet-53.
+"""The bundled detector's speed.
 
-From a DEM file at 1 m to a layer. Darknet-53 runs through the same code, but finds nothing, so it is spared the eight
-views and the measuring.
+From a DEM file at 1 m to a layer. The detector of version 0.1 and Darknet-53 run through the same code. Darknet-53
+finds nothing, so it is spared all further views and the measuring.
 """
 
 from collections.abc import Iterator
@@ -10,16 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from fieldwalker.benchmarks.harness import engine_peak_megabytes, mirrored_terrain, own_copy, print_table, seconds
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.networks.architectures import DarknetYolo
 from fieldwalker.engine.pool import stop_engines
-from fieldwalker.test.data_folder import CASCADE
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 from fieldwalker.test.harness import run
 
 
 def _darknet(path: Path) -> Path:
     """Untrained, since its weights do not change its speed. At a threshold of 1 it has nothing to measure."""
-    slim = Detector.load(BUNDLED)
+    slim = Detector.load(FIRST_DETECTOR)
     darknet = DarknetYolo(**asdict(slim.architecture) | {"backbone": "darknet53"})
     graph = darknet.export(darknet.build())
     replace(slim, architecture=darknet, uses_test_time_augmentation=False, weights={}, graph=graph).save(path)
@@ -41,13 +41,11 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
         stop_engines()
         km2 = search()["SEARCHED_KM2"]
         ours, peak = seconds(search) / km2, engine_peak_megabytes()
-        cascade = seconds(partial(search, MODEL=CASCADE)) / km2
+        first = seconds(partial(search, MODEL=FIRST_DETECTOR)) / km2
         slow = seconds(partial(search, MODEL=darknet, THRESHOLD=1), 1) / km2
-        yield f"{km2:.0f} km² of {ground}", f"{ours:.3f}", peak, f"{cascade:.3f}", f"{slow / ours:.0f}"
+        yield f"{km2:.0f} km² of {ground}", f"{ours:.3f}", peak, f"{first / ours:.1f}", f"{slow / ours:.0f}"
 
 
 def main(folder: Path) -> None:
     """All run in ONNX Runtime through the same tiling, with the engine warm."""
-    print_table(
-        ("", "Bundled, s per km²", "Peak, MB", "Cascade, s per km²", "Times faster than Darknet-53"), _rows(folder)
-    )
+    print_table(("", "Seconds per km²", "Peak, MB", "Times faster than version 0.1", "Than Darknet-53"), _rows(folder))

@@ -1,4 +1,4 @@
-"""Write resources/shapes.fwmodel: the inner layers of the bundled detector and of the cascade, which teaching reads."""
+"""Write resources/shapes.fwmodel: the inner layers of two detectors, which teaching reads."""
 
 from typing import Any
 
@@ -7,19 +7,20 @@ from torch import Tensor, nn
 
 from fieldwalker.core.detection.detector import BUNDLED, Detector
 from fieldwalker.core.detection.teaching.shape_network import BUNDLED_SHAPES, STEP, ShapeNetwork
-from fieldwalker.core.networks.onnx_graph import exported
-from fieldwalker.test.data_folder import CASCADE
+from fieldwalker.core.networks.onnx_graph import GraphInput, exported
+from fieldwalker.test.data_folder import FIRST_DETECTOR
 
 
-class _Necks(nn.Module):
-    """The cascade's features at strides of 4 and 8 cells."""
+class _CloseBranch(nn.Module):
+    """The features that a judge has of an object itself, at strides of 4 and 8 cells."""
 
-    def __init__(self, main: Any) -> None:
+    def __init__(self, judge: Any) -> None:
         super().__init__()
-        self.main = main
+        self.fine, self.coarse = judge.close[:4], judge.close[4:6]
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        return self.main.necked(images)[:2]  # type: ignore[no-any-return]
+        fine = self.fine(images)
+        return fine, self.coarse(fine)
 
 
 def with_inputs_of_heads(graph: bytes) -> bytes:
@@ -33,9 +34,10 @@ def with_inputs_of_heads(graph: bytes) -> bytes:
 
 def main() -> None:
     """Taught models hold their own copy, so they outlive a change here."""
-    cascade = Detector.load(CASCADE)
-    judging = exported(_Necks(cascade.network().main).eval(), len(cascade.channels.names), [STEP])
-    ShapeNetwork(with_inputs_of_heads(Detector.load(BUNDLED).graph), judging).save(BUNDLED_SHAPES)
+    bundled = Detector.load(BUNDLED)
+    images = GraphInput(len(bundled.channels.names), STEP, is_fixed=False)
+    judging = exported(_CloseBranch(bundled.network().judge).eval(), [images])
+    ShapeNetwork(with_inputs_of_heads(Detector.load(FIRST_DETECTOR).graph), judging).save(BUNDLED_SHAPES)
 
 
 if __name__ == "__main__":

@@ -6,5 +6,3 @@ from pathlib import Path
 DATA = Path(os.environ.get("FIELDWALKER_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 # The detector that version 0.1 bundled.
 FIRST_DETECTOR = Path(__file__).parent / "stored" / "yolo_format_1_bundled.fwmodel"
-# What `make detector` writes. It is not bundled, for the reasons in docs/detector.md.
-CASCADE = Path(__file__).parent / "cascade.fwmodel"

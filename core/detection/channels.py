@@ -127,19 +127,10 @@ class Channels:
         """The bytes that a network reads as 0."""
         return np.full(len(self.names), 128.0) if self.per_tile else self.blank.clip(0, 255)
 
-    def draw(self, patch: Patch, step: int = 1) -> list[Array]:
-        """Relief pictures on the scale of bytes, but not clipped, and NaN on nodata.
-
-        They hold one row and one column in every `step`.
-        """
-        pictures = []
-        for name in self.names:
-            channel = RELIEF[name]
-            values = (
-                channel.draw(patch, step=step).values if name in BULGES else channel.draw(patch).values[::step, ::step]
-            )
-            pictures.append(_on_byte_scale(values, channel.black, channel.white))
-        return pictures
+    def draw(self, patch: Patch) -> list[Array]:
+        """Relief pictures on the scale of bytes, but not clipped, and NaN on nodata."""
+        channels = [RELIEF[name] for name in self.names]
+        return [_on_byte_scale(each.draw(patch).values, each.black, each.white) for each in channels]
 
     def to_bytes(self, pictures: Sequence[Array]) -> Array:
         """One tile, as it is stored and shown to a network."""
@@ -178,12 +169,12 @@ class Imagery:
         """The DEM, or the image's first band."""
         return self.bands[0]
 
-    def pictures(self, tile: Tile, window: Window, step: int = 1) -> list[Array]:
+    def pictures(self, tile: Tile, window: Window) -> list[Array]:
         """Each channel of a window in or near a tile, as `Channels.draw` gives them."""
         if not self.channels.is_image:
-            return self.channels.draw(Patch(tile.values_of, window, self.dem.grid.window, self.dem.cell), step)
+            return self.channels.draw(Patch(tile.values_of, window, self.dem.grid.window, self.dem.cell))
         values = [tile.values_of(window), *(band.read(window) for band in self.bands[1:])]
-        return [_on_byte_scale(each[::step, ::step], *self.channels.image_range) for each in values]
+        return [_on_byte_scale(each, *self.channels.image_range) for each in values]
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A neural detector as one that a search can drive."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import shapely
@@ -8,7 +8,7 @@ import shapely
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.detection.channels import imagery_of
 from fieldwalker.core.detection.detector import LOOK_ALIKE_CLASS, Detector
-from fieldwalker.core.detection.scanning import FirstLook, Scanner
+from fieldwalker.core.detection.scanning import Batch, Scanner
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
@@ -32,14 +32,14 @@ class NetworkDetector(TileDetector):
         self.model, self.imagery = model, imagery_of(bands, model.channels)
         self.dem, self.widest = self.imagery.dem, model.widest
         self.classes = [name for name in dict.fromkeys(model.classes) if name != LOOK_ALIKE_CLASS]
-        self._scanner = Scanner(model, device, self.imagery, threshold)
+        self.scanner = Scanner(model, device, self.imagery, threshold)
         self._wanted = [number for number, name in enumerate(model.classes) if name in (wanted or self.classes)]
         self._names = wanted
         self._fingerprint = (float(threshold), self._wanted, device)
 
     def tiling(self, size: int | None) -> Tiling:
         """Tiles whose detections do not depend on their size."""
-        return self._scanner.tiling(size)
+        return self.scanner.tiling(size)
 
     def fingerprint(self) -> object:
         """The settings. The search adds the model's file."""
@@ -47,7 +47,7 @@ class NetworkDetector(TileDetector):
 
     def at_threshold(self, threshold: float) -> "NetworkDetector":
         """The same detector with another minimum score."""
-        return NetworkDetector(self.model, self.imagery.bands, threshold, self._names, self._scanner.device)
+        return NetworkDetector(self.model, self.imagery.bands, threshold, self._names, self.scanner.device)
 
     def other_inputs(self, tile: Tile) -> list[Array]:
         """The other bands of a picture."""
@@ -57,9 +57,13 @@ class NetworkDetector(TileDetector):
         """What the network sees of a window, in grey from 0 to 1."""
         return np.asarray(np.mean(self.imagery.pictures(Tile.read(self.dem, window, 0), window), axis=0) / 255)
 
-    def examine(self, tile: Tile, wanted: Booleans, first_look: FirstLook | None = None) -> Examined:
+    def examine(self, tile: Tile, wanted: Booleans) -> Examined:
+        """Run the network on a tile's wanted ground."""
+        return Examined(self.detections_in(tile, self.scanner.batches(tile, wanted)))
+
+    def detections_in(self, tile: Tile, batches: Iterable[Batch]) -> Features:
         """Run the network, and fit its boxes to the DEM. A picture has no heights, so there they stay boxes."""
-        found, is_image = self._scanner.scan(tile, wanted, first_look), self.model.channels.is_image
+        found, is_image = self.scanner.scan(batches if self._wanted else []), self.model.channels.is_image
         found = found.pick(np.isin(found.classes, self._wanted))
         found = found.pick(share_seen(found.outlines, tile) > LEAST_SHARE_SEEN)
         outlines = found.outlines
@@ -71,7 +75,7 @@ class NetworkDetector(TileDetector):
         if self.model.draws_boxes and is_image:
             outlines = boxes_of(outlines)[:, _CORNERS_OF_A_BOX]
         names = [self.model.classes[number] for number in found.classes]
-        return Examined(as_detections(outlines, found.scores, names, sizes, tile))
+        return as_detections(outlines, found.scores, names, sizes, tile)
 
 
 def as_detections(outlines: Array, scores: Array, classes: list[str], sizes: dict[str, Array], tile: Tile) -> Features:

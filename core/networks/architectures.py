@@ -13,7 +13,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_choice
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.onnx_graph import to_onnx
+from fieldwalker.core.networks.onnx_graph import GraphInput, to_onnx
 from fieldwalker.core.networks.outlines import Predictors
 from fieldwalker.core.networks.settings import SMALL_COPIES, Augmentation, TrainingSettings, batches_per_epoch
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 # The sides of a network's input are multiples of this.
 COARSEST_STRIDE = 32
-# A scout sees one row and one column in so many.
-SCOUT_STEP = 2
 
 
 class Chips(NamedTuple):
@@ -166,7 +164,7 @@ class Yolo(Architecture):
 
     def export(self, network: Any) -> bytes:
         """Its graph in ONNX."""
-        return to_onnx(network, [COARSEST_STRIDE])
+        return to_onnx(network, [self._any_images()])
 
     def runtime(self, exported: bytes) -> Predictors:
         """Its graph in ONNX Runtime."""
@@ -177,6 +175,9 @@ class Yolo(Architecture):
     def decoding_score(self, min_score: float) -> float:
         """A box is averaged with its weak neighbours, so those are always decoded."""
         return 0.01
+
+    def _any_images(self) -> GraphInput:
+        return GraphInput(self.channels, COARSEST_STRIDE, is_fixed=False)
 
 
 class SlimYolo(Yolo):
@@ -214,36 +215,31 @@ class DarknetYolo(Yolo):
         return YoloNetwork(self, darknet_layers(self.channels))
 
 
-class Cascade(Yolo):
-    """A tiny scout sweeps the ground, and a larger network judges only what it points at."""
+class Cascade(SlimYolo):
+    """A tiny scout sweeps the ground, and a judge scores only the places that it points at."""
 
     backbones = ("cascade",)
     needs_anchors = False
     usual_settings = TrainingSettings(epochs=30, learning_rate=2e-3)
-    suits_test_time_augmentation = True
     model_format = 2
 
     def build(self) -> "Network":
-        """The scout and the main network."""
+        """The scout and the judge."""
         from fieldwalker.core.networks.cascade import CascadeNetwork
 
         return CascadeNetwork(self)
 
     def export(self, network: Any) -> bytes:
         """Both networks in one ONNX graph."""
-        return to_onnx(network, [COARSEST_STRIDE, COARSEST_STRIDE // SCOUT_STEP])
+        from fieldwalker.core.networks.cascade_stages import VIEW
+
+        return to_onnx(network, [self._any_images(), GraphInput(2 * self.channels, VIEW, is_fixed=True)])
 
     def runtime(self, exported: bytes) -> Predictors:
         """Its graph in ONNX Runtime."""
-        from fieldwalker.core.networks.cascade_grid import CascadeRuntime
+        from fieldwalker.core.networks.cascade_stages import exported_stages
 
-        runtime = CascadeRuntime(self, exported)
-        return Predictors(runtime.predict, runtime.scout)
-
-    def chips(self, tile_size: int, widest: float) -> Chips:
-        """Nothing farther than 128 cells beyond the margin changes its scores."""
-        chips = super().chips(tile_size, widest)
-        return chips._replace(sight=chips.margin + 128)
+        return exported_stages(self, exported).predictors()
 
 
 # Of those that fit what the user asks for, the first is chosen.

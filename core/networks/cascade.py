@@ -1,10 +1,7 @@
-"""Two one-stage detectors without anchors: a tiny scout that sweeps the ground, and a main network that judges.
-
-The scout learns to foretell the main network's scores, from every second row and column of its input.
-"""
+"""Two networks: a tiny scout that sweeps the ground, and a judge that looks at each place that the scout points at."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,112 +9,78 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fieldwalker.core.arrays import Array
-from fieldwalker.core.networks.architectures import SCOUT_STEP, Cascade
-from fieldwalker.core.networks.cascade_grid import MAIN_STRIDE, SCOUT_STRIDE, USUAL_SIZE, decode
+from fieldwalker.core.networks.architectures import Cascade
+from fieldwalker.core.networks.cascade_stages import VIEW, Stages
+from fieldwalker.core.networks.cascade_targets import JudgeTargets, judged_places, scout_targets
 from fieldwalker.core.networks.layers import Residual, convolution
 from fieldwalker.core.networks.network import Network
-from fieldwalker.core.networks.outlines import Predictions, Predictors, centres_of
-from fieldwalker.core.networks.yolo import slim_layers
+from fieldwalker.core.networks.outlines import Predictions, Predictors
 
-# At the start next to nothing is an object, or the many empty cells would swamp the first steps.
-_FIRST_LOGIT = -7.0
-_BOX_WEIGHTS = (0.3, 0.3, 1.0, 1.0)
-_NO_OBJECT = (-1e4, -1e4, 1, 1, 0)
+# At the start next to nothing is an object, or the many empty places would swamp the first steps.
+_FIRST_SCOUT_LOGIT, _FIRST_JUDGE_LOGIT = -7.0, -3.0
 
 
 def _block(width: int) -> nn.Module:
     return Residual(convolution(width, width), convolution(width, width))
 
 
-def _head(width: int, classes: int) -> nn.Module:
-    head = nn.Conv2d(width, 4 + classes, 1)
-    nn.init.normal_(head.weight, std=0.01)
-    head.bias = nn.Parameter(torch.tensor([0, 0, 0, 0] + [_FIRST_LOGIT] * classes))
-    return head
+def _dense(before: int, after: int) -> list[nn.Module]:
+    return [nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU(inplace=True)]
 
 
-class _Main(nn.Module):
-    """The slim YOLO's layers, with one more block for context and a single head at the finest scale."""
-
-    def __init__(self, channels: int, classes: int) -> None:
-        super().__init__()
-        slim = slim_layers(channels)
-        self.stages = nn.ModuleList(slim.stages)
-        self.stages[2].add_module("2", _block(96))
-        self.necks = nn.ModuleList([convolution(32 + 32, 32), *slim.necks[1:]])
-        self.lifts = nn.ModuleList([convolution(64, 32, 1), slim.lifts[1]])
-        self.head = _head(32 + 32, classes)
-
-    def forward(self, images: Tensor) -> Tensor:
-        fine, _, lifted = self.necked(images)
-        return self.head(torch.cat([fine, lifted], 1))  # type: ignore[no-any-return]
-
-    def necked(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """What the two finer necks give, and the coarser of them lifted to the finest scale."""
-        features = []
-        for stage in self.stages:
-            images = stage(images)
-            features.append(images)
-        necked = [self.necks[2](features[2])]
-        for scale in (1, 0):
-            lifted = functional.interpolate(self.lifts[scale](necked[0]), scale_factor=2)
-            necked.insert(0, self.necks[scale](torch.cat([features[scale], lifted], 1)))
-        return necked[0], necked[1], lifted
+def _as_head(layer: nn.Conv2d | nn.Linear, first_logit: float) -> nn.Module:
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(torch.tensor([0, 0, 0, 0] + [first_logit] * (len(layer.weight) - 4)))
+    return layer
 
 
 class _Scout(nn.Module):
-    """A seventh of the main network's arithmetic, and one score for all classes."""
+    """A fifth of the slim YOLO's arithmetic, and one score for all classes."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        first = convolution(channels, 16, size=5, stride=2), convolution(16, 16), convolution(16, 32, stride=2)
-        self.stages = nn.ModuleList(
-            [nn.Sequential(*first, _block(32)), nn.Sequential(convolution(32, 48, stride=2), _block(48))]
+        first = nn.Sequential(nn.Conv2d(channels, 16, 8, 4, 2, bias=False), nn.BatchNorm2d(16), nn.ReLU(inplace=True))
+        fine = nn.Sequential(first, convolution(16, 16), convolution(16, 32, stride=2), _block(32))
+        self.stages = nn.ModuleList([fine, nn.Sequential(convolution(32, 48, stride=2), _block(48))])
+        self.lift, self.neck = convolution(48, 32, 1), convolution(32, 32)
+        self.head = _as_head(nn.Conv2d(32, 4 + 1, 1), _FIRST_SCOUT_LOGIT)
+
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.stages[0](images)
+        context = functional.interpolate(self.lift(self.stages[1](features)), scale_factor=2)
+        return self.head(self.neck(features + context))  # type: ignore[no-any-return]
+
+
+class _Judge(nn.Module):
+    """One branch reads the shape of an object, and the other what lies round it."""
+
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.close = nn.Sequential(
+            convolution(channels, 16, stride=2),
+            Residual(convolution(16, 16)),
+            convolution(16, 32, stride=2),
+            Residual(convolution(32, 32)),
+            convolution(32, 64, stride=2),
+            _block(64),
+            convolution(64, 96, stride=2),
+            nn.Flatten(),
         )
-        self.lifts, self.necks = nn.ModuleList([convolution(48, 32, 1)]), nn.ModuleList([convolution(32, 32)])
-        self.head = _head(32, classes=1)
+        self.wide = nn.Sequential(
+            convolution(channels, 16, stride=2),
+            convolution(16, 32, stride=2),
+            Residual(convolution(32, 32)),
+            convolution(32, 64, stride=2),
+            Residual(convolution(64, 64)),
+            convolution(64, 48, stride=2),
+            nn.Flatten(),
+        )
+        self.mix = nn.Sequential(*_dense((96 + 48) * (VIEW // 16) ** 2, 192), Residual(*_dense(192, 192)))
+        self.head = _as_head(nn.Linear(192, 4 + classes), _FIRST_JUDGE_LOGIT)
 
-    def forward(self, coarse_images: Tensor) -> Tensor:
-        features = self.stages[0](coarse_images)
-        context = functional.interpolate(self.lifts[0](self.stages[1](features)), scale_factor=2)
-        return self.head(self.necks[0](features + context))  # type: ignore[no-any-return]
-
-
-class _Targets(NamedTuple):
-    """For each step of a grid, the box and the class of the nearest object.
-
-    A step that `is_positive` must predict it. One that is not, but `is_near`, is free to.
-    """
-
-    boxes: Tensor
-    classes: Tensor
-    is_positive: Tensor
-    is_near: Tensor
-
-    @classmethod
-    def of(cls, objects: Tensor, grid: Tensor, stride: int) -> "_Targets":
-        rows, cols = ((torch.arange(side, device=grid.device) + 0.5) * stride for side in grid.shape[1:3])
-        middles = torch.stack(torch.meshgrid(cols, rows, indexing="xy"), dim=-1)
-        x, y = objects[:, None, None, :, 0], objects[:, None, None, :, 1]
-        distance, nearest = torch.hypot(x - middles[..., :1], y - middles[..., 1:]).min(dim=-1)
-        own = objects[torch.arange(len(objects), device=grid.device)[:, None, None], nearest]
-        size = own[..., 2:4].mean(dim=-1)
-        # Every object has a step of the grid within 0.71 strides.
-        reach = (0.2 * size).clamp(0.72 * stride, 0.72 * stride + 2.5)
-        boxes = torch.cat([(own[..., :2] - middles) / stride, (own[..., 2:4] / USUAL_SIZE).log()], dim=-1)
-        return cls(boxes, own[..., 4].long(), distance <= reach, distance <= reach + 1 + 0.1 * size)
-
-    def box_loss(self, grid: Tensor, is_counted: Tensor) -> Tensor:
-        errors = (grid[..., :4] - self.boxes).abs()
-        return (sum(weight * errors[..., index] for index, weight in enumerate(_BOX_WEIGHTS)) * is_counted).sum()
-
-
-def object_table(outlines: Array, classes: Array, length: int) -> Array:
-    """The x, y, width, height and class of each object. Rows that lie far from any image fill it up to a `length`."""
-    table = np.tile(np.array(_NO_OBJECT, dtype=np.float32), (length, 1))
-    rows = np.column_stack([centres_of(outlines), np.ptp(outlines, axis=1).clip(1), classes])
-    table[: len(rows)] = rows[:length]
-    return table
+    def forward(self, views: Tensor) -> Tensor:
+        close, wide = (each.contiguous(memory_format=torch.channels_last) for each in views.chunk(2, dim=1))
+        return self.head(self.mix(torch.cat([self.close(close), self.wide(wide)], dim=1)))  # type: ignore[no-any-return]
 
 
 class CascadeNetwork(Network):
@@ -127,67 +90,61 @@ class CascadeNetwork(Network):
 
     def __init__(self, architecture: Cascade) -> None:
         super().__init__(architecture)
-        self.main = _Main(architecture.channels, architecture.classes)
-        self.scout = _Scout(architecture.channels)
+        self.scout, self.judge = _Scout(architecture.channels), _Judge(architecture.channels, architecture.classes)
         self.register_buffer("offsets", torch.zeros(4 + architecture.classes))
 
-    def forward(self, images: Tensor, coarse_images: Tensor) -> tuple[Tensor, Tensor]:
-        """The main network's grid for some images, and the scout's for others."""
-        return self._main_grid(images), self.scout(coarse_images)
+    def forward(self, images: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """The scout's grid for some images, and the judge's rows for some views."""
+        return self.scout(images), self.judge(views) + self.offsets
 
-    def _main_grid(self, images: Tensor) -> Tensor:
-        return self.main(images).float() + self.offsets[:, None, None]  # type: ignore[no-any-return]
+    def run(self, part: nn.Module, inputs: Array | Tensor) -> Tensor:
+        """What the scout or the judge gives, without offsets."""
+        with self.mixed_precision():
+            return part(self.on_device(inputs)).float()  # type: ignore[no-any-return]
 
     def loss(self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array]) -> Tensor:
-        """Cross-entropy of the scores and the boxes' absolute error, of both networks, per object."""
-        length = max(1, *map(len, classes))
-        tables = np.stack([object_table(*each, length) for each in zip(outlines, classes, strict=True)])
-        total = self.total_loss(images, torch.as_tensor(tables, device=self.device), self.architecture.classes)
+        """The errors of both networks, per object. The judge sees each object and the scout's best other places."""
+        grid = self.run(self.scout, images)
+        views, targets = judged_places(images.cpu().numpy(), grid.detach().cpu().numpy(), outlines, classes)
+        total = self.scout_loss(grid, outlines) + 2 * self.judge_loss(self.run(self.judge, views), targets).sum()
         return total / (4 * (sum(map(len, outlines)) + len(images)))
 
-    def total_loss(self, images: Tensor, objects: Tensor, reported: int) -> Tensor:
-        """The loss for an `object_table` of each image.
+    def scout_loss(self, grid: Tensor, outlines: Sequence[Array]) -> Tensor:
+        """Cross-entropy of its scores and the absolute error of its boxes."""
+        boxes, is_positive, is_near = map(self._tensor, scout_targets(outlines, *grid.shape[2:]))
+        wrong_score = functional.binary_cross_entropy_with_logits(grid[:, 4], is_positive, reduction="none")
+        wrong_box = (grid[:, :4].movedim(1, -1) - boxes).abs() @ grid.new_tensor([0.5, 0.5, 0.25, 0.25])
+        return (wrong_score * (1 - is_near + is_positive) + wrong_box * is_near).sum()
 
-        Classes after the first `reported` are only told apart where they have a label, since the ground holds more.
-        """
-        images = self.on_device(images)
-        with self.mixed_precision():
-            grids = self.main(images), self.scout(images[..., ::SCOUT_STEP, ::SCOUT_STEP])
-        grid, scout_grid = (each.permute(0, 2, 3, 1).float() for each in grids)
-
-        targets = _Targets.of(objects, grid, MAIN_STRIDE)
-        logits, is_reported = grid[..., 4 : 4 + reported], targets.classes < reported
-        is_own = targets.classes[..., None] == torch.arange(reported, device=grid.device)
-        truth = is_own & targets.is_positive[..., None]
-        is_counted = truth | ~(is_own & targets.is_near[..., None])
-        errors = functional.binary_cross_entropy_with_logits(logits, truth.float(), reduction="none")
-        total = (errors * is_counted).sum() + targets.box_loss(grid, targets.is_near & is_reported) / 2
-        if reported < self.architecture.classes:
-            errors = functional.cross_entropy(grid[..., 4:].movedim(-1, 1), targets.classes, reduction="none")
-            total = total + 0.15 * (errors * (targets.is_positive & ~is_reported)).sum()
-
-        scores = torch.maximum(logits.detach().sigmoid(), 0.7 * truth).amax(dim=-1)
-        scores = functional.max_pool2d(scores, SCOUT_STRIDE // MAIN_STRIDE)
-        targets = _Targets.of(objects, scout_grid, SCOUT_STRIDE)
-        total = total + functional.binary_cross_entropy_with_logits(scout_grid[..., 4], scores, reduction="sum")
-        return total + targets.box_loss(scout_grid, targets.is_near & (targets.classes < reported)) / 2
+    def judge_loss(self, rows: Tensor, targets: JudgeTargets) -> Tensor:
+        """The same for each of the judge's rows."""
+        boxes, classes, weights = map(self._tensor, targets)
+        truth = (classes[:, None] == torch.arange(rows.shape[1] - 4, device=self.device)).float()
+        wrong_score = functional.binary_cross_entropy_with_logits(rows[:, 4:], truth, reduction="none")
+        wrong_box = (rows[:, :4] - boxes).abs() @ rows.new_tensor([0.25, 0.25, 0.5, 0.5])
+        return (wrong_score * weights).sum(dim=1) + wrong_box * (classes >= 0)
 
     def predict(self, images: Array, min_score: float) -> list[Predictions]:
-        """The objects that score `min_score` or more in each image, by the main network alone."""
-        with torch.no_grad(), self.mixed_precision():
-            grid = self._main_grid(self.on_device(images))
-        return decode(grid.cpu().numpy(), MAIN_STRIDE, min_score)
+        """The objects that score `min_score` or more in each image."""
+        return self.stages().predict(images, min_score)
 
     def predictors(self) -> Predictors:
-        """The main network's and the scout's."""
-        return Predictors(self.predict, self._scout_predict)
+        """The scout and the judge apart."""
+        return self.stages().predictors()
 
-    def _scout_predict(self, coarse_images: Array, min_score: float) -> list[Predictions]:
-        with torch.no_grad(), self.mixed_precision():
-            grid = self.scout(self.on_device(coarse_images))
-        return decode(grid.float().cpu().numpy(), SCOUT_STRIDE, min_score)
+    def stages(self) -> Stages:
+        """Both networks as functions of arrays."""
+
+        @torch.no_grad()
+        def on_arrays(part: nn.Module, offsets: Tensor | float, inputs: Array) -> Array:
+            return (self.run(part, inputs) + offsets).cpu().numpy()
+
+        return Stages(partial(on_arrays, self.scout, 0.0), partial(on_arrays, self.judge, self.offsets))
 
     def class_rows(self) -> dict[str, Array]:
-        """The main head's rows, and the offsets."""
+        """The judge's last rows, and the offsets."""
         rows = np.arange(-4, self.architecture.classes).clip(-1)
-        return dict.fromkeys(("main.head.weight", "main.head.bias", "offsets"), rows)
+        return dict.fromkeys(("judge.head.weight", "judge.head.bias", "offsets"), rows)
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.as_tensor(np.asarray(values, dtype=np.float32), device=self.device)

@@ -1,7 +1,7 @@
 """What the training loop needs of any architecture, and the device that it runs on."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from typing import Any
@@ -15,7 +15,7 @@ from fieldwalker.common.language import tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.networks.architectures import Architecture
-from fieldwalker.core.networks.outlines import Predictions, Predictor, Predictors
+from fieldwalker.core.networks.outlines import Predictions, Predictors
 
 
 def choose_device(name: str) -> torch.device:
@@ -80,20 +80,20 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def predictors(self) -> Predictors:
-        """`predict`, and its scout if it has one."""
+        """`predict` as a search runs it."""
         return Predictors(self.predict)
 
     def shared_predictors(self) -> Predictors:
         """`predictors` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
         turn = nullcontext() if self.device.type == "cpu" else threading.Lock()
 
-        def in_turn(predict: Predictor, images: Array, min_score: float) -> list[Predictions]:
+        def in_turn(work: Callable[..., Any], *inputs: Any) -> Any:
             torch.set_num_threads(1)
             with turn:
-                return predict(images, min_score)
+                return work(*inputs)
 
-        main, scout = self.predictors()
-        return Predictors(partial(in_turn, main), scout and partial(in_turn, scout))
+        main, judge = self.predictors()
+        return Predictors(partial(in_turn, main), judge and partial(in_turn, judge))
 
     @property
     def device(self) -> torch.device:

@@ -5,28 +5,36 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from fieldwalker.core.networks.network import Network
 
 
-def to_onnx(network: "Network", strides: Sequence[int]) -> bytes:
-    """A graph with an input for each of the strides: any number of images, whose sides are multiples of it."""
+class GraphInput(NamedTuple):
+    """Any number of images, whose sides are `side` if that `is_fixed`, and otherwise any multiples of it."""
+
+    channels: int
+    side: int
+    is_fixed: bool
+
+
+def to_onnx(network: "Network", inputs: Sequence[GraphInput]) -> bytes:
+    """The graph of a network on any device."""
     plain = network.architecture.build().eval()
     plain.set_weights(network.weights())
-    return exported(plain, network.architecture.channels, strides)
+    return exported(plain, inputs)
 
 
-def exported(module: Any, channels: int, strides: Sequence[int]) -> bytes:
+def exported(module: Any, inputs: Sequence[GraphInput]) -> bytes:
     """`to_onnx` for any of PyTorch's modules on the CPU."""
     import torch
 
-    examples, shapes = [], []
-    for index, stride in enumerate(strides):
+    examples, shapes = [], list[dict[int, Any]]()
+    for index, (channels, side, is_fixed) in enumerate(inputs):
         count, rows, cols = (torch.export.Dim(f"{name}{index or ''}") for name in ("images", "rows", "cols"))
-        shapes.append({0: count, 2: stride * rows, 3: stride * cols})
-        examples.append(torch.zeros(2, channels, 4 * stride, 5 * stride))
+        shapes.append({0: count} if is_fixed else {0: count, 2: side * rows, 3: side * cols})
+        examples.append(torch.zeros(2, channels, *((side, side) if is_fixed else (4 * side, 5 * side))))
     for name in ("torch.onnx", "onnxscript"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(None):

@@ -1,6 +1,7 @@
 """Objects as networks see them: outlines of a fixed number of vertices, as x and y in pixels."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +46,36 @@ class Predictions(NamedTuple):
 # Takes a batch of `network_input` and a minimum score, and gives the predictions for each image.
 Predictor = Callable[[Array, float], list[Predictions]]
 
+# Takes one image, its candidates, and whether they may be seen turned and mirrored. Gives their final scores.
+Judge = Callable[[Array, Predictions, bool], Predictions]
+
 
 class Predictors(NamedTuple):
-    """A network's predictor, and a much quicker one for its candidates if it has one. That takes coarser images."""
+    """A network's predictor. If it has a judge, the predictor gives only candidates for that."""
 
     main: Predictor
-    scout: Predictor | None = None
+    judge: Judge | None = None
+
+
+class Turn(NamedTuple):
+    """One of the eight ways to turn or mirror a square."""
+
+    across: bool = False
+    down: bool = False
+    transposed: bool = False
+
+    def of_images(self, images: Array) -> Array:
+        """Images whose last two axes are rows and columns, seen this way."""
+        mirrored = images[..., :: -1 if self.down else 1, :: -1 if self.across else 1]
+        return mirrored.swapaxes(-1, -2) if self.transposed else mirrored
+
+    def of_boxes(self, boxes: Array) -> Array:
+        """Rows of x, y, width and height from the middle of such images, seen this way."""
+        mirrored = boxes * np.where([self.across, self.down, False, False], -1, 1)
+        return np.asarray(mirrored[:, [1, 0, 3, 2]] if self.transposed else mirrored)
+
+
+TURNS = [Turn(*each) for each in product((False, True), repeat=3)]
 
 
 def network_input(images: Array, levels: Array) -> Array:

@@ -8,11 +8,10 @@ from fieldwalker.core.relief.picture import Picture
 from fieldwalker.core.terrain.smoothing import gaussian_reach, inner_gaussian
 
 
-def bulge(patch: Patch, *, sigma: float, knee: float, step: int = 1) -> Picture:
+def bulge(patch: Patch, *, sigma: float, knee: float) -> Picture:
     """A mound about 4 `sigma` cells wide gives half its height, in `knee` metres and through arcsinh.
 
-    That shows faint and bold relief in one picture. A plane gives 0, also beside nodata. With a `step`, only one
-    row and one column in so many are drawn.
+    That shows faint and bold relief in one picture. A plane gives 0, also beside nodata.
 
     >>> float(np.abs(bulge(Patch.of(np.tile(np.arange(9), (9, 1)), 1.0), sigma=2, knee=0.1).values).max())
     0.0
@@ -20,8 +19,8 @@ def bulge(patch: Patch, *, sigma: float, knee: float, step: int = 1) -> Picture:
     reach = gaussian_reach(sigma)
     heights = patch.heights(reach + 1)
     bends, inner = _bends(heights, np.float32(sigma**2 / knee)), heights[reach + 1 : -reach - 1, reach + 1 : -reach - 1]
-    values = _arcsinh(inner_gaussian(bends, sigma, step))
-    np.copyto(values, np.nan, where=np.isnan(inner[::step, ::step]))
+    values = _arcsinh(inner_gaussian(bends, sigma))
+    np.copyto(values, np.nan, where=np.isnan(inner))
     return Picture(values, -4.5, 4.5)
 
 

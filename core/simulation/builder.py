@@ -37,7 +37,7 @@ class SceneBuilder:
         self.is_clear = np.ones(self.shape, dtype=bool)
         self.is_built_up = np.zeros(self.shape, dtype=bool)
         self.is_disturbed = np.zeros(self.shape, dtype=bool)
-        self.is_wooded = False
+        self.is_wooded = self.is_real = self.is_settled = False
         self.is_dune = np.zeros(self.shape, dtype=bool)
         self.planted: list[Planted] = []
 

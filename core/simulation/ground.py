@@ -58,55 +58,39 @@ class Terrain(NamedTuple):
     is_settled: bool = False
 
 
-class Place(NamedTuple):
-    """A cell of one of several terrains."""
-
-    terrain: int
-    row: int
-    col: int
-
-
-def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Terrain], place: Place | None = None) -> None:
-    """Add a piece of one of the terrains, which is turned, rescaled and inverted by chance.
-
-    A piece round a given `place` is changed less, so that what lies there keeps its look.
-    """
+def add_real_terrain(builder: SceneBuilder, terrains: Sequence[Terrain]) -> None:
+    """Add a piece of one of the terrains, which is turned, rescaled and inverted by chance."""
     rng = builder.rng
+    # Small terrains come up more often than their area says, for their variety.
+    chances = np.array([terrain.heights.size for terrain in terrains]) ** 0.6
     while True:
-        number, *middle = place or _any_place(rng, terrains)
+        terrain = terrains[rng.choice(len(terrains), p=chances / chances.sum())]
+        middle = rng.integers(terrain.heights.shape)
         turn, step = 0.0, 1.0
         if builder.sometimes(0.55):
             turn = rng.uniform(0, 2 * np.pi)
-            step = np.exp(rng.uniform(-0.25, 0.25) if place else rng.uniform(-0.35, 0.6))
+            step = np.exp(rng.uniform(-0.35, 0.6))
         matrix = step * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
         corner = middle - matrix @ (rng.uniform(0.35, 0.65, 2) * builder.side).round()
-        piece = affine_transform(terrains[number].heights, matrix, corner, builder.shape, order=1, cval=np.nan)
+        piece = affine_transform(terrain.heights, matrix, corner, builder.shape, order=1, cval=np.nan)
         has_data = np.isfinite(piece)
         if has_data.mean() > 0.4:
             break
-        place = None
     if not has_data.all():
         nearest = distance_transform_edt(~has_data, return_distances=False, return_indices=True)
         piece = piece[tuple(nearest)]
     piece -= piece.mean()
-    is_settled = terrains[number].is_settled
-    if is_settled:
+    if terrain.is_settled:
         is_edge = abs(smoothed(piece, 0.7) - smoothed(piece, 2)) > 0.035
         builder.is_disturbed |= uniform_filter(is_edge.astype(np.float32), 45) > 0.17
     # Hills are mostly flattened, since few monuments lie on steep ground.
-    lowest, highest = (-0.4, 0.4) if is_settled or place else (-1.3, 0.3)
+    lowest, highest = (-0.4, 0.4) if terrain.is_settled else (-1.3, 0.3)
     scale = np.exp(rng.uniform(lowest, highest)) / step if builder.sometimes(0.65) else 1.0
-    sign = 1 if place or builder.sometimes(0.9) else -1
+    sign = 1 if builder.sometimes(0.9) else -1
     builder.heights += piece * np.float32(sign * scale)
     builder.has_data &= has_data
+    builder.is_real, builder.is_settled = True, terrain.is_settled
     builder.is_wooded = bool(np.median(abs(piece - smoothed(piece, 1))[has_data]) * scale > _WOODED_GRAIN)
-
-
-def _any_place(rng: np.random.Generator, terrains: Sequence[Terrain]) -> Place:
-    """Small terrains come up more often than their area says, for their variety."""
-    chances = np.array([terrain.heights.size for terrain in terrains]) ** 0.6
-    number = int(rng.choice(len(terrains), p=chances / chances.sum()))
-    return Place(number, *rng.integers(terrains[number].heights.shape).tolist())
 
 
 def add_dunes(builder: SceneBuilder) -> None:

@@ -87,6 +87,13 @@ def oval_hummock(plot: Plot) -> Form:
     return Form(plot.height * dome(distance / 1.1, plot.between(1.5, 3)), outline)
 
 
+def drifted_hummock(plot: Plot) -> Form:
+    """A bell of sand that is only a little out of round. It gives itself away by running into its neighbours."""
+    distance, outline = plot.oval(plot.between(1.15, 1.9), plot.between(0.08, 0.17))
+    lopsided = (1 + plot.between(0, 0.5) * plot.axes()[0] / plot.radius).clip(0)
+    return Form(plot.height * dome(distance / 1.25, plot.between(2, 4)) * lopsided, outline)
+
+
 def _beyond_rectangle(plot: Plot) -> Array:
     """Metres outside a rectangle that nearly fills the plot's circle, and negative inside it."""
     along, across = plot.axes()

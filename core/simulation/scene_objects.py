@@ -20,7 +20,6 @@ _BUMP_SCALES = (1.5, 3.0, 6.0)
 _MONUMENT_SPACING, _OTHER_SPACING = 0.62, 0.8
 _GROUP_CLEARANCE = 28
 _TERRACE_CONTRAST = 8
-_DISTURBED_CHANCE = 0.3
 _KNOLLS_PER_KM2 = 150
 
 
@@ -30,17 +29,18 @@ class _Placed(NamedTuple):
     spot: list[float]
 
 
-def add_objects(builder: SceneBuilder) -> None:
-    """Plant a random choice of monuments and look-alikes, in a scene with cells of 1 m."""
+def add_objects(builder: SceneBuilder, crowding: float) -> None:
+    """Plant so many times the usual number of monuments and look-alikes, in a scene with cells of 1 m.
+
+    Their density is alike in all scenes. Otherwise a network learns that a crowd means monuments, and doubts lone ones.
+    """
     rng, roughness = builder.rng, _roughness(builder.heights)
     km2 = (builder.side / 1000) ** 2
-    # Most real monuments stand alone, so many scenes have few.
-    crowding = rng.exponential()
     stocks = []
     for stock in MONUMENTS:
         per_km2 = stock.per_km2 * (stock.in_woods if builder.is_wooded else 1)
         stocks += [stock] * rng.poisson(per_km2 * km2 * crowding)
-    stocks += [stock for stock in OTHERS for _ in range(rng.poisson(stock.per_km2 * km2 * rng.exponential()))]
+    stocks += [stock for stock in OTHERS for _ in range(rng.poisson(stock.per_km2 * km2 * crowding))]
     stocks += [KNOLLS] * rng.poisson(_KNOLLS_PER_KM2 * km2 * builder.is_dune.mean())
     stocks = [stocks[index] for index in rng.permutation(len(stocks))]
 
@@ -103,8 +103,6 @@ def _as_monument(
     """The specimen, raised if need be so that a person would notice it. None if it does not suit the place."""
     rules, radius = CLASS_RULES[specimen.kind.label], specimen.radius
     if not builder.has_data[cell] or not builder.is_clear[cell] or builder.is_built_up[cell]:
-        return None
-    if builder.is_disturbed[cell] and not builder.sometimes(_DISTURBED_CHANCE):
         return None
     (row, col), reach = cell, int(radius) + 1
     around = builder.heights[max(row - reach, 0) : row + reach, max(col - reach, 0) : col + reach]

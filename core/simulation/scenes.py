@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldwalker.core.arrays import Array, Heights
-from fieldwalker.core.simulation.builder import Planted, SceneBuilder
+from fieldwalker.core.simulation.builder import SceneBuilder
 from fieldwalker.core.simulation.ground import (
-    Place,
     Terrain,
     add_dunes,
     add_forest_floor,
@@ -26,36 +25,36 @@ CLASSES = tuple(CLASS_RULES)
 
 
 class Scene(NamedTuple):
-    """Heights in cells of 1 m, closed outlines as columns and rows of cell centres, and their CLASSES by number.
-
-    `others` are the objects that were planted without a label.
-    """
+    """Heights in cells of 1 m, closed outlines as columns and rows of cell centres, and their CLASSES by number."""
 
     heights: Heights
     outlines: list[Array]
     classes: Array
-    others: list[Planted]
 
 
-def scene(seed: Sequence[int], terrains: Sequence[Terrain] = (), side: int = SIDE, place: Place | None = None) -> Scene:
-    """A square of `side` cells on generated ground, or on a piece of the `terrains`, which may be round a `place`."""
+def scene(seed: Sequence[int], terrains: Sequence[Terrain] = ()) -> Scene:
+    """A square of SIDE cells with its monuments."""
+    builder = built_scene(seed, terrains, SIDE, crowding=1)
+    labelled = [each for each in builder.planted if is_labelled(each, builder.heights)]
+    classes = np.array([CLASSES.index(each.specimen.kind.label) for each in labelled], dtype=np.int64)
+    return Scene(builder.heights, [each.outline for each in labelled], classes)
+
+
+def built_scene(seed: Sequence[int], terrains: Sequence[Terrain], side: int, crowding: float) -> SceneBuilder:
+    """A square on generated ground, or on a piece of the `terrains`, with all that is known of it."""
     builder = SceneBuilder(side, 1.0, np.random.default_rng(seed))
-    if place or (terrains and builder.sometimes(0.75)):
-        add_real_terrain(builder, terrains, place)
+    if terrains and builder.sometimes(0.75):
+        add_real_terrain(builder, terrains)
         # Real terrain brings land use of its own.
-        _use_land(builder, intensity=0 if place else 0.3)
+        _use_land(builder, intensity=0.3)
     else:
         _add_any_hills(builder)
         _use_land(builder, intensity=1)
-    add_objects(builder)
+    add_objects(builder, crowding)
     add_scanner_noise(builder, builder.rng.uniform(0, 0.37) ** 3)
     add_flaws(builder)
     add_gaps(builder)
-
-    labelled = [each for each in builder.planted if is_labelled(each, builder.heights)]
-    classes = np.array([CLASSES.index(each.specimen.kind.label) for each in labelled], dtype=np.int64)
-    others = [each for each in builder.planted if not each.specimen.kind.label]
-    return Scene(builder.heights, [each.outline for each in labelled], classes, others)
+    return builder
 
 
 def _use_land(builder: SceneBuilder, intensity: float) -> None:

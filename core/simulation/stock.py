@@ -26,7 +26,7 @@ CLASS_RULES = {
     "mound": ClassRules(steepest=(0.19, 0.28), bump_scale=1 / 3),
     "pit": ClassRules(steepest=(0.5, 0.5), bump_scale=1 / 4, core_size=0.55, core_share=0.65),
     "ring": ClassRules(),
-    "hearth": ClassRules(steepest=(0.11, 0.11)),
+    "hearth": ClassRules(steepest=(0.15, 0.11)),
 }
 
 
@@ -59,12 +59,14 @@ def _sized(name: str, diameters: tuple[float, float], heights: tuple[float, floa
 _BARROW = _sized("mound", (9, 30), (0.28, 2.8))
 _DAMAGED_BARROW = _sized("damaged_mound", (9, 30), (0.35, 2.4))
 _LOW_MOUND = Kind(variants.low_mound, "mound", (7.5, 20), (0.22, 0.8))
+_SLUMPED_MOUND = Kind(variants.slumped_mound, "mound", (9, 26), (0.35, 2.4))
 _PIT = _sized("pit", (6.5, 14), (0.45, 1.9))
 _CRATER = Kind(variants.crater, "pit", (6, 18), (0.45, 2.8))
 
 MONUMENTS = (
     Stock(_BARROW, 24, contrast=4),
-    Stock(_DAMAGED_BARROW, 85, contrast=3.7),
+    Stock(_DAMAGED_BARROW, 70, contrast=3.7),
+    Stock(_SLUMPED_MOUND, 35, contrast=4),
     Stock(_LOW_MOUND._replace(diameters=(9, 20)), 28, contrast=3.6),
     Stock(Kind(variants.trenched_mound, "mound", (11, 32), (0.45, 2.8)), 7, contrast=4.5),
     Stock(_sized("mound", (26, 52), (0.7, 6)), 3, contrast=7),
@@ -74,7 +76,8 @@ MONUMENTS = (
     Stock(Kind(variants.small_pit, "pit", (6, 10), (0.4, 1.1)), 30, contrast=2.6, slopes=(0, 0.5)),
     Stock(_CRATER, 12, contrast=5),
     Stock(_sized("pit", (14, 40), (0.8, 5)), 2, contrast=9),
-    Stock(Kind(variants.raised_hearth, "hearth", (5.5, 11), (0.11, 0.42)), 12, 1.7, (0, 0.1), in_woods=14),
+    Stock(Kind(variants.raised_hearth, "hearth", (6, 12), (0.11, 0.55)), 12, 1.7, (0, 0.1), in_woods=14),
+    Stock(Kind(variants.rimmed_hearth, "hearth", (7, 12), (0.08, 0.24)), 4, 1.4, (0, 0.1), in_woods=14),
     Stock(Kind(variants.slope_hearth, "hearth", (7, 15), (0.1, 0.3)), 40, 0.8, slopes=(0.11, 0.65), in_woods=2),
     Stock(_sized("hearth", (8, 17), (0.13, 0.4)), 6, contrast=2.5, slopes=(0, 0.55), in_woods=2),
     Stock(KINDS["ring_bank"], 6, contrast=4),
@@ -89,8 +92,13 @@ _HUMMOCKS = (
     *[Stock(Kind(other_shapes.oval_hummock, "", (9, 24), (0.25, 1.3)))] * 3,
     Stock(KNOLLS.kind._replace(diameters=(10, 30), heights=(0.3, 1.8), footprint=1.2)),
 )
+_DRIFTS = (
+    *[Stock(Kind(other_shapes.drifted_hummock, "", (9, 24), (0.3, 1.7), footprint=0.65))] * 4,
+    Stock(Kind(other_shapes.oval_hummock, "", (12, 34), (0.4, 2), footprint=0.6)),
+)
 
 GROUPS = (
+    Group(_DRIFTS, per_km2=3, counts=(7, 30)),
     Group(_HUMMOCKS, per_km2=1.8, counts=(10, 36), in_woods=0.3),
     Group((Stock(_BARROW, contrast=3.3), Stock(_DAMAGED_BARROW, contrast=3.6)), per_km2=1.3, counts=(2, 12)),
     Group(
@@ -104,6 +112,7 @@ GROUPS = (
         counts=(5, 30),
         in_woods=4,
     ),
+    Group((Stock(_SLUMPED_MOUND._replace(diameters=(8, 22)), contrast=3),), 2.2, counts=(5, 28), in_woods=3),
     Group((Stock(_PIT, contrast=3.2),), per_km2=0.6, counts=(2, 8)),
     Group((Stock(_CRATER, contrast=4),), per_km2=0.4, counts=(3, 25)),
 )
@@ -124,5 +133,6 @@ OTHERS = (
     Stock(Kind(other_shapes.ramp, "", (40, 80), (1, 6), 1.1), 2),
     Stock(Kind(other_shapes.swelling_in_a_bank, "", (36, 64), (0.4, 2.5), 1.1), 3),
 )
-# The names of all that is planted without a label.
-OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in (*OTHERS, KNOLLS, *MONUMENTS, *_HUMMOCKS)))
+_ALL_STOCKS = (*OTHERS, KNOLLS, *MONUMENTS, *_HUMMOCKS, *_DRIFTS)
+# The names of all shapes that are planted.
+OTHER_SHAPES = tuple(dict.fromkeys(stock.kind.build.__name__ for stock in _ALL_STOCKS))

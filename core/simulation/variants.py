@@ -33,6 +33,20 @@ def low_mound(plot: Plot) -> Form:
     return Form(plot.height * body / max(body.max(), 0.5) * worn(plot, plot.between(0, 0.12)), outline)
 
 
+def slumped_mound(plot: Plot) -> Form:
+    """A barrow or cairn that has settled into a bell or a blunt cone with a long skirt. Many have a dent on top."""
+    distance, outline = plot.oval(1 + 0.35 * plot.between(0, 1) ** 1.5, plot.between(0.03, 0.09))
+    cone = np.maximum(1 - np.hypot(distance / 1.2, plot.between(0.1, 0.3)), 0) ** plot.between(1.2, 2)
+    body = cone if plot.sometimes(0.5) else dome(distance / 1.25, plot.between(2.5, 5))
+    body = body / max(body.max(), 0.2) * (1 + plot.between(0, 0.3) * plot.axes()[0] / plot.radius).clip(0)
+    if plot.sometimes(0.5):
+        dent = plot.oval(plot.between(1, 1.7), 0.15, plot.between(0.15, 0.35), plot.aside(plot.between(0, 0.15)))
+        body *= 1 - plot.between(0.15, 0.7) * dome(dent.distance, 1.5)
+    stones = plot.between(0, 0.06) * plot.lumps(plot.between(6, 14)) * dome(distance / 1.3, 0.5)
+    # The outline leaves out the thin end of the skirt, as a surveyor would.
+    return Form(plot.height * (body * worn(plot, plot.between(0, 0.08)) + stones), 0.85 * outline)
+
+
 def crater(plot: Plot) -> Form:
     """The crater of a bomb or a shell: a round funnel or bowl with little or no rim, and at times with water in it."""
     distance, outline = plot.oval(plot.between(1, 1.15), plot.between(0.01, 0.05))
@@ -57,19 +71,29 @@ def small_pit(plot: Plot) -> Form:
 
 def raised_hearth(plot: Plot) -> Form:
     """A charcoal hearth on flat ground: a low disc, flat or dished, and at times within a gutter or a ring of pits."""
-    distance, outline = plot.oval(plot.between(1, 1.18), plot.between(0.01, 0.05))
+    distance, outline = plot.oval(1 + 0.35 * plot.between(0, 1) ** 2, plot.between(0.01, 0.06))
     edge = plot.between(0.68, 0.85)
-    disc = plateau(distance - edge, plot.between(0.35, 0.8))
+    disc = plateau(distance - edge, plot.between(0.35, 0.9))
     relief = disc * (1 + plot.between(-0.15, 0.2) * dome(distance / edge, 1))
-    if plot.sometimes(0.22):
-        relief *= 1 - plot.between(0.4, 1.4) * plateau(distance - plot.between(0.35, 0.55), 0.4)
-    if plot.sometimes(0.55):
+    if plot.sometimes(0.15):
+        relief *= 1 - plot.between(0.2, 0.8) * plateau(distance - plot.between(0.3, 0.5), 0.4)
+    if plot.sometimes(0.45):
         gutter = dome((distance - edge - 0.3) / plot.between(0.25, 0.5), 2) * worn(plot, plot.between(0.2, 0.8))
         share = plot.between(0.1, 0.8) ** 2 if plot.sometimes(0.8) else plot.between(0.5, 0.9)
         relief = (1 - share) * relief - share * gutter
     # The floor was raked, so it is smoother than the ground around.
     raked = disc * plot.between(0, 0.75) * plot.ground
     return Form(plot.height * relief * worn(plot, plot.between(0, 0.15)) - raked, outline)
+
+
+def rimmed_hearth(plot: Plot) -> Form:
+    """A charcoal hearth of which only the rim of raked-off earth stands, round a floor that may be a little sunken."""
+    distance, outline = plot.oval(plot.between(1, 1.15), plot.between(0.01, 0.05))
+    crest, half_width = plot.between(0.65, 0.8), plot.between(1.5, 2.6) / plot.radius
+    rim = dome((distance - crest) / half_width, 2) * worn(plot, plot.between(0.15, 0.5))
+    floor = plateau(distance - crest, half_width)
+    relief = rim + plot.between(-0.9, 0.6) * floor * (1 - rim).clip(0)
+    return Form(plot.height * relief - floor * plot.between(0.1, 0.7) * plot.ground, outline)
 
 
 def slope_hearth(plot: Plot) -> Form:

@@ -18,29 +18,22 @@ def gaussian(values: Array, sigma: float) -> Array:
     return inner_gaussian(np.pad(values, gaussian_reach(sigma)), sigma)
 
 
-def inner_gaussian(values: Array, sigma: float, step: int = 1) -> Array:
-    """Smoothed values without a margin of the `gaussian_reach`, at one row and one column in every `step`."""
+def inner_gaussian(values: Array, sigma: float) -> Array:
+    """Smoothed values without a margin of the `gaussian_reach`."""
     weights = np.exp(-0.5 * (np.arange(gaussian_reach(sigma) + 1) / sigma) ** 2)
     weights /= 2 * weights.sum() - 1
-    return _symmetric_filter(np.ascontiguousarray(values), weights.astype(np.float32), step)
+    return _symmetric_filter(np.ascontiguousarray(values), weights.astype(np.float32))
 
 
 @kernel
-def _symmetric_filter(values: Array, weights: Array, step: int) -> Array:
+def _symmetric_filter(values: Array, weights: Array) -> Array:
     reach, width = len(weights) - 1, values.shape[1]
-    rows, cols = -((2 * reach - len(values)) // step), -((2 * reach - width) // step)
-    smooth, between = np.empty((rows, cols), dtype=np.float32), np.empty(width, dtype=np.float32)
-    # Columns are dealt into `step` lines, so that the second pass too reads neighbouring values.
-    dealt = np.empty((step, width // step + 1), dtype=np.float32)
-    taps = np.arange(2 * reach + 1)
-    row_starts, dealt_starts = taps * width, taps % step * dealt.shape[1] + taps // step
-    for row in range(rows):
-        _weighted_sum(values[row * step :].ravel(), row_starts, weights, between)
-        for first in range(step):
-            source, target = between[first::step], dealt[first]
-            for col in range(len(source)):
-                target[col] = source[col]
-        _weighted_sum(dealt.ravel(), dealt_starts, weights, smooth[row])
+    smooth = np.empty((len(values) - 2 * reach, width - 2 * reach), dtype=np.float32)
+    between, taps = np.empty(width, dtype=np.float32), np.arange(2 * reach + 1)
+    row_starts = taps * width
+    for row in range(len(smooth)):
+        _weighted_sum(values[row:].ravel(), row_starts, weights, between)
+        _weighted_sum(between, taps, weights, smooth[row])
     return smooth
 
 

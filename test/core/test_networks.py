@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.channels import BULGES, Channels, imagery_of, open_bands
 from fieldwalker.core.detection.cutting import TileSettings, tiles_of_raster
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.marked_objects import MarkedObjects
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.training_run import TrainingPlan
@@ -37,6 +37,7 @@ from fieldwalker.core.networks.trainer import Trainer, augment
 from fieldwalker.core.networks.yolo import YoloNetwork, slim_layers
 from fieldwalker.core.networks.yolo_grid import anchor_targets, decode
 
+from data_folder import FIRST_DETECTOR
 from helpers import MOUNDS, mound_field, write_raster
 
 ANCHORS = cluster_anchors(np.linspace((6, 6), (50, 50), 100))
@@ -87,7 +88,8 @@ def test_darknet_53_has_the_published_number_of_weights():
 def test_each_architecture_takes_steps_predicts_and_is_stored(architecture, monkeypatch):
     # A new YOLO would otherwise predict nothing.
     monkeypatch.setattr("fieldwalker.core.networks.yolo._FIRST_OBJECTNESS", 0.0)
-    monkeypatch.setattr("fieldwalker.core.networks.cascade._FIRST_LOGIT", 0.0)
+    monkeypatch.setattr("fieldwalker.core.networks.cascade._FIRST_SCOUT_LOGIT", 0.0)
+    monkeypatch.setattr("fieldwalker.core.networks.cascade._FIRST_JUDGE_LOGIT", 0.0)
     network = new_network(architecture)
     usual = architecture.paper_settings(1) if architecture.follows_paper else architecture.usual_settings
     settings = replace(usual, learning_rate=1e-5, augmentation=Augmentation(False, False, (), jitter=0))
@@ -149,15 +151,14 @@ def test_a_run_has_the_fingerprint_that_checkpoints_of_format_1_hold():
     )
 
 
-def test_onnx_runtime_agrees_with_pytorch_on_the_bundled_weights(monkeypatch):
+def test_onnx_runtime_agrees_with_pytorch_on_a_trained_yolo(monkeypatch):
     monkeypatch.setattr("fieldwalker.core.networks.network.fast_precision", lambda device: torch.float32)
-    model = Detector.load(BUNDLED)
+    model = Detector.load(FIRST_DETECTOR)
     distance = np.hypot(*(np.indices((96, 160)) - 50)) / 6
     images = np.tile((1 - distance**2) * np.exp(-(distance**2) / 1.5), (1, 3, 1, 1)).astype("f4")
     ours, theirs = (predict(images, 0.01)[0] for predict in (model.predictors("cpu").main, model.network().predict))
     assert len(ours.scores) and np.allclose(ours.scores, theirs.scores, atol=1e-3)
     assert np.allclose(ours.outlines, theirs.outlines, atol=0.05)
-    assert BUNDLED.stat().st_size < 12e6 and b".py" not in model.graph
 
 
 @pytest.mark.parametrize("kind", [SlimYolo, MaskRcnn, Cascade])

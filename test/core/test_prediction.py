@@ -161,9 +161,9 @@ def test_masked_and_empty_ground_is_never_shown_to_the_network(tmp_path, monkeyp
     dem = mosaic(tmp_path, [("tile.tif", step, step, 256, 256) for step in (0, 20_000, 49_000)], side=50_000)
     cells, run = [], OnnxGraph.run
 
-    def counted(graph, images):
-        cells.append(images[:, 0].size)
-        return run(graph, images)
+    def counted(graph, *inputs):
+        cells.extend(each[:, 0].size for each in inputs)
+        return run(graph, *inputs)
 
     monkeypatch.setattr(OnnxGraph, "run", counted)
     assert len(found(tmp_path, dem)[0]) == 12 and sum(cells) < 2e6

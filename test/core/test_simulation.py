@@ -14,7 +14,6 @@ from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.geo.vectors import read_features
 from fieldwalker.core.simulation import scene_objects
 from fieldwalker.core.simulation.builder import SceneBuilder
-from fieldwalker.core.simulation.ground import Place, Terrain
 from fieldwalker.core.simulation.inversion import invert_dem
 from fieldwalker.core.simulation.kinds import KINDS, Specimen
 from fieldwalker.core.simulation.land_use import add_fields, add_track, irregular_parcels, rectangular_parcels
@@ -238,21 +237,11 @@ def test_the_monuments_of_a_group_lie_together_but_not_on_each_other(monkeypatch
     nearest = []
     for seed in range(5):
         builder = SceneBuilder(SIDE, 1.0, np.random.default_rng(seed))
-        scene_objects.add_objects(builder)
+        scene_objects.add_objects(builder, crowding=1)
         centres = [each.outline.mean(axis=0) for each in builder.planted if each.specimen.kind.label]
         nearest += list(np.sort(squareform(pdist(centres)))[:, 1])
     # Twelve at random would have their nearest neighbours 74 m away.
     assert len(nearest) > 50 and np.median(nearest) < 25 and min(nearest) > 4
-
-
-def test_a_scene_round_a_place_shows_what_lies_there():
-    heights = np.zeros((900, 900), "f4")
-    heights[697:704, 197:204] = 40
-    for seed in range(8):
-        made = scene((3, seed), [Terrain(heights)], side=192, place=Place(0, 700, 200))
-        middle = made.heights[60:132, 60:132]
-        assert np.isnan(middle).any() or np.ptp(middle) > 18
-        assert np.nanmax(np.abs(made.heights[:40])) < 12
 
 
 @pytest.mark.parametrize("stock", [*MONUMENTS, *OTHERS], ids=lambda stock: stock.kind.build.__name__)

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fieldwalker as fw
-from fieldwalker.core.detection.detector import BUNDLED, Detector
+from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.teaching.learning import Learned
 from fieldwalker.core.detection.teaching.linear import Spread
 from fieldwalker.core.detection.teaching.model import TaughtModel
 from fieldwalker.core.detection.teaching.outcome import Outcome
 from fieldwalker.core.detection.teaching.shape_network import ShapeNetwork
 
+from data_folder import FIRST_DETECTOR
 from helpers import planted, text_of, write_vector
 
 
@@ -118,6 +119,8 @@ def test_too_few_examples_and_a_damaged_model(taught, tmp_path):
         fw.detect(dem, model=tmp_path / "m.fwmodel")
 
 
-def test_a_taught_model_begins_as_the_bundled_detector():
-    sweeping = onnx.load_from_string(ShapeNetwork.bundled().sweeping).graph
-    assert list(sweeping.initializer) == list(onnx.load_from_string(Detector.load(BUNDLED).graph).graph.initializer)
+def test_teaching_sweeps_with_the_weights_of_the_first_detector():
+    sweeping, first = ShapeNetwork.bundled().sweeping, Detector.load(FIRST_DETECTOR).graph
+    assert list(onnx.load_from_string(sweeping).graph.initializer) == list(
+        onnx.load_from_string(first).graph.initializer
+    )

@@ -20,4 +20,4 @@ def cores_over(window: Window, dem: Dem) -> list[Window]:
 def swept_round(core: Window, network: ShapeNetwork, sweep: Line, dem: Dem) -> Swept:
     """A sweep of a square with its margin."""
     image = image_of(dem, core.grown(MARGIN))
-    return Swept.of(core.grown(MARGIN), image, network.sweep(image[None])[1], 0, sweep)
+    return Swept.of(core.grown(MARGIN), image, network.sweep(image[None]), 0, sweep)

@@ -81,7 +81,7 @@ def _lesson(stored: dict[str, Any], arrays: dict[str, Array], network: ShapeNetw
     template, numbers = Template(arrays["template"], arrays["rings"]), {name: float(stored[name]) for name in _NUMBERS}
     lesson = Lesson(name=str(stored["name"]), sweep=sweep, judge=judge, template=template, **numbers)
     blank = np.zeros((1, 3, VIEW, VIEW), np.float32)
-    trial = [*sweep(network.sweep(blank)[1].in_the_middle()), *lesson.logits(network, blank), *numbers.values()]
+    trial = [*sweep(network.sweep(blank).in_the_middle()), *lesson.logits(network, blank), *numbers.values()]
     is_sound = 0.2 <= lesson.cell <= 10 and 1 <= lesson.diameter <= 200 and 0 <= lesson.first_weight <= 1
     if not (is_sound and np.isfinite(trial).all()):
         raise ValueError(stored)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import product
-from typing import cast
 
 import numpy as np
 
@@ -19,9 +18,7 @@ from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.networks.architectures import Yolo
-from fieldwalker.core.networks.outlines import Predictions, ellipses
-from fieldwalker.core.networks.yolo_grid import decode
+from fieldwalker.core.networks.outlines import ellipses
 from fieldwalker.core.survey.measurement import fitted_to_flanks, measure, share_seen
 from fieldwalker.core.survey.search import Examined, TileDetector, Tiling
 
@@ -79,20 +76,17 @@ class TaughtDetector(TileDetector):
         return np.isin(rows.columns["class"], [each.name for each in self._lessons])
 
     def examine(self, tile: Tile, wanted: Booleans) -> Examined:
-        """Run the first detector. Lessons in its cells read the same pass, and the others make their own."""
+        """Run the first detector. Lessons in its cells read the same images, and the others draw their own."""
         model, found = self._model, {each.name: list[tuple[Array, Array]]() for each in self._lessons}
         sharing = [each for each in self._lessons if each.cell == model.first.channels.cell]
-
-        def first_look(windows: Sequence[tuple[Window, Window]], images: Array, min_score: float) -> list[Predictions]:
-            grids, features = model.network.sweep(images)
-            for (index, (core, chip)), lesson in product(enumerate(windows), sharing):
-                swept = Swept.of(chip, images[index], features, index, lesson.sweep)
+        batches = list(self._first.scanner.batches(tile, wanted))
+        for cores, chips, images in batches if sharing else []:
+            features = model.network.sweep(images)
+            for (index, core), lesson in product(enumerate(cores), sharing):
+                swept = Swept.of(chips[index], images[index], features, index, lesson.sweep)
                 found[lesson.name].append(lesson.find(model.network, swept, core.grown(_BORDER), self._threshold))
-            if self._wanted and set(self._wanted).isdisjoint(model.first.classes):
-                return [Predictions.joined([])] * len(images)
-            return decode(cast(Yolo, model.first.architecture), grids, min_score)
 
-        first = self._first.examine(tile, wanted, first_look).features
+        first = self._first.detections_in(tile, batches)
         parts = [first[~self.precedence(first)]]
         for lesson in self._lessons:
             places = found[lesson.name] if lesson in sharing else self._in_own_cells(lesson, tile, wanted)

@@ -75,7 +75,7 @@ class Inner(NamedTuple):
 class ShapeNetwork:
     """Two ONNX graphs whose last two outputs are `Inner`.
 
-    `sweeping` is the first detector's own, so one pass over the ground serves both. `judging` sees single places.
+    `sweeping` is a slim YOLO, which passes over all the ground. `judging` sees single places.
     """
 
     sweeping: bytes
@@ -99,10 +99,9 @@ class ShapeNetwork:
         """Write it alone."""
         write_model(path, _KIND, {}, self.arrays(), version=2)
 
-    def sweep(self, images: Array) -> tuple[list[Array], Inner]:
-        """The first detector's grids, and its features."""
-        *grids, fine, coarse = loaded_graph(self.sweeping).run(np.ascontiguousarray(images))
-        return grids, Inner(fine, coarse)
+    def sweep(self, images: Array) -> Inner:
+        """The sweeping network's features."""
+        return Inner(*loaded_graph(self.sweeping).run(np.ascontiguousarray(images))[-2:])
 
     def describe(self, views: Array, sides: Sides = ALL_SIDES) -> Array:
         """For the middle of each view, the FEATURES of the sweeping network and then those of the judging one."""
