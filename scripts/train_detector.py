@@ -25,7 +25,7 @@ from fieldwalker.scripts.detector.scene_pool import CHANNELS, SCENES_PER_PART, s
 from fieldwalker.scripts.detector.scout_training import scout_loss
 
 # For each class, the network's own score that becomes 0.5. Chosen on the data of the benchmarks.
-RAW_THRESHOLDS = {"mound": 0.45, "pit": 0.35, "ring": 0.5, "hearth": 0.45}
+RAW_THRESHOLDS = {"mound": 0.56, "pit": 0.34, "ring": 0.2, "hearth": 0.48}
 TILE_SIZE, WIDEST = 256, 56.0
 # After the classes, the judge names the shape of whatever was planted.
 _ALL_OUTPUTS = (*CLASSES, *(f"shape {name}".replace("_", " ") for name in OTHER_SHAPES))

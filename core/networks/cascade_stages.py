@@ -26,7 +26,7 @@ VIEW, CONTEXT_STEP = 48, 3
 MIN_SCOUT_SCORE, MIN_SCORE_FOR_MORE_VIEWS = 0.05, 0.1
 
 # So much of the scout's logit is added to the judge's. They err in different ways.
-_SCOUT_WEIGHT = 0.3
+_SCOUT_WEIGHT = 0.5
 _MAX_PER_IMAGE, _VIEWS_AT_ONCE = 20_000, 32
 _MORE_TURNS = [Turn(across=True, down=True), Turn(across=True, transposed=True), Turn(down=True, transposed=True)]
 

@@ -90,7 +90,7 @@ class Trainer:
         """Learn from a batch, and return its loss."""
         network = self._network.train(True)
         for module in network.modules():
-            if self._settings.keeps_statistics and isinstance(module, torch.nn.BatchNorm2d):
+            if self._settings.keeps_statistics and isinstance(module, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d):
                 module.eval()
         batch = []
         for tile in tiles:

@@ -37,13 +37,13 @@ def _of_others(places: Array) -> Array:
     is_doubtful_ground = _is_on(places, Ground.DUNE | Ground.BUILT_UP | Ground.SETTLED)
     return _first_that_fits(
         (is_bare & _is_on(places, Ground.SETTLED), 15),
-        (is_bare & _is_on(places, Ground.REAL), 7),
+        (is_bare & _is_on(places, Ground.REAL), 5),
         (is_bare & is_doubtful_ground, 8),
         (is_bare, GROUND_WEIGHT),
         # Each round hummock that is refused costs a barrow in a cemetery.
         (is_hummock & _is_shaped(places, "low_mound") & ~_is_on(places, Ground.DUNE), 0.5),
-        (_is_shaped(places, "drifted_hummock") & is_doubtful_ground, 7),
-        (_is_shaped(places, "drifted_hummock"), 2.5),
+        (_is_shaped(places, "drifted_hummock") & is_doubtful_ground, 5),
+        (_is_shaped(places, "drifted_hummock"), 1.5),
         (is_hummock & ~is_doubtful_ground, 1.2),
         (_is_shaped(places, "roundabout", "thicket"), 3),
         (is_planted & is_doubtful_ground, 2.5),
@@ -60,10 +60,11 @@ def _of_monuments(places: Array) -> Array:
     is_like_a_hearth = is_mound & is_wooded & (places["radius"] < 5.5) & (places["height"] < 0.65)
     weights = _first_that_fits(
         (is_ragged & is_in_cemetery, 0.4),
-        (is_in_cemetery & _is_shaped(places, "slumped_mound"), 2),
-        (is_in_cemetery, 1.5),
+        (is_in_cemetery & is_among_heaps, 1.2),
+        (is_in_cemetery, 1.7),
         (is_ragged | is_like_a_hearth, 0.2),
-        (is_mound & ~is_among_heaps & ~is_wooded & (places["radius"] > 5.5), 2.5),
+        (is_mound & ~is_among_heaps & (places["radius"] > 5.5), 3),
+        (is_mound & is_among_heaps, 0.7),
         (is_pit & is_settled & (places["radius"] < 4.5), 0.3),
         (is_pit & ~is_settled, 2.5),
         (_is_shaped(places, "raised_hearth") & ~is_wooded, 0.4),
