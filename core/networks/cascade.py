@@ -75,12 +75,17 @@ class _Judge(nn.Module):
             convolution(64, 48, stride=2),
             nn.Flatten(),
         )
-        self.mix = nn.Sequential(*_dense((96 + 48) * (VIEW // 16) ** 2, 192), Residual(*_dense(192, 192)))
+        features = (96 + 48) * (VIEW // 16) ** 2
+        self.mix = nn.Sequential(*_dense(features, 192), Residual(*_dense(192, 192)))
+        # What serves the scores leaves sizes too rough, so the box has a correction of its own.
+        self.box = nn.Sequential(nn.Linear(features, 128), nn.ReLU(inplace=True), nn.Linear(128, 4))
         self.head = _as_head(nn.Linear(192, 4 + classes), _FIRST_JUDGE_LOGIT)
 
     def forward(self, views: Tensor) -> Tensor:
         close, wide = (each.contiguous(memory_format=torch.channels_last) for each in views.chunk(2, dim=1))
-        return self.head(self.mix(torch.cat([self.close(close), self.wide(wide)], dim=1)))  # type: ignore[no-any-return]
+        features = torch.cat([self.close(close), self.wide(wide)], dim=1)
+        rows = self.head(self.mix(features))
+        return torch.cat([rows[:, :4] + self.box(features), rows[:, 4:]], dim=1)
 
 
 class CascadeNetwork(Network):

@@ -106,16 +106,19 @@ class Stages(NamedTuple):
         is_likely = rows[:, 4] >= MIN_SCORE_FOR_MORE_VIEWS
         if may_turn and is_likely.any():
             centred = rows[is_likely, :2].round()
-            more = [self._judgements(image, centred, turn)[:, 4:] + lifts[is_likely] for turn in _MORE_TURNS]
-            values[is_likely, 4:] = np.mean([values[is_likely, 4:], *more], axis=0)
-            rows = _decoded(values, corners, JUDGE_UNIT)
+            more = np.mean([self._judgements(image, centred, turn) for turn in _MORE_TURNS], axis=0)
+            # The first view was off centre, so it counts for the score but not for the box.
+            more[:, 4:] += lifts[is_likely]
+            more[:, 4:] += (values[is_likely, 4:] - more[:, 4:]) / (1 + len(_MORE_TURNS))
+            rows[is_likely] = _decoded(more, centred, JUDGE_UNIT)
         return merged_predictions(np.column_stack([rows, np.zeros(len(rows))]), 1)[0]
 
     def _judgements(self, image: Array, corners: Array, turn: Turn) -> Array:
         parts = np.split(corners, range(_VIEWS_AT_ONCE, len(corners), _VIEWS_AT_ONCE))
-        return np.concatenate(
-            [self.judge(np.ascontiguousarray(turn.of_images(views_of(image, each)))) for each in parts]
-        )
+        views = (np.ascontiguousarray(turn.of_images(views_of(image, each))) for each in parts)
+        values = np.concatenate(list(map(self.judge, views)))
+        values[:, :4] = turn.reversed().of_boxes(values[:, :4])
+        return values
 
 
 def blank_inputs(channels: int) -> tuple[Array, Array]:

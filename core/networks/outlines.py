@@ -74,6 +74,10 @@ class Turn(NamedTuple):
         mirrored = boxes * np.where([self.across, self.down, False, False], -1, 1)
         return np.asarray(mirrored[:, [1, 0, 3, 2]] if self.transposed else mirrored)
 
+    def reversed(self) -> "Turn":
+        """The turn that undoes it."""
+        return Turn(self.down, self.across, transposed=True) if self.transposed else self
+
 
 TURNS = [Turn(*each) for each in product((False, True), repeat=3)]
 

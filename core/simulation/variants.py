@@ -44,7 +44,7 @@ def slumped_mound(plot: Plot) -> Form:
         body *= 1 - plot.between(0.15, 0.7) * dome(dent.distance, 1.5)
     stones = plot.between(0, 0.06) * plot.lumps(plot.between(6, 14)) * dome(distance / 1.3, 0.5)
     # The outline leaves out the thin end of the skirt, as a surveyor would.
-    return Form(plot.height * (body * worn(plot, plot.between(0, 0.08)) + stones), 0.85 * outline)
+    return Form(plot.height * (body * worn(plot, plot.between(0, 0.08)) + stones), 0.93 * outline)
 
 
 def crater(plot: Plot) -> Form:

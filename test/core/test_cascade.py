@@ -53,6 +53,7 @@ def test_a_box_turns_with_its_image(turn):
 
     boxes = np.array([[9.2, -4.1, 21.3, 8.4]])
     assert np.array_equal(turn.of_images(drawn(boxes)), drawn(turn.of_boxes(boxes)))
+    assert np.array_equal(turn.reversed().of_boxes(turn.of_boxes(boxes)), boxes)
 
 
 @given(st.integers(0, 10**6), st.floats(0.5, 5))
