@@ -38,7 +38,7 @@ from fieldwalker.scripts.train_detector import with_classes
 PICTURE_SIDE, SCENES, REPLAYED_SCENES = 1024, 700, 50
 # The authors drew their boxes loosely, around the dark rim that MSRM gives a mound.
 LOOSENESS = 1.3
-# They marked no mound that is narrower than this.
+# Their mounds are large, so narrower simulated ones get no label.
 NARROWEST = 10
 # The median size of MSRM, in metres, above which a scene gets no mounds.
 ROUGHEST = 0.04
