@@ -3,11 +3,8 @@
 Each quarter of Laboreiro's patches is searched by a model that was tuned on the others.
 """
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 from fieldwalker.benchmarks.detector_accuracy import finds_in, on_laboreiro
 from fieldwalker.benchmarks.harness import own_copy, print_table
@@ -31,7 +28,7 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
             "maketrainingtiles", INPUT=dems[patch], LABELS=own, OUTPUT=folder / f"{patch}.fwtiles", **values
         )["OUTPUT"]
 
-    def row(name: str, parts: list[Features], models: list[Path], took: str) -> tuple[object, ...]:
+    def row(name: str, parts: list[Features], models: list[Path]) -> tuple[object, ...]:
         result = on_laboreiro(Features.joined(parts), laboreiro, threshold)
         searches = [
             run(
@@ -41,20 +38,17 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
             for ground in ORDINARY
         ]
         alarms, km2 = (sum(search[key] for search in searches) for key in ("DETECTION_COUNT", "SEARCHED_KM2"))
-        return name, f"{result.curve().average_precision:.3f}", result.hits, result.false_alarms, alarms / km2, took
+        return name, f"{result.curve().average_precision:.3f}", result.hits, result.false_alarms, alarms / km2
 
-    yield row("as shipped", [finds_in(folder, dem)[0] for dem in dems.values()], [BUNDLED], "")
-    parts, models, times = [], [folder / f"{fold}.fwmodel" for fold in range(FOLDS)], []
+    yield row("as shipped", [finds_in(folder, dem)[0] for dem in dems.values()], [BUNDLED])
+    parts, models = [], [folder / f"{fold}.fwmodel" for fold in range(FOLDS)]
     for fold, model in enumerate(models):
-        held_out, start = list(dems)[fold::FOLDS], time.perf_counter()
+        held_out = list(dems)[fold::FOLDS]
         run("traindetector", TILES=[sets[each] for each in sets if each not in held_out], FINE_TUNE=True, OUTPUT=model)
-        times.append(time.perf_counter() - start)
         parts += [finds_in(folder, dems[patch], MODEL=model)[0] for patch in held_out]
-    yield row("fine-tuned", parts, models, f"{np.mean(times):.0f}")
+    yield row("fine-tuned", parts, models)
 
 
 def main(folder: Path) -> None:
     """Every fourth patch is held out in turn."""
-    print_table(
-        ("", "AP", "Hits of 40", "False", "False mounds per km² of ordinary ground", "Training, s"), _rows(folder)
-    )
+    print_table(("", "AP", "Hits of 40", "False", "False mounds per km² of ordinary ground"), _rows(folder))

@@ -127,11 +127,15 @@ class TrainingPlan:
             )
         )
         levels = self.sets[0].channels.levels
+        earlier = self.start.network() if self.start else None
+        if earlier:
+            earlier.move_to(network.device)
         with stage(0.02, 0.95):
-            history = fit(network, self.training, self.validation, levels, self.settings, checkpoint)
+            history = fit(network, self.training, self.validation, levels, self.settings, checkpoint, earlier)
         detector = self._detector(network)
         evaluation = evaluate(network.predict, self.held_out, levels, detector.threshold) if self.held_out else None
-        return TrainingRun(self, detector, history, evaluation, self._changes(detector, network), network.hardware)
+        changes = self._changes(detector, network, earlier) if earlier else []
+        return TrainingRun(self, detector, history, evaluation, changes, network.hardware)
 
     def _detector(self, network: "Network") -> Detector:
         channels, size = self.sets[0].channels, self.sets[0].size
@@ -162,11 +166,8 @@ class TrainingPlan:
         f1 = 2 * curve.precision * curve.recall / np.maximum(curve.precision + curve.recall, 1e-12)
         return round(curve.best_threshold, 3) if f1.max(initial=0) > result.figures()["f1"] + _GAIN_TO_TUNE else usual
 
-    def _changes(self, trained: Detector, network: "Network") -> list[Change]:
-        if not self.start:
-            return []
-        earlier = self.start.network()
-        earlier.move_to(network.device)
+    def _changes(self, trained: Detector, network: "Network", earlier: "Network") -> list[Change]:
+        assert self.start
         comparison = Comparison(self.start, earlier.predict, trained, network.predict)
         changes = comparison.changes(self.held_out, tr("your held-out tiles"))
         if can_replay(self.start):
@@ -209,7 +210,8 @@ def _training_tiles(sets: Sequence[TileSet], classes: list[str], start: Detector
     if not can_replay(start):
         return own
     log.info(tr("Mixing in simulated scenes, so that the detector keeps what it knows."))
-    replayed = simulated_tiles(sets[0].channels, sets[0].size, (seed, 1), _REPLAYED_SCENES)
+    simulated = simulated_tiles(sets[0].channels, sets[0].size, (seed, 1), _REPLAYED_SCENES)
+    replayed = [tile._replace(is_replayed=True) for tile in simulated]
     # However many tiles the user has, the old classes get about half of the teaching.
     replayed *= max(1, round(len(own) / len(replayed)))
     return Split(sets, TRAINING, classes, repeats=max(1, min(8, len(replayed) // len(own))), extra=replayed)

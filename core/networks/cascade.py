@@ -18,6 +18,8 @@ from fieldwalker.core.networks.outlines import Predictions, Predictors
 
 # At the start next to nothing is an object, or the many empty places would swamp the first steps.
 _FIRST_SCOUT_LOGIT, _FIRST_JUDGE_LOGIT = -7.0, -3.0
+# Replayed tiles stand for all the ground that the user's do not show.
+_REPLAY_WEIGHT = 2
 
 
 def _block(width: int) -> nn.Module:
@@ -32,6 +34,18 @@ def _as_head(layer: nn.Conv2d | nn.Linear, first_logit: float) -> nn.Module:
     nn.init.normal_(layer.weight, std=0.01)
     layer.bias = nn.Parameter(torch.tensor([0, 0, 0, 0] + [first_logit] * (len(layer.weight) - 4)))
     return layer
+
+
+def _per_object(total: Tensor, outlines: Sequence[Array]) -> Tensor:
+    return total / (4 * (sum(map(len, outlines)) + len(outlines)))
+
+
+def _departure(rows: Tensor, first_rows: Tensor) -> Tensor:
+    """The summed errors of rows of boxes and logits, if the first ones are right and no newer class is there."""
+    scores = functional.pad(first_rows[..., 4:].sigmoid(), (0, rows.shape[-1] - first_rows.shape[-1]))
+    wrong_score = functional.binary_cross_entropy_with_logits(rows[..., 4:], scores, reduction="sum")
+    wrong_box = (rows[..., :4] - first_rows[..., :4]).abs().mean(dim=-1)
+    return wrong_score + (wrong_box * scores.amax(dim=-1)).sum()
 
 
 class _Scout(nn.Module):
@@ -112,7 +126,23 @@ class CascadeNetwork(Network):
         grid = self.run(self.scout, images)
         views, targets = judged_places(images.cpu().numpy(), grid.detach().cpu().numpy(), outlines, classes)
         total = self.scout_loss(grid, outlines) + 2 * self.judge_loss(self.run(self.judge, views), targets).sum()
-        return total / (4 * (sum(map(len, outlines)) + len(images)))
+        return _per_object(total, outlines)
+
+    def replay_loss(
+        self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: Network
+    ) -> Tensor:
+        """How far both networks depart from those of the start.
+
+        The true classes would not do as targets: they do not say how rare monuments are on each kind of ground.
+        """
+        assert isinstance(start, CascadeNetwork)
+        with torch.no_grad():
+            first_grid = start.run(start.scout, images)
+            views, _ = judged_places(images.cpu().numpy(), first_grid.cpu().numpy(), outlines, classes)
+            first_rows = start.run(start.judge, views)
+        total = _departure(self.run(self.scout, images).movedim(1, -1), first_grid.movedim(1, -1))
+        total += 2 * _departure(self.run(self.judge, views), first_rows)
+        return _REPLAY_WEIGHT * _per_object(total, outlines)
 
     def scout_loss(self, grid: Tensor, outlines: Sequence[Array]) -> Tensor:
         """Cross-entropy of its scores and the absolute error of its boxes."""

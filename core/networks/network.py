@@ -75,6 +75,12 @@ class Network(nn.Module):
         """The training loss of a batch."""
         raise NotImplementedError
 
+    def replay_loss(
+        self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: "Network"
+    ) -> Tensor:
+        """The loss of a batch that is to keep it as it was at the `start`, which had the first of its classes."""
+        return self.loss(images, outlines, classes)
+
     def predict(self, images: Array, min_score: float) -> list[Predictions]:
         """The objects that score `min_score` or more in each image."""
         raise NotImplementedError

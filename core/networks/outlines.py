@@ -18,11 +18,15 @@ MIN_SCORE = 0.05
 
 
 class Example(NamedTuple):
-    """A tile as bytes (channels, rows, columns), and the objects whose centres lie in it."""
+    """A tile as bytes (channels, rows, columns), and the objects whose centres lie in it.
+
+    One that `is_replayed` is there only so that a network keeps what it knew.
+    """
 
     image: Array
     outlines: Array
     classes: Array
+    is_replayed: bool = False
 
 
 class Predictions(NamedTuple):

@@ -21,6 +21,9 @@ from fieldwalker.core.networks.outlines import Example, centres_of, network_inpu
 from fieldwalker.core.networks.settings import Augmentation, TrainingSettings, batches_per_epoch
 from fieldwalker.core.parallel import thread_count
 
+# A tile as augmented: its image, outlines and classes.
+_Shown = tuple[Tensor, Array, Array]
+
 
 def augment(
     image: Tensor, outlines: Array, augmentation: Augmentation, rng: np.random.Generator
@@ -57,10 +60,15 @@ def augment(
 
 
 class Trainer:
-    """Trains a network one batch at a time. When memory runs out, it takes each batch in smaller parts."""
+    """Trains a network one batch at a time. When memory runs out, it takes each batch in smaller parts.
 
-    def __init__(self, network: Network, settings: TrainingSettings, levels: Array) -> None:
-        self._network, self._settings, self._levels = network, settings, levels
+    Replayed tiles hold it to `start`, the network that it came from.
+    """
+
+    def __init__(
+        self, network: Network, settings: TrainingSettings, levels: Array, start: Network | None = None
+    ) -> None:
+        self._network, self._settings, self._levels, self._start = network, settings, levels, start
         self._part_size = settings.batch_size
         weights = [weight for weight in network.parameters() if weight.requires_grad]
         self.optimiser: torch.optim.Optimizer
@@ -92,11 +100,11 @@ class Trainer:
         for module in network.modules():
             if self._settings.keeps_statistics and isinstance(module, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d):
                 module.eval()
-        batch = []
+        batch = dict[bool, list[_Shown]]()
         for tile in tiles:
             image = torch.as_tensor(network_input(tile.image, self._levels), device=network.device)
             image, outlines, kept = augment(image, tile.outlines, self._settings.augmentation, rng)
-            batch.append((image, outlines[kept], tile.classes[kept]))
+            batch.setdefault(tile.is_replayed, []).append((image, outlines[kept], tile.classes[kept]))
         while (loss := self._backpropagate(batch)) is None:
             if self._part_size == 1:
                 raise FieldwalkerError(
@@ -113,22 +121,29 @@ class Trainer:
         self._scaler.update()
         return loss
 
-    def _backpropagate(self, batch: list[tuple[Tensor, Array, Array]]) -> float | None:
-        """The batch's loss, or None if memory ran out."""
+    def _backpropagate(self, batch: dict[bool, list[_Shown]]) -> float | None:
+        """The loss of a batch, given by whether its tiles are replayed; or None if memory ran out."""
         self.optimiser.zero_grad()
-        total = 0.0
+        total, size = 0.0, sum(map(len, batch.values()))
         try:
-            for start in range(0, len(batch), self._part_size):
-                images, outlines, classes = zip(*batch[start : start + self._part_size], strict=True)
-                loss = self._network.loss(torch.stack(images), outlines, classes) * (len(images) / len(batch))
-                self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
-                total += loss.item()
+            for is_replayed, tiles in batch.items():
+                for first in range(0, len(tiles), self._part_size):
+                    part = tiles[first : first + self._part_size]
+                    loss = self._loss(part, is_replayed) * (len(part) / size)
+                    self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+                    total += loss.item()
         except RuntimeError as error:
             # Only CUDA has an error type for this.
             if not any(words in str(error) for words in ("out of memory", "DefaultCPUAllocator")):
                 raise
             return None
         return total
+
+    def _loss(self, tiles: list[_Shown], is_replayed: bool) -> Tensor:
+        images, outlines, classes = zip(*tiles, strict=True)
+        if is_replayed and self._start:
+            return self._network.replay_loss(torch.stack(images), outlines, classes, self._start)
+        return self._network.loss(torch.stack(images), outlines, classes)
 
 
 def fit(
@@ -138,10 +153,11 @@ def fit(
     levels: Array,
     settings: TrainingSettings,
     checkpoint: Checkpoint | None = None,
+    start: Network | None = None,
 ) -> History:
     """Leave the network with the weights of its best epoch; without validation tiles, of its last."""
     torch.set_num_threads(thread_count())
-    trainer = Trainer(network, settings, levels)
+    trainer = Trainer(network, settings, levels, start)
     history = checkpoint.restore(network, trainer.optimiser) if checkpoint else History()
     for epoch in range(len(history.epochs), settings.epochs):
         started = time.monotonic()

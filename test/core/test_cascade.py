@@ -131,3 +131,19 @@ def test_a_barrow_that_is_cut_by_a_cross_of_trenches_is_one_mound(tmp_path):
     heights = gaussian_filter(barrow, 0.7) + np.random.default_rng(0).normal(0, 0.03, x.shape)
     (found,) = detect_features(write_raster(tmp_path / "dem.tif", heights.astype("f4"))).detections
     assert found["class"] == "mound" and found["diameter"] == pytest.approx(22, rel=0.2)
+
+
+def test_replay_leaves_the_start_as_it_is_and_pulls_a_drifted_judge_back():
+    bundled = Detector.load(BUNDLED)
+    picture = bundled.channels.to_bytes(bundled.channels.draw(Patch.of(mound_field(), 1.0)))[:, :192, :192]
+    images = torch.as_tensor(network_input(picture[None], bundled.channels.levels))
+    start, network = bundled.network(), bundled.network()
+
+    def pull_on_the_scores():
+        network.zero_grad()
+        network.replay_loss(images, [ellipses(np.empty((0, 2)), np.empty((0, 2)))], [np.empty(0)], start).backward()
+        return network.judge.head.bias.grad[4:]
+
+    assert pull_on_the_scores().abs().max() < 1e-6
+    network.judge.head.bias.data[4:6] += torch.tensor([-2, 2])
+    assert pull_on_the_scores()[:2].sign().tolist() == [-1, 1]
