@@ -3,7 +3,7 @@
 A step of the scout's grid and a row of the judge's both hold x, y, width, height, then logits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -100,25 +100,29 @@ class Stages(NamedTuple):
             return candidates
         corners = centres_of(candidates.outlines).round()
         lifts = _SCOUT_WEIGHT * logit(candidates.scores.clip(max=0.999))[:, None]
-        values = self._judgements(image, corners, Turn())
+        values = self._judgements(image, corners, [Turn()])
         values[:, 4:] += lifts
         rows = _decoded(values, corners, JUDGE_UNIT)
         is_likely = rows[:, 4] >= MIN_SCORE_FOR_MORE_VIEWS
         if may_turn and is_likely.any():
             centred = rows[is_likely, :2].round()
-            more = np.mean([self._judgements(image, centred, turn) for turn in _MORE_TURNS], axis=0)
+            more = self._judgements(image, centred, _MORE_TURNS)
             # The first view was off centre, so it counts for the score but not for the box.
             more[:, 4:] += lifts[is_likely]
             more[:, 4:] += (values[is_likely, 4:] - more[:, 4:]) / (1 + len(_MORE_TURNS))
             rows[is_likely] = _decoded(more, centred, JUDGE_UNIT)
         return merged_predictions(np.column_stack([rows, np.zeros(len(rows))]), 1)[0]
 
-    def _judgements(self, image: Array, corners: Array, turn: Turn) -> Array:
-        parts = np.split(corners, range(_VIEWS_AT_ONCE, len(corners), _VIEWS_AT_ONCE))
-        views = (np.ascontiguousarray(turn.of_images(views_of(image, each))) for each in parts)
-        values = np.concatenate(list(map(self.judge, views)))
-        values[:, :4] = turn.reversed().of_boxes(values[:, :4])
-        return values
+    def _judgements(self, image: Array, corners: Array, turns: Sequence[Turn]) -> Array:
+        """The judge's row for each corner, as the mean over these turns."""
+        parts, at_once = [], _VIEWS_AT_ONCE // len(turns)
+        for some in np.split(corners, range(at_once, len(corners), at_once)):
+            views = views_of(image, some)
+            by_turn = np.split(self.judge(np.concatenate([turn.of_images(views) for turn in turns])), len(turns))
+            for turn, values in zip(turns, by_turn, strict=True):
+                values[:, :4] = turn.reversed().of_boxes(values[:, :4])
+            parts.append(np.mean(by_turn, axis=0))
+        return np.concatenate(parts)
 
 
 def blank_inputs(channels: int) -> tuple[Array, Array]:

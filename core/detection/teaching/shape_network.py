@@ -16,7 +16,7 @@ from fieldwalker.core.geo.patch import Patch
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.learning.model_file import read_model, write_model
 from fieldwalker.core.networks.onnx_graph import loaded_graph
-from fieldwalker.core.networks.outlines import network_input
+from fieldwalker.core.networks.outlines import TURNS, Turn, network_input
 
 BUNDLED_SHAPES = BUNDLED.with_name("shapes.fwmodel")
 # In cells: the sides of an image are multiples of STEP, and features lie on a grid of STRIDE. A view is VIEW wide.
@@ -24,9 +24,9 @@ STEP, STRIDE, VIEW = 32, 4, 64
 # The judging network tells faint earthworks apart better without their surroundings.
 CLOSE_VIEW = 32
 FEATURES = 96
-# Each is a number of quarter turns, and whether it is mirrored.
-Sides = Sequence[tuple[int, bool]]
-ALL_SIDES = ((0, False), (2, False), (1, True), (3, True), (1, False), (3, False), (0, True), (2, True))
+Sides = Sequence[Turn]
+# Those that differ most come first.
+ALL_SIDES = sorted(TURNS, key=lambda turn: (turn.across != turn.down, turn.transposed))
 
 _KIND = "shape network"
 # The channels are measured in cells, so other cells show a larger or a smaller object at the size that they know.
@@ -121,11 +121,10 @@ def from_sides(graph: bytes, views: Array, sides: Sides = ALL_SIDES) -> Inner:
     at_once, parts = _CELLS_AT_ONCE // views.shape[-1] ** 2, []
     for start in range(0, len(views), at_once):
         some, totals = views[start : start + at_once], list[Any]([0, 0])
-        for turns, is_mirrored in sides:
-            turned = np.rot90(some[..., ::-1] if is_mirrored else some, turns, (2, 3))
-            for scale, features in enumerate(loaded_graph(graph).run(np.ascontiguousarray(turned))[-2:]):
-                back = np.rot90(features, -turns, (2, 3))
-                totals[scale] += back[..., ::-1] if is_mirrored else back
+        for turn in sides:
+            turned = np.ascontiguousarray(turn.of_images(some))
+            for scale, features in enumerate(loaded_graph(graph).run(turned)[-2:]):
+                totals[scale] += turn.reversed().of_images(features)
         parts.append(totals)
     return Inner(*(np.concatenate(each) / len(sides) for each in zip(*parts, strict=True)))
 
