@@ -138,10 +138,12 @@ class Survey(Algorithm):
 
 def _load_layers(run: Run, project: Any, relief: str | None) -> None:
     """Have QGIS load the survey's layers as one group. Its tables bring their own styles."""
-    path, table, mosaic = run.result["path"], run.result["table"], run.result["mosaic"]
+    path, table, chosen = run.result["path"], run.result["table"], run.values.get("INPUT")
+    # The review panel draws its close-ups from a DEM of the project, so one that is only a file is loaded too.
+    dem = run.result["mosaic"] or (chosen if isinstance(chosen, str) and chosen in run.unopened else None)
     from_below = {}
-    if mosaic:
-        from_below[mosaic] = tr("DEM")
+    if dem:
+        from_below[dem] = tr("DEM")
     if relief and run.context.willLoadLayerOnCompletion(relief):
         from_below[relief] = tr("Relief")
     unseen, known = run.result["not_seen_count"], run.result["known_count"]
@@ -157,7 +159,7 @@ def _load_layers(run: Run, project: Any, relief: str | None) -> None:
             run.context.addLayerToLoadOnCompletion(address, QgsProcessingContext.LayerDetails(name, project))
         details = run.context.layerToLoadOnCompletionDetails(address)
         details.name, details.forceName, details.groupName, details.layerSortKey = name, True, Path(path).stem, level
-        if address == mosaic:
+        if address == dem:
             when_loaded(run.context, address, partial(load_style, name="terrain"))
         elif address != relief:
             when_loaded(run.context, address, lambda layer: layer.loadDefaultStyle())
