@@ -67,13 +67,13 @@ def read_yolo_folder(folder: Path) -> tuple[list[LabelledPicture], list[str]]:
     if not any(len(picture.classes) for picture in pictures):
         raise FieldwalkerError(
             tr(
-                "{} holds {} picture(s) and no YOLO label. Put a .txt file of the same name beside each "
-                "picture, or in a folder called labels beside one called images."
+                "{} contains pictures ({}), but no YOLO label. Put a .txt file of the same name beside each "
+                "picture, or in a folder called 'labels' beside one called 'images'."
             ).format(folder, len(pictures))
         )
     if unlabelled:
         log.warning(
-            tr("{} of {} pictures have no label file, and count as showing nothing.").format(unlabelled, len(pictures))
+            tr("{} of {} pictures have no label file, so they count as empty.").format(unlabelled, len(pictures))
         )
     return pictures, list(map(plain_name, _listed_classes(files)))
 
@@ -102,7 +102,7 @@ def _listed_classes(files: list[Path]) -> list[str]:
 
 def _text_of(path: Path) -> str:
     if path.stat().st_size > _MAX_BYTES:
-        raise FieldwalkerError(tr("{} is larger than 16 MB, which no file of YOLO labels is.").format(path.name))
+        raise FieldwalkerError(tr("{} is larger than 16 MB, so it is not a file of YOLO labels.").format(path.name))
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError as error:
@@ -197,7 +197,7 @@ def write_yolo_zip(path: Path, tiles: TileSet) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("classes.txt", "".join(f"{' '.join(name.split())}\n" for name in tiles.classes))
         for index, split in enumerate(tiles.splits):
-            image, outlines, classes = tiles.tile(index)
+            image, outlines, classes, _ = tiles.tile(index)
             buffer = io.BytesIO()
             pixels = image[0] if len(image) == 1 else np.moveaxis(image[np.arange(3) % len(image)], 0, -1)
             Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
