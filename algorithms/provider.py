@@ -7,13 +7,7 @@ from typing import Any
 from qgis.core import QgsApplication, QgsProcessingOutputLayerDefinition, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .chains import CHAINS, load_chain
-from .detection.detect_features import DetectFeatures
-from .detection.filter_detections import FilterDetections
-from .detection.make_training_tiles import MakeTrainingTiles
-from .detection.score_detections import ScoreDetections
-from .detection.teach_detector import TeachDetector
-from .detection.train_detector import TrainDetector
+from .chains import CHAINS, ToolboxChain
 from .framework.resources import plugin_icon
 from .landcover.apply_mask import ApplyMask
 from .landcover.land_mask import LandMask
@@ -38,40 +32,48 @@ from .relief.sky_view_factor import SkyViewFactor
 from .relief.slope import Slope
 from .relief.slrm import Slrm
 from .relief.vat import Vat
+from .results.field_package import FieldPackage
+from .results.gazetteer import Gazetteer
+from .results.import_visits import ImportVisits
+from .search.compare_with_register import CompareWithRegister
+from .search.detect_features import DetectFeatures
+from .search.filter_detections import FilterDetections
+from .search.find_similar import FindSimilar
+from .search.measure_features import MeasureFeatures
+from .search.score_detections import ScoreDetections
+from .search.teach_detector import TeachDetector
+from .setup.sample_landscape import SampleLandscape
 from .setup.setup import Setup
-from .simulation.sample_landscape import SampleLandscape
-from .simulation.simulate_features import SimulateFeatures
 from .sites.association import TestAssociation
 from .sites.classify_factor import ClassifyFactor
 from .sites.rasterize_factor import RasterizeFactor
 from .sites.site_factors import SiteFactors
 from .sites.susceptibility import Susceptibility
-from .survey.compare_with_register import CompareWithRegister
-from .survey.field_package import FieldPackage
-from .survey.find_similar import FindSimilar
-from .survey.gazetteer import Gazetteer
-from .survey.import_visits import ImportVisits
-from .survey.measure_features import MeasureFeatures
 from .survey.survey import Survey
 from .terrain.extract_streams import ExtractStreams
-from .terrain.invert_dem import InvertDem
 from .terrain.mosaic_tiles import MosaicTiles
 from .terrain.slope_position import SlopePosition
 from .terrain.terrain_from_points import TerrainFromPoints
 from .terrain.terrain_variables import TerrainVariables
 from .terrain.walking_time import WalkingTime
+from .training.invert_dem import InvertDem
+from .training.make_training_tiles import MakeTrainingTiles
+from .training.simulate_features import SimulateFeatures
+from .training.train_detector import TrainDetector
 
 ALGORITHMS = (
-    *(Survey, CompareWithRegister, MeasureFeatures, FindSimilar, Gazetteer, FieldPackage, ImportVisits),
+    Survey,
+    *(DetectFeatures, CompareWithRegister, MeasureFeatures, FindSimilar, TeachDetector),
+    *(FilterDetections, ScoreDetections),
+    *(Gazetteer, FieldPackage, ImportVisits),
     *(Hillshade, Slope, Slrm, Msrm, SkyViewFactor, Openness, LocalDominance, Mstp, Vat),
     *(SkyIllumination, Shadow, PrismaticOpenness, Crim, E3Mstp, E4Mstp, ReliefPictures, BlendRelief),
-    *(MosaicTiles, TerrainFromPoints, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables, InvertDem),
+    *(MosaicTiles, TerrainFromPoints, ExtractStreams, WalkingTime, SlopePosition, TerrainVariables),
     *(SiteFactors, ClassifyFactor, RasterizeFactor, TestAssociation, Susceptibility),
     *(MoundCandidates, TrainMoundForest, ClassifyMounds),
-    *(SampleLandscape, SimulateFeatures),
-    *(TeachDetector, MakeTrainingTiles, TrainDetector, DetectFeatures, FilterDetections, ScoreDetections),
+    *(SimulateFeatures, InvertDem, MakeTrainingTiles, TrainDetector),
     *(SentinelComposite, LandMask, ApplyMask),
-    Setup,
+    *(Setup, SampleLandscape),
 )
 
 
@@ -96,7 +98,7 @@ class FieldwalkerProvider(QgsProcessingProvider):
     def add_chains(self) -> None:
         """A chain looks its steps up in the registry, so it can be loaded only once this provider is there."""
         for path in CHAINS:
-            self.addAlgorithm(load_chain(path))
+            self.addAlgorithm(ToolboxChain(path))
 
     def isSupportedOutputValue(self, value: Any, parameter: Any, context: Any) -> tuple[bool, str]:
         # QGIS would take the name of a table for a part of the suffix.

@@ -28,7 +28,11 @@ def point_cloud_as_dem(name: str) -> FieldwalkerError:
     """The error for a point cloud where a raster is asked for."""
     return FieldwalkerError(
         tr(
-            "{} holds a point cloud, not a DEM. Make a DEM of it with 'DEM from point clouds' (terrainfrompoints), "
-            "or give its folder to 'Survey an area'."
+            "{} is a point cloud, not a DEM. Make a DEM of it with 'DEM from point clouds' (terrainfrompoints), "
+            "or choose its folder in 'Survey an area'."
         ).format(name)
     )
+
+
+# The member of a model file that describes it, and the bytes of it that are read for a first look.
+MODEL_HEADER, LONGEST_MODEL_HEADER = "model.json", 2**20

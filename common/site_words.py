@@ -29,8 +29,13 @@ def verdict_words() -> dict[str, str]:
 
 
 def kind_words() -> dict[str, str]:
-    """By class of the bundled detector."""
-    return {"mound": tr("mound"), "pit": tr("pit"), "ring": tr("ring"), "hearth": tr("hearth")}
+    """By usual type of site."""
+    return {"mound": tr("mound"), "pit": tr("pit"), "ring": tr("ring"), "hearth": tr("hearth"), "kiln": tr("kiln")}
+
+
+def kind_in_words(kind: str) -> str:
+    """A usual type in the user's language, and any other as it is."""
+    return kind_words().get(kind, kind)
 
 
 def confidence_words() -> dict[str, str]:
@@ -69,7 +74,7 @@ def waypoint_description(values: Mapping[str, object]) -> str:
     """All that a GPS is to show of a row, whose fields' names are in lower case."""
     verdict, confidence = str(values.get(VERDICT_FIELD) or ""), str(values.get(CONFIDENCE_FIELD) or "")
     parts = [
-        values.get(TYPE_FIELD) or values.get("class"),
+        kind_in_words(str(values.get(TYPE_FIELD) or values.get("class") or "")),
         verdict and verdict_words().get(verdict, verdict),
         confidence and tr("confidence: {}").format(confidence_words().get(confidence, confidence)),
         ", ".join(sizes_in_words(values)),
@@ -82,7 +87,7 @@ def waypoint_description(values: Mapping[str, object]) -> str:
 def share_in_words(missing: float, whole: float) -> str:
     """A sentence on the share of an area that had no heights."""
     if not missing:
-        return tr("All of the area had heights, and was searched.")
+        return tr("The DEM had heights for the whole area, so all of it was searched.")
     return tr("{:.1%} of the area had no heights, and was not searched.").format(max(missing / whole, 0.001))
 
 

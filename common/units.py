@@ -1,5 +1,7 @@
 """Lengths and heights that both processes must agree on, and their units."""
 
+from .language import tr
+
 # Programs use these for nodata without saying so.
 USUAL_FILLS = (-9999, -99999, -32767, -32768)
 # Metres. Nothing on Earth lies farther from the sea's level.
@@ -16,3 +18,15 @@ HEIGHT_UNITS = {
     "centimetres": 0.01,
     "millimetres": 0.001,
 }
+
+
+def unit_words() -> dict[str, str]:
+    """By the name of a unit of height."""
+    return {
+        "metres": tr("metres"),
+        "feet": tr("feet"),
+        "us-feet": tr("US survey feet"),
+        "decimetres": tr("decimetres"),
+        "centimetres": tr("centimetres"),
+        "millimetres": tr("millimetres"),
+    }

@@ -63,7 +63,6 @@ def would_lose_work(layer: object) -> FieldwalkerError:
     """The error for an output that holds the user's work and cannot be updated."""
     return FieldwalkerError(
         tr(
-            "{} holds verdicts, notes or rows of your own, which this run could not keep. Choose another name for "
-            "the output."
+            "{} contains verdicts, notes or rows of your own, which would be lost. Choose another name for the output."
         ).format(layer)
     )

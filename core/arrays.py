@@ -35,7 +35,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.is_given and started.data["dispatcher"].__module__.startswith("fieldwalker."):
             self.is_given = True
-            log.info(tr("Compiling for this computer. That takes some seconds, on first use only."))
+            log.info(tr("Preparing the code for this computer. This takes some seconds, and only the first time."))
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -32,8 +32,8 @@ def in_cluster(
     except ImportError as error:
         raise FieldwalkerError(
             tr(
-                "SCHEDULER needs Dask, and the engine lacks it. Run 'Set up Fieldwalker' with CLUSTER, or install "
-                "the extra 'cluster' into your own Python."
+                "SCHEDULER needs Dask, which is not installed. Run 'Set up Fieldwalker' and tick 'Also install "
+                "Dask', or install the extra 'cluster' into your own Python."
             )
         ) from error
     try:
@@ -76,7 +76,9 @@ def _threads_of(client: Any) -> int:
                 tr("The worker {} lacks this version of Fieldwalker. Install it there and restart it.").format(worker)
             )
     threads = client.nthreads()
-    log.info(tr("Working on {} worker(s) with {} thread(s) in all.").format(len(threads), sum(threads.values())))
+    log.info(
+        tr("Working on the cluster. Workers: {}. Threads in total: {}.").format(len(threads), sum(threads.values()))
+    )
     return int(sum(threads.values()))
 
 

@@ -56,7 +56,7 @@ class Countdown:
         if taken > self._next and self._left:
             self._next = taken + min(taken, 120)
             rest = _in_words(taken / self._done * self._left)
-            log.info(tr("{:,} tiles and about {} left.").format(self._left, rest), extra={"is_status": True})
+            log.info(tr("Tiles left: {:,}. Time left: about {}.").format(self._left, rest), extra={"is_status": True})
         self._done += 1
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import LABELS, tr
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -35,6 +35,12 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _prepare_thread(labels: Mapping[str, str]) -> None:
+    LABELS.set(labels)
+    # OpenMP keeps its number of threads for each thread apart.
+    _libraries().limit(limits=1)
+
+
 def in_threads(
     function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int | None = None
 ) -> Generator[_Result, None, None]:
@@ -44,8 +50,7 @@ def in_threads(
     [3, 2, 1]
     """
     threads = threads or thread_count()
-    # OpenMP keeps its number of threads for each thread apart.
-    pool = ThreadPoolExecutor(threads, initializer=lambda: _libraries().limit(limits=1))
+    pool = ThreadPoolExecutor(threads, initializer=_prepare_thread, initargs=(LABELS.get(),))
     try:
         # The cores are all in use, so the matrix library's own threads would only get in the way.
         with _libraries().limit(limits=1):

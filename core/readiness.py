@@ -40,7 +40,7 @@ def compile_kernels() -> Result:
             ("relief.render.render", ("relief.vat.vat", dem, raster), {}),
             ("relief.render.render", ("relief.local_relief.msrm", dem, raster), {}),
         ]
-        log.info(tr("Trying the engine and compiling its loops."))
+        log.info(tr("Testing the installation, and preparing the code for this computer."))
         log.disabled = True
         try:
             for index, (call, paths, settings) in enumerate(jobs):

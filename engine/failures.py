@@ -18,10 +18,10 @@ def set_up_failure(messages: str, *, is_offline: bool) -> FieldwalkerError:
 def _causes(is_offline: bool) -> list[tuple[str, str]]:
     """Signs and their causes. The first that fits is the true one: pip ends nearly any failure with 'no matching'."""
     if is_offline:
-        no_wheel = not_listed = tr("The folder of wheels lacks a package for this system and this version of Python.")
+        no_wheel = not_listed = tr("The folder of packages lacks one for this system and this version of Python.")
     else:
         no_wheel = tr("One of the packages is not made for this system. Use a Python of your own that has them all.")
-        not_listed = tr("The packages' server is down, or the network does not let it through. Try again later.")
+        not_listed = tr("The download server is down, or the network blocks it. Try again later.")
     return [
         (
             r"no space left|not enough space|quota exceeded|(os error|WinError) 112\b",
@@ -29,31 +29,34 @@ def _causes(is_offline: bool) -> list[tuple[str, str]]:
         ),
         (
             r"(os error|WinError) (225|1260|4551)\b|group policy|application control",
-            tr("This computer's security rules block a program of set-up. Ask your IT service to allow it."),
+            tr("This computer's security rules block a program that set-up needs. Ask your IT service to allow it."),
         ),
         (
             r"certificate.verify.failed|invalid peer certificate|UnknownIssuer",
             tr(
-                "The server's certificate is not trusted, as happens behind a proxy that inspects traffic. Ask your "
-                "IT service to add the proxy's certificate to the system's."
+                "The server's certificate is not trusted. This happens behind a proxy that inspects traffic. Ask "
+                "your IT service to add the proxy's certificate to the system."
             ),
         ),
         (
             r"proxy authenticat|proxy authoriz|failed: 407",
             tr(
-                "The proxy asks for a login. Give it under Settings > Options > Network. If the proxy takes only a "
-                "Windows login, set up from a folder of wheels."
+                "The proxy asks for a login. Give it under Settings > Options > Network. If the proxy takes only "
+                "a Windows login, set up from a folder of packages."
             ),
         ),
         (
             r"403 Forbidden|error 403|failed: 403|tunnel error: unsuccessful",
-            tr("The network forbids the download. Ask your IT service to allow it, or set up from a folder of wheels."),
+            tr(
+                "The network forbids the download. Ask your IT service to allow it, or set up from a folder of "
+                "packages."
+            ),
         ),
         (
             r"dns error|connect error|connection (broken|refused|reset|closed)|timed? ?out|error sending request",
             tr(
-                "The connection failed. Check it, and the proxy under Settings > Options > Network, or set up from a "
-                "folder of wheels."
+                "The connection failed. Check it, and the proxy under Settings > Options > Network, or set up "
+                "from a folder of packages."
             ),
         ),
         (
@@ -70,7 +73,10 @@ def _causes(is_offline: bool) -> list[tuple[str, str]]:
         ),
         (
             r"no interpreter found",
-            tr("QGIS's Python cannot run the engine. To set up without a network, install Python 3.12 first."),
+            tr(
+                "QGIS's Python cannot run Fieldwalker's packages. To set up without a network, install Python "
+                "3.12 first."
+            ),
         ),
         (r"from versions: none|not found in the package registry|server error \(5", not_listed),
         (r"no matching distribution|no solution found|ResolutionImpossible|have a source distribution", no_wheel),

@@ -29,7 +29,7 @@ _SECONDS_TO_RENAME = 10
 
 def ready() -> str:
     """The last words of a set-up that has succeeded."""
-    return tr("Ready. Start with 'Survey an area' on the toolbar.")
+    return tr("Fieldwalker is ready.")
 
 
 def adopt(python: str, feedback: QgsProcessingFeedback) -> str:
@@ -43,7 +43,7 @@ def adopt(python: str, feedback: QgsProcessingFeedback) -> str:
 def install(extras: set[str], wheels: str | None, feedback: QgsProcessingFeedback) -> str:
     """Build the private environment, from a folder of `wheels` or else from the network, and return its Python."""
     if wheels and not Path(wheels).is_dir():
-        raise FieldwalkerError(tr("The folder of wheels, {}, does not exist.").format(wheels))
+        raise FieldwalkerError(tr("The folder of packages, {}, does not exist.").format(wheels))
     if not wheels:
         refuse_if_unsupported(extras)
     try:

@@ -73,7 +73,7 @@ def find_interpreter() -> Interpreter:
     if own is None or unmet or sys.version_info < (3, 11):
         lacks = ", ".join(unmet) or "Python 3.11"
         raise FieldwalkerError(
-            tr("Fieldwalker's engine is not set up, and QGIS lacks {}.").format(lacks) + f" {how_to_set_up()}"
+            tr("Fieldwalker is not set up, and QGIS lacks {}.").format(lacks) + f" {how_to_set_up()}"
         )
     return Interpreter(own, is_qgis_own=True)
 

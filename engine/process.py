@@ -8,7 +8,7 @@ import subprocess  # nosec B404 # Starting the engine is this module's job
 import threading
 import uuid
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -36,6 +36,7 @@ class Job(NamedTuple):
     """A function under `fieldwalker.core`, its keyword arguments, and the files that it will write.
 
     `operations` are the project's transformations between datums, whose grids may lie in `grid_folders`.
+    `labels` are what its messages are to call the parameters.
     """
 
     call: str
@@ -43,6 +44,7 @@ class Job(NamedTuple):
     outputs: list[str]
     operations: Sequence[Any] = ()
     grid_folders: Sequence[str] = ()
+    labels: Mapping[str, str] = {}
 
 
 class Engine:

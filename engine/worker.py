@@ -71,6 +71,7 @@ def call_core(line: bytes) -> dict[str, Any]:
     """Do the job that a line of JSON describes."""
     if sys.version_info < (3, 11):
         raise ImportError("Python 3.11 or later is needed")
+    from fieldwalker.common.language import naming_parameters
     from fieldwalker.core import core_function
     from fieldwalker.core.geo.datums import Operation, choose_operations
     from fieldwalker.core.geo.sources import RasterSource, VectorSource
@@ -84,7 +85,8 @@ def call_core(line: bytes) -> dict[str, Any]:
         Operation(source, target, tuple(map(tuple, steps))) for source, target, steps in job.get("operations", ())
     ]
     choose_operations(operations, job.get("grid_folders", ()))
-    result = core_function(job["call"])(**job["arguments"])
+    with naming_parameters(job.get("labels", {})):
+        result = core_function(job["call"])(**job["arguments"])
     return {**result, "legends": result.legends} if result.legends else dict(result)
 
 

@@ -25,10 +25,9 @@ def run(algorithm: str, **inputs: Any) -> dict[str, Any]:
 
 
 def sample() -> tuple[Path, Path]:
-    """A generated DEM, and a register that has two of every three of its mounds."""
-    dem, mounds, register = (FOLDER / name for name in ("sample_dem.tif", "sample_mounds.gpkg", "register.gpkg"))
-    run("fieldwalker:samplelandscape", SEED=2, OUTPUT=dem, LABELS=mounds)
-    run("native:extractbyexpression", INPUT=mounds, EXPRESSION="$id % 3 > 0", OUTPUT=register)
+    """A generated DEM and its register."""
+    dem, register = FOLDER / "sample_dem.tif", FOLDER / "register.gpkg"
+    run("fieldwalker:samplelandscape", SEED=2, OUTPUT=dem, REGISTER=register)
     return dem, register
 
 

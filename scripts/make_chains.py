@@ -15,8 +15,8 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QPointF
 
+from fieldwalker.algorithms.chains import chain_words
 from fieldwalker.algorithms.framework.resources import PLUGIN_FOLDER
-from fieldwalker.common.language import tr
 from fieldwalker.test.harness import running_qgis
 
 
@@ -40,111 +40,99 @@ def _inputs(*names: str) -> dict[str, str]:
 
 
 CHAINS = {
-    "Site prediction chain": (
-        tr("From a DEM and known sites to a validated map of where sites are likely (Abou Diwan 2025)."),
-        {
-            "factors": Step("sitefactors", _inputs(*_DEM, "MASK", "STREAMS", "MIN_AREA")),
-            "test": Step(
-                "testassociation",
-                {"FACTORS": ("factors", "OUTPUT"), **_inputs("SITES", "SHOW_COORDINATES")},
-                {"REPORT": "Association"},
-            ),
-            "map": Step(
-                "susceptibility",
-                {
-                    "FACTORS": ("factors", "OUTPUT"),
-                    **_inputs("SITES", "SURVEYED", "METHOD", "CLUSTERING", "BLOCK_SIZE", "SHOW_COORDINATES"),
-                },
-                {"OUTPUT": "Susceptibility", "CLASSES": "Classes", "REPORT": "Report"},
-            ),
-        },
-    ),
-    "Mound forest chain": (
-        tr("Learns from the known mounds of a DEM and ranks all its candidates (Niculiță 2020)."),
-        {
-            "find": Step("moundcandidates", _inputs(*_DEM, "MIN_DIAMETER", "MAX_DIAMETER", "EXCLUDE", "CELL_SIZE")),
-            "train": Step(
-                "trainmoundforest",
-                {"CANDIDATES": ("find", "OUTPUT"), **_inputs("LABELS", *_DEM, "SHOW_COORDINATES")},
-                {"OUTPUT": "Model", "REPORT": "Report"},
-            ),
-            "rank": Step(
-                "classifymounds", {"CANDIDATES": ("find", "OUTPUT"), "MODEL": ("train", "OUTPUT")}, {"OUTPUT": "Mounds"}
-            ),
-        },
-    ),
-    "Simulated features chain": (
-        tr("Trains Mask R-CNN on objects planted in a DEM, then searches it and filters (Peck et al. 2026)."),
-        {
-            "plant": Step(
-                "simulatefeatures",
-                {
-                    **_inputs(*_DEM, "KIND", "COUNT", "MAX_SLOPE", "MIN_DIAMETER", "DRAINAGE"),
-                    "LOOK_ALIKES": "$COUNT",
-                    "LOOK_ALIKE_KIND": "mixed",
-                },
-            ),
-            "cut": Step(
-                "maketrainingtiles",
-                {
-                    "CHECK_DEM": "$CHECK_DEM",
-                    "INPUT": ("plant", "OUTPUT"),
-                    "LABELS": ("plant", "LABELS"),
-                    "TILE_SIZE": 128,
-                },
-            ),
-            "train": Step(
-                "traindetector",
-                {
-                    "TILES": ("cut", "OUTPUT"),
-                    "BACKBONE": "resnet18",
-                    **_inputs("EPOCHS", "PRETRAINED", "BACKBONE_FILE", "LEARNING_RATE", "DEVICE", "SHOW_COORDINATES"),
-                },
-                {"OUTPUT": "Model", "REPORT": "Report"},
-            ),
-            "find": Step("detectfeatures", {**_inputs(*_DEM, "DEVICE"), "MODEL": ("train", "OUTPUT")}),
-            "filter": Step(
-                "filterdetections",
-                {**_inputs(*_DEM, "DRAINAGE"), "DETECTIONS": ("find", "OUTPUT")},
-                {"OUTPUT": "Finds", "REJECTED": "Rejects"},
-            ),
-        },
-    ),
-    "Land mask chain": (
-        tr("Searches a DEM with YOLO and sets aside the detections on unsuitable ground (Berganzo-Besga et al. 2021)."),
-        {
-            "combine": Step(
-                "sentinelcomposite",
-                {
-                    **_inputs("CATALOGUE", "FROM", "TO", "SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT"),
-                    "COVER": ["$INPUT", "$TRAINING"],
-                },
-            ),
-            "mask": Step(
-                "landmask",
-                {"INPUT": ("combine", "OUTPUT"), **_inputs("TRAINING", "FIELD", "SUITABLE", "SHOW_COORDINATES")},
-                {"OUTPUT": "Mask", "REPORT": "Report"},
-            ),
-            "find": Step("detectfeatures", _inputs(*_DEM, "MODEL")),
-            "filter": Step(
-                "filterdetections",
-                {
-                    **_inputs(*_DEM),
-                    "DETECTIONS": ("find", "OUTPUT"),
-                    "MASK": ("mask", "OUTPUT"),
-                    "MIN_AREA": 0,
-                    "DRAINAGE_DISTANCE": 0,
-                },
-                {"OUTPUT": "Finds", "REJECTED": "Rejects"},
-            ),
-        },
-    ),
+    "Site prediction chain": {
+        "factors": Step("sitefactors", _inputs(*_DEM, "MASK", "STREAMS", "MIN_AREA")),
+        "test": Step(
+            "testassociation",
+            {"FACTORS": ("factors", "OUTPUT"), **_inputs("SITES", "SHOW_COORDINATES")},
+            {"REPORT": "Association"},
+        ),
+        "map": Step(
+            "susceptibility",
+            {
+                "FACTORS": ("factors", "OUTPUT"),
+                **_inputs("SITES", "SURVEYED", "METHOD", "CLUSTERING", "BLOCK_SIZE", "SHOW_COORDINATES"),
+            },
+            {"OUTPUT": "Susceptibility", "CLASSES": "Classes", "REPORT": "Report"},
+        ),
+    },
+    "Mound forest chain": {
+        "find": Step("moundcandidates", _inputs(*_DEM, "MIN_DIAMETER", "MAX_DIAMETER", "EXCLUDE", "CELL_SIZE")),
+        "train": Step(
+            "trainmoundforest",
+            {"CANDIDATES": ("find", "OUTPUT"), **_inputs("LABELS", *_DEM, "SHOW_COORDINATES")},
+            {"OUTPUT": "Model", "REPORT": "Report"},
+        ),
+        "rank": Step(
+            "classifymounds", {"CANDIDATES": ("find", "OUTPUT"), "MODEL": ("train", "OUTPUT")}, {"OUTPUT": "Mounds"}
+        ),
+    },
+    "Simulated features chain": {
+        "plant": Step(
+            "simulatefeatures",
+            {
+                **_inputs(*_DEM, "KIND", "COUNT", "MAX_SLOPE", "MIN_DIAMETER", "DRAINAGE"),
+                "LOOK_ALIKES": "$COUNT",
+                "LOOK_ALIKE_KIND": "mixed",
+            },
+        ),
+        "cut": Step(
+            "maketrainingtiles",
+            {
+                "CHECK_DEM": "$CHECK_DEM",
+                "INPUT": ("plant", "OUTPUT"),
+                "LABELS": ("plant", "LABELS"),
+                "TILE_SIZE": 128,
+            },
+        ),
+        "train": Step(
+            "traindetector",
+            {
+                "TILES": ("cut", "OUTPUT"),
+                "BACKBONE": "resnet18",
+                **_inputs("EPOCHS", "PRETRAINED", "BACKBONE_FILE", "LEARNING_RATE", "DEVICE", "SHOW_COORDINATES"),
+            },
+            {"OUTPUT": "Model", "REPORT": "Report"},
+        ),
+        "find": Step("detectfeatures", {**_inputs(*_DEM, "DEVICE"), "MODEL": ("train", "OUTPUT")}),
+        "filter": Step(
+            "filterdetections",
+            {**_inputs(*_DEM, "DRAINAGE"), "DETECTIONS": ("find", "OUTPUT")},
+            {"OUTPUT": "Finds", "REJECTED": "Rejects"},
+        ),
+    },
+    "Land mask chain": {
+        "combine": Step(
+            "sentinelcomposite",
+            {
+                **_inputs("CATALOGUE", "FROM", "TO", "SCENES", "CLOUD_MASKS", "OFFSET", "EXTENT"),
+                "COVER": ["$INPUT", "$TRAINING"],
+            },
+        ),
+        "mask": Step(
+            "landmask",
+            {"INPUT": ("combine", "OUTPUT"), **_inputs("TRAINING", "FIELD", "SUITABLE", "SHOW_COORDINATES")},
+            {"OUTPUT": "Mask", "REPORT": "Report"},
+        ),
+        "find": Step("detectfeatures", _inputs(*_DEM, "MODEL")),
+        "filter": Step(
+            "filterdetections",
+            {
+                **_inputs(*_DEM),
+                "DETECTIONS": ("find", "OUTPUT"),
+                "MASK": ("mask", "OUTPUT"),
+                "MIN_AREA": 0,
+                "DRAINAGE_DISTANCE": 0,
+            },
+            {"OUTPUT": "Finds", "REJECTED": "Rejects"},
+        ),
+    },
 }
 
 
-def build_chain(name: str, summary: str, steps: dict[str, Step]) -> QgsProcessingModelAlgorithm:
+def build_chain(name: str, steps: dict[str, Step]) -> QgsProcessingModelAlgorithm:
     """Inputs lie in a column on the left, steps in the middle and results on the right."""
-    model, help_texts = QgsProcessingModelAlgorithm(name, "Chains", "chains"), {"ALG_DESC": summary}
+    model, help_texts = QgsProcessingModelAlgorithm(name, "Chains", "chains"), {"ALG_DESC": chain_words()[name].summary}
     for row, (step_id, step) in enumerate(steps.items()):
         algorithm_id = step.algorithm if ":" in step.algorithm else f"fieldwalker:{step.algorithm}"
         algorithm = QgsApplication.processingRegistry().algorithmById(algorithm_id)
@@ -161,6 +149,8 @@ def build_chain(name: str, summary: str, steps: dict[str, Step]) -> QgsProcessin
                 source = Source.fromModelParameter(value[1:])
                 if not model.parameterDefinition(value[1:]):
                     definition, place = algorithm.parameterDefinition(key).clone(), QgsProcessingModelParameter(key)
+                    # The widgets come from the steps when the chain is loaded.
+                    definition.setMetadata({})
                     place.setPosition(QPointF(150, 50 + 80 * len(model.parameterComponents())))
                     model.addModelParameter(definition, place)
                     help_texts[key] = definition.help()
@@ -195,7 +185,7 @@ def chain_files() -> dict[Path, str]:
     """The path and the text of each chain. QGIS must be running, with the plugin."""
     folder = PLUGIN_FOLDER / "resources" / "chains"
     return {
-        folder / f"{name.lower().replace(' ', '_')}.model3": _as_text(build_chain(name, *chain))
+        folder / f"{name.lower().replace(' ', '_')}.model3": _as_text(build_chain(name, chain))
         for name, chain in CHAINS.items()
     }
 

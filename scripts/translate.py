@@ -6,14 +6,18 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 from fieldwalker.common.language import FOLDER
+from fieldwalker.common.styles import LEGEND_ENTRY, STYLES_FOLDER
 
 
 def source_texts() -> Catalog:
-    """All that is passed to `tr` and `trn`."""
+    """All that is passed to `tr` and `trn`, and the legends of the styles."""
     texts = Catalog()
     for folder in ("algorithms", "common", "core", "engine", "scripts", "ui"):
         for _, _, text, _, _ in extract_from_dir(FOLDER.parent / folder, keywords={"tr": None, "trn": (1, 2)}):
             texts.add(text)
+    for style in sorted(STYLES_FOLDER.glob("*.qml")):
+        for entry in LEGEND_ENTRY.findall(style.read_text("utf-8")):
+            texts.add(entry)
     return texts
 
 

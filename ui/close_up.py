@@ -40,7 +40,11 @@ class CloseUp(QWidget):
         painter = QPainter(self)
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if self.view is None or not any(self._profiles):
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, tr("Add a DEM that covers the detections."))
+            painter.drawText(
+                self.rect(),
+                Qt.AlignmentFlag.AlignCenter,
+                tr("To see close-ups, add the DEM of this place to the project."),
+            )
             return
         font = painter.font()
         font.setPointSizeF(0.85 * font.pointSizeF())

@@ -8,11 +8,12 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
 from qgis.gui import QgsModelDesignerDialog
-from qgis.PyQt.QtCore import Qt, QTimer
+from qgis.PyQt.QtCore import Qt, QTimer, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QWidget
 
-from ..algorithms.chains import CHAINS, load_chain
-from ..algorithms.framework.resources import plugin_icon
+from ..algorithms.chains import CHAINS, ToolboxChain, load_chain
+from ..algorithms.framework.resources import manual_page, plugin_icon
 from ..algorithms.framework.suggestions import likely_survey
 from ..algorithms.survey.survey import LISTENERS, Loaded
 from ..common.language import tr
@@ -20,6 +21,7 @@ from ..common.site_words import share_in_words
 from ..common.verdicts import SEARCHED_TABLE
 from .algorithm_task import open_dialog
 from .options import OptionsFactory
+from .sample import make_sample
 from .set_up import SetUp
 from .survey_layers import companion, layers_of_file
 
@@ -33,6 +35,7 @@ class Desktop:
         self._iface = iface
         self.set_up = SetUp(iface.messageBar())
         self.set_up.survey_wanted.connect(self.open_survey_dialog)
+        self.set_up.sample_wanted.connect(self.try_sample)
         self.panel: Any = None
         self.survey_dialog: Any = None
         self._loaded: Loaded | None = None
@@ -49,11 +52,14 @@ class Desktop:
         # A toolbar of its own would take a row from a laptop's map.
         for each in self.buttons:
             iface.addToolBarIcon(each)
-        self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
         LISTENERS.append(self._show_survey_soon)
-        chains = self.menu.addMenu(tr("Open a chain in the modeler"))
+        self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
+        chains = self.menu.addMenu(tr("Open a method in the model designer"))
         for path in CHAINS:
-            chains.addAction(load_chain(path).displayName(), partial(open_in_modeler, path, iface.mainWindow()))
+            chains.addAction(ToolboxChain(path).displayName(), partial(open_in_modeler, path, iface.mainWindow()))
+        self.menu.addSeparator()
+        self.menu.addAction(tr("Try it on a sample"), self.try_sample)
+        self.menu.addAction(tr("Manual"), lambda: QDesktopServices.openUrl(QUrl(manual_page("index"))))
         self.menu.addAction(tr("Set up…"), self._open_set_up)
         iface.pluginMenu().addMenu(self.menu)
         self.set_up.offer_if_needed()
@@ -62,11 +68,25 @@ class Desktop:
         open_dialog("setup")
         self.set_up.offer_if_needed()
 
+    def try_sample(self) -> None:
+        """Survey a generated landscape in a new project. QGIS asks before it closes one with changes."""
+        if not self.set_up.is_done():
+            self.set_up.ask_and_start(self._iface.mainWindow())
+        elif self._iface.newProject(True):
+            make_sample(self._iface.messageBar(), self._run_survey_dialog)
+
     def open_survey_dialog(self) -> None:
         """Show the survey's dialog. It closes after a run that had nothing to warn of, to free the map."""
+        self._show_survey_dialog({})
+
+    def _run_survey_dialog(self, values: dict[str, Any]) -> None:
+        self._show_survey_dialog(values)
+        QTimer.singleShot(0, self.survey_dialog.runButton().click)
+
+    def _show_survey_dialog(self, values: dict[str, Any]) -> None:
         import processing
 
-        self.survey_dialog = dialog = processing.createAlgorithmDialog("fieldwalker:survey")
+        self.survey_dialog = dialog = processing.createAlgorithmDialog("fieldwalker:survey", values)
         self._loaded = None
         dialog.algorithmFinished.connect(self._end_survey_dialog)
         dialog.show()
@@ -92,6 +112,9 @@ class Desktop:
     def _show_survey(self, layer: QgsVectorLayer) -> None:
         """Open the panel, over a map of all the searched ground."""
         self._iface.setActiveLayer(layer)
+        # The colours of the types are in a part of the legend that starts closed.
+        tree = self._iface.layerTreeView()
+        tree.expandRecursively(tree.currentIndex())
         self.show_panel()
         self.panel.open_layer()
         canvas, searched = self._iface.mapCanvas(), companion(layer, SEARCHED_TABLE)

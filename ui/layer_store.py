@@ -97,9 +97,7 @@ def refuse_to_lose_changes(layer: QgsVectorLayer) -> None:
 
 def cannot_save() -> FieldwalkerError:
     """The error for a layer that takes no changes."""
-    return FieldwalkerError(
-        tr("The change cannot be saved in this layer. Save a copy as a GeoPackage, and review that.")
-    )
+    return FieldwalkerError(tr("This layer cannot store the change. Save a copy as a GeoPackage, and review that."))
 
 
 def _prepared(layer: QgsVectorLayer, examples: Mapping[str, Any]) -> dict[str, int]:

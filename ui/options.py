@@ -78,7 +78,7 @@ class OptionsPage(QgsOptionsPageWidget):
             button.clicked.connect(action)
             buttons.addWidget(button)
         form = QFormLayout(self)
-        form.addRow(tr("Engine in use"), self.engine)
+        form.addRow(tr("Python in use"), self.engine)
         form.addRow(tr("Your own Python"), self.python)
         form.addRow(tr("Threads"), self.threads)
         form.addRow(tr("Diagnosis"), self.facts)
@@ -99,7 +99,7 @@ class OptionsPage(QgsOptionsPageWidget):
         except FieldwalkerError:
             self.engine.setText(tr("Not set up"))
         self.python.setFilePath(QgsSettings().value(SETTING_KEY, "", str))
-        self.facts.setPlainText(tr("Asking the engine…"))
+        self.facts.setPlainText(tr("Checking…"))
 
         def show(_: Exception | None, text: str = "") -> None:
             if not sip.isdeleted(self):

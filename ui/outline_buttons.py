@@ -46,7 +46,7 @@ class OutlineButtons(QObject):
                 Qgis.GeometryType.Polygon,
                 *([] if is_redrawing else [Qgis.GeometryType.Point]),
             ):
-                raise FieldwalkerError(tr("This layer cannot hold outlines."))
+                raise FieldwalkerError(tr("This layer cannot store outlines."))
             # An entry of the register has no outline to redraw, so one that is drawn for it is a new site.
             self._is_redrawing = is_redrawing and panel.review.layer is layer and panel.review.current_id is not None
             panel.map.mark(takes_a_point=not is_redrawing)
@@ -82,7 +82,7 @@ class OutlineButtons(QObject):
                 raise FieldwalkerError(tr("The review has changed meanwhile, so nothing was saved. Mark it again."))
             if task.answer["outline"] is None:
                 panel.map.mark(takes_a_point=False)
-                raise FieldwalkerError(" ".join([tr("No mound or pit could be fitted there."), _how_to_draw()]))
+                raise FieldwalkerError(" ".join([tr("No mound or pit was found at that point."), _how_to_draw()]))
             if row is None:
                 add_site(review, layer, task.answer)
             else:

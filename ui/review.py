@@ -290,7 +290,7 @@ class Review:
         ):
             raise FieldwalkerError(
                 tr(
-                    "The verdict is saved, but this layer has cut or changed the text with it. A shapefile holds "
+                    "The verdict is saved, but this layer has shortened or changed its text. A shapefile stores "
                     "only 254 characters. Shorten the text, or save a copy as a GeoPackage and review that."
                 )
             )

@@ -8,7 +8,7 @@ from qgis.PyQt.QtCore import QSize, Qt, QTimer
 from qgis.PyQt.QtGui import QBrush, QColor, QIcon, QImage, QPainter, QPen, QPixmap, QResizeEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QListView, QListWidget, QListWidgetItem
 
-from ..common.site_words import verdict_words
+from ..common.site_words import kind_in_words, verdict_words
 from .review import Review
 from .review_list import VERDICT_COLOURS
 
@@ -57,7 +57,8 @@ class ReviewGrid(QListWidget):
         words = verdict_words()
         for index, row in enumerate(rows):
             verdict, score = review.verdicts[row].verdict, review.scores[row]
-            facts = f"{review.kind_of(row) or review.rows[row].entry} {'' if score is None else format(score, '.2f')}"
+            name = kind_in_words(review.kind_of(row)) or review.rows[row].entry
+            facts = f"{name} {'' if score is None else format(score, '.2f')}"
             self.item(index).setText(words.get(verdict, verdict) if verdict else facts)
             self.item(index).setBackground(QBrush(VERDICT_COLOURS.get(verdict, Qt.BrushStyle.NoBrush)))
 

@@ -251,7 +251,9 @@ class ReviewPanel(QgsDockWidget):
                 self.filters.kind.setCurrentIndex(0)
                 self._choose(moves_map=False)
             is_queued = self.review is not None and self.review.go_to_row(row)
-            self.say("" if is_queued else tr("That one is below the minimum score, or is not in the random sample."))
+            self.say(
+                "" if is_queued else tr("That detection is below the minimum score, or is not in the random sample.")
+            )
             self.tabs.setCurrentIndex(0)
             self.show_current(moves_map=False)
             break

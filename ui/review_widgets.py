@@ -13,14 +13,13 @@ from qgis.PyQt.QtCore import Qt, pyqtSignal
 
 from ..algorithms.framework.layers import is_dem
 from ..common.language import tr
-from ..common.site_words import confidence_words, kind_words
+from ..common.site_words import confidence_words, kind_in_words, kind_words
 from ..common.verdicts import ACCEPTED, KNOWN, NEW, NOT_SEEN, REJECTED, UNSURE
 from .review import UNREVIEWED, Review, Verdict
 
 _SLIDER_STEPS = 100
 _REVIEWER_KEY, _TYPES_KEY = "fieldwalker/reviewer", "fieldwalker/site_types"
 _LEARNS_KEY = "fieldwalker/learns_from_verdicts"
-_USUAL_TYPES = ("mound", "pit", "ring", "hearth", "kiln")
 _MOST_TYPES = 40
 
 
@@ -95,17 +94,17 @@ class VerdictForm(widgets.QWidget):
         """List the types that the user has typed, here or in earlier reviews, and then the usual ones."""
         settings = QgsSettings()
         own = [*used, *(settings.value(_TYPES_KEY, [], list))]
-        own = [each for each in dict.fromkeys(own) if each and each not in _USUAL_TYPES][:_MOST_TYPES]
+        own = [each for each in dict.fromkeys(own) if each and each not in kind_words()][:_MOST_TYPES]
         settings.setValue(_TYPES_KEY, own)
         text = self.site_type.currentText()
         self.site_type.clear()
-        self.site_type.addItems(["", *own, *_USUAL_TYPES])
+        self.site_type.addItems(["", *own, *kind_words().values()])
         self.site_type.setEditText(text)
 
     def show_verdict(self, verdict: Verdict) -> None:
         """Fill the boxes."""
         self._shown = verdict
-        self.site_type.setEditText(verdict.site_type)
+        self.site_type.setEditText(kind_in_words(verdict.site_type))
         self.confidence.setCurrentIndex(max(self.confidence.findData(verdict.confidence), 0))
         self.note.setText(verdict.note)
 
@@ -116,7 +115,9 @@ class VerdictForm(widgets.QWidget):
         site_type = self.site_type.currentText().strip()
         if site_type and self.site_type.findText(site_type) < 0:
             self.offer_types([site_type])
-        return Verdict(verdict, site_type, confidence, self.note.text())
+        # A usual type is stored in English, which the styles and the detectors know, unless it was stored otherwise.
+        stored = {kind_in_words(each): each for each in (*kind_words(), self._shown.site_type)}
+        return Verdict(verdict, stored.get(site_type, site_type), confidence, self.note.text())
 
 
 class Filters(widgets.QWidget):
@@ -146,7 +147,7 @@ class Filters(widgets.QWidget):
     def offer_kind(self, kind: str) -> None:
         """Add a type to choose, unless it is there."""
         if self.kind.findData(kind) < 0:
-            self.kind.addItem(kind_words().get(kind, kind), kind)
+            self.kind.addItem(kind_in_words(kind), kind)
 
 
 class Settings(widgets.QWidget):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.language import tr
-from ..common.site_words import kind_words, sizes_in_words, verdict_words
+from ..common.site_words import kind_in_words, sizes_in_words, verdict_words
 from ..common.verdicts import KNOWN
 from .review import Review
 
@@ -16,7 +16,7 @@ def progress_of(review: Review, min_score: float) -> str:
     if min_score > 0:
         text += " " + tr("Minimum score: {:.2f}.").format(min_score)
     if estimate := review.estimate():
-        text += " " + tr("By the sample, about {} of {} are real (95% interval: {} to {}).").format(
+        text += " " + tr("Judging by the sample, about {} of {} are real (95% interval: {} to {}).").format(
             estimate[0], review.population, *estimate[1:]
         )
     return text
@@ -30,7 +30,7 @@ def facts_of(review: Review, values: dict[str, Any], is_entry: bool) -> str:
     if is_entry:
         return tr("{} is in the register, but was not detected.").format(review.rows[row].entry)
     score, kind = review.scores[row], review.kind_of(row)
-    facts = [kind_words().get(kind, kind), *sizes_in_words(values)]
+    facts = [kind_in_words(kind), *sizes_in_words(values)]
     if score is None and "score" in values:
         facts.append(tr("drawn"))
     if verdict := review.verdicts[row].verdict:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from qgis.core import Qgis
 from qgis.gui import QgsMessageBar, QgsMessageBarItem, QgsMessageViewer
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, pyqtSignal
+from qgis.PyQt.QtCore import QObject, pyqtBoundSignal, pyqtSignal
 from qgis.PyQt.QtWidgets import QMessageBox, QProgressBar, QPushButton, QTextBrowser, QWidget
 
 from ..common.errors import FieldwalkerError
@@ -20,7 +21,7 @@ from ..engine.requirements import has_untested_versions, installed_extras
 from .algorithm_task import AlgorithmTask
 
 # In the message bar of a laptop.
-_LETTERS_PER_LINE = 80
+_LETTERS_PER_LINE = 60
 
 
 class SetUp(QObject):
@@ -28,12 +29,19 @@ class SetUp(QObject):
 
     finished = pyqtSignal()
     survey_wanted = pyqtSignal()
+    sample_wanted = pyqtSignal()
 
     def __init__(self, bar: QgsMessageBar) -> None:
         super().__init__()
         self._bar = bar
         self._job: AlgorithmTask | None = None
         self._message: QgsMessageBarItem | None = None
+
+    def is_done(self) -> bool:
+        """Whether there is an engine to work with."""
+        with suppress(FieldwalkerError):
+            return bool(find_interpreter())
+        return False
 
     def offer_if_needed(self) -> None:
         """Show the button if there is no engine, or if its packages are those of another release."""
@@ -45,7 +53,7 @@ class SetUp(QObject):
         except OutdatedError as error:
             self._offer(error.cause, tr("Update"))
         except FieldwalkerError:
-            self._offer(tr("It needs its own packages. QGIS's Python is not changed."), tr("Set up"))
+            self._offer(tr("It needs its own Python packages. QGIS's Python is not changed."), tr("Set up"))
         else:
             if has_untested_versions() and not chosen_python():
                 self._offer(tr("It works, but was tested with other versions of its packages."), tr("Update"))
@@ -82,20 +90,22 @@ class SetUp(QObject):
     def _report(self, with_pytorch: bool, job: AlgorithmTask) -> None:
         self._job = None
         if job.results is not None:
-            self._show(ready(), Qgis.MessageLevel.Success, {tr("Survey an area…"): self._take_next_step})
+            steps = {tr("Try it on a sample"): self.sample_wanted, tr("Survey an area…"): self.survey_wanted}
+            actions = {label: partial(self._take_next_step, signal) for label, signal in steps.items()}
+            self._show(ready(), Qgis.MessageLevel.Success, actions)
         elif job.isCanceled():
             self.offer_if_needed()
         else:
-            actions: dict[str, Callable[[], None]] = {
+            actions = {
                 tr("Show the log"): partial(self._show_log, job.textLog()),
                 tr("Try again"): partial(self.start, with_pytorch),
             }
             self._show(job.error.partition("\n")[0], Qgis.MessageLevel.Critical, actions)
         self.finished.emit()
 
-    def _take_next_step(self) -> None:
+    def _take_next_step(self, signal: pyqtBoundSignal) -> None:
         self._clear()
-        self.survey_wanted.emit()
+        signal.emit()
 
     def _show_log(self, log: str) -> None:
         viewer = QgsMessageViewer(self._bar.window())
@@ -104,7 +114,7 @@ class SetUp(QObject):
         viewer.show()
 
     def _show(
-        self, text: str, level: Qgis.MessageLevel, actions: dict[str, Callable[[], None]], *widgets: QWidget
+        self, text: str, level: Qgis.MessageLevel, actions: Mapping[str, Callable[[], None]], *widgets: QWidget
     ) -> None:
         """Replace the message with one that stays until it is closed, and has a button for each action."""
         self._clear()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from qgis import utils
 from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
@@ -20,17 +21,19 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...common.errors import FieldwalkerError
-from ...common.language import tr
+from ...common.language import label_of, naming_parameters, tr
 from ...common.overwriting import protect_inputs, split_table
 from ...common.ranges import check_range
 from ...common.staging import refuse_if_open
 from ...engine.pool import run_job
 from ...engine.process import Job
+from .groups import group_name
 from .open_layers import OpenLayers
 from .parameter import Parameter, Run
-from .resources import plugin_icon
+from .resources import manual_page, plugin_icon
 from .signatures import Argument, signature_of
 from .transformations import made_anew, operations_of
+from .vector_outputs import forget_load
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -55,6 +58,10 @@ class Algorithm(QgsProcessingAlgorithm):
         """The default, range and choices of each argument."""
         return signature_of(self.call)
 
+    def everyday_words(self) -> list[str]:
+        """What else leads the toolbox's search to it, in the user's language."""
+        return []
+
     def fixed_arguments(self) -> dict[str, Any]:
         """Arguments that are no parameter."""
         return {}
@@ -66,21 +73,13 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self).__module__.split(".")[-2]
 
     def group(self) -> str:
-        names = {
-            "survey": tr("Survey"),
-            "relief": tr("Relief"),
-            "terrain": tr("Terrain"),
-            "sites": tr("Site prediction"),
-            "mounds": tr("Mounds"),
-            "simulation": tr("Simulation"),
-            "detection": tr("Detection"),
-            "landcover": tr("Land cover"),
-            "setup": tr("Set-up"),
-        }
-        return names[self.groupId()]
+        return group_name(self.groupId())
 
     def tags(self) -> list[str]:
-        return ["archaeology", *self.keywords.split(", ")]
+        return ["archaeology", *self.keywords.split(", "), *self.everyday_words()]
+
+    def helpUrl(self) -> str:
+        return manual_page(f"tools/{self.name()}")
 
     def icon(self) -> QIcon:
         return plugin_icon()
@@ -106,7 +105,8 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             for parameter in self.parameters():
                 limits, value = signature[parameter.argument].limits, values.get(parameter.name)
-                with suppress(TypeError, ValueError):  # It is empty, or an expression.
+                # The value may be empty, or an expression.
+                with suppress(TypeError, ValueError), naming_parameters(self._labels()):
                     if limits:
                         check_range(parameter.name, float(value), *limits)  # type: ignore[arg-type]
         except FieldwalkerError as error:
@@ -143,17 +143,27 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         if self._refusal:
             raise QgsProcessingException(self._refusal)
+        to_load = set(context.layersToLoadOnCompletion())
         scratch = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
         try:
             feedback = feedback or QgsProcessingFeedback()
-            return self._execute(Run(self, values, context, feedback, scratch, self._map_crs, self._temporary_systems))
+            run = Run(self, values, context, feedback, scratch, self._map_crs, self._temporary_systems)
+            with naming_parameters(self._labels()):
+                return self._execute(run)
         except FieldwalkerError as error:
             message = str(error)
         finally:
             self._open_layers.release()
             shutil.rmtree(scratch, ignore_errors=True)
+        # QGIS would bury the message under one about each result that it cannot load.
+        for address in set(context.layersToLoadOnCompletion()) - to_load:
+            forget_load(context, address)
         # Raised outside the handler, or QGIS would show a Python traceback before the message.
         raise QgsProcessingException(message)
+
+    def _labels(self) -> dict[str, str]:
+        """What messages call the parameters. Only on the desktop have users seen the labels rather than the names."""
+        return {each.name(): each.description() for each in self.parameterDefinitions()} if utils.iface else {}
 
     def _execute(self, run: Run) -> dict[str, Any]:
         signature, arguments = self.signature(), self.fixed_arguments()
@@ -161,12 +171,13 @@ class Algorithm(QgsProcessingAlgorithm):
             if run.is_set(parameter.name):
                 arguments[parameter.argument] = parameter.value(run)
             elif parameter.required or not signature[parameter.argument].has_default:
-                raise FieldwalkerError(tr("{} is not set. Give it a value.").format(parameter.name))
+                raise FieldwalkerError(tr("{} is not set. Give it a value.").format(label_of(parameter.name)))
         protect_inputs(run.inputs, run.outputs)
         files = [split_table(each)[0] for each in run.outputs]
         for path in files:
             refuse_if_open(path)
-        run.result.update(run_job(Job(self.call, arguments, files, *operations_of(run)), run.feedback))
+        job = Job(self.call, arguments, files, *operations_of(run), labels=self._labels())
+        run.result.update(run_job(job, run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
         return self.results(run, {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers})
 

@@ -60,11 +60,11 @@ def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
         provider.dataType(1), cols, rows, box_of(left, top, cols, rows), layer.crs(), len(bands)
     )
     if file is None or not file.isValid():
-        raise cannot_write(path, tr("the file was cut short"))
+        raise cannot_write(path, tr("the file is incomplete"))
     # The provider would otherwise wait for its answer after a cancel.
     request = QgsRasterBlockFeedback()
     run.feedback.canceled.connect(request.cancel, Qt.ConnectionType.DirectConnection)
-    run.feedback.pushInfo(tr("Fetching {:,} by {:,} cells of {}.").format(cols, rows, layer.name()))
+    run.feedback.pushInfo(tr("Downloading {:,} by {:,} cells of {}.").format(cols, rows, layer.name()))
     pieces = [(band, col, row) for band in bands for row in range(0, rows, _PIECE) for col in range(0, cols, _PIECE)]
     for done, (band, col, row) in enumerate(pieces, start=1):
         size = min(_PIECE, cols - col), min(_PIECE, rows - row)
@@ -72,12 +72,12 @@ def saved_as_file(run: Run, layer: QgsRasterLayer) -> str:
         block = next(filter(None, blocks), None)
         stop_if_cancelled(run.feedback)
         if block is None:
-            message = tr("A part of {} cannot be fetched. Check the connection, or try again later.")
+            message = tr("A part of {} cannot be downloaded. Check the connection, or try again later.")
             raise FieldwalkerError(message.format(layer.name()))
         if block.hasNoDataValue():
             file.setNoDataValue(band, block.noDataValue())
         if not file.writeBlock(block, band, col, row):
-            raise cannot_write(path, tr("the file was cut short"))
+            raise cannot_write(path, tr("the file is incomplete"))
         run.feedback.setProgress(100 * done / len(pieces))
     file.setEditable(False)
     return path
@@ -123,8 +123,8 @@ def _window(run: Run, layer: QgsRasterLayer) -> tuple[int, int, int, int]:
     if cols * rows * layer.bandCount() > _MOST_CELLS:
         raise FieldwalkerError(
             tr(
-                "{} would have to be fetched as {:,} by {:,} cells, and the limit is {:,} in all. Set EXTENT to a "
-                "smaller part, or download the tiles from their publisher."
+                "{} would need a download of {:,} by {:,} cells, and the limit is {:,} cells in total. Set EXTENT "
+                "to a smaller part, or download the tiles from their publisher."
             ).format(layer.name(), cols, rows, _MOST_CELLS)
         )
     return left, top, cols, rows

@@ -11,13 +11,15 @@ from .vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 def drainage_parameters(*, advanced: bool) -> list[Parameter]:
     """DRAINAGE and DRAINAGE_DISTANCE."""
-    derived = tr("If empty, they are derived from the DEM in cells of 10 m, wherever 1,000 cells drain.")
+    derived = tr(
+        "If empty, they are computed from the DEM in cells of 10 m, wherever the water of 1,000 cells gathers."
+    )
     return [
         VectorLayer("DRAINAGE", tr("Streams"), [LINES, POLYGONS], help=derived, advanced=advanced),
         Metres(
             "DRAINAGE_DISTANCE",
             tr("Distance from streams"),
-            help=tr("Ground this near a stream is ruled out. At 0, no streams are derived."),
+            help=tr("Ground within this distance of a stream is left out. With 0, no streams are computed."),
             advanced=advanced,
         ),
     ]
@@ -28,7 +30,7 @@ def exclusion_parameters(*, advanced: bool) -> list[Parameter]:
     return [
         VectorLayer(
             "EXCLUDE",
-            tr("Features to keep clear of"),
+            tr("Features to avoid"),
             [POINTS, LINES, POLYGONS],
             help=tr("Such as roads, buildings or reservoirs."),
             advanced=advanced,
@@ -45,4 +47,4 @@ def exclusion_parameters(*, advanced: bool) -> list[Parameter]:
 def search_mask() -> Parameter:
     """MASK, for any search."""
     help = tr("Polygons, which a detection must touch. Or a raster that is neither 0 nor nodata at its centre.")
-    return Area("MASK", tr("Area to search"), help=help)
+    return Area("MASK", tr("Area"), help=help)

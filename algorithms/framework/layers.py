@@ -15,7 +15,7 @@ from qgis.core import (
 
 from ...common.contents import CONTENT_TAG, NOT_HEIGHTS
 from ...common.errors import FieldwalkerError
-from ...common.language import tr
+from ...common.language import label_of, tr
 from .parameter import Run
 
 
@@ -47,7 +47,9 @@ def note_file(run: Run, layer: QgsMapLayer) -> tuple[str, str | None]:
 def cannot_load(run: Run, name: str) -> FieldwalkerError:
     """The error for a layer parameter that QGIS cannot resolve."""
     return FieldwalkerError(
-        tr("QGIS cannot open {} for {}. Check that it exists and is not damaged.").format(run.values[name], name)
+        tr("QGIS cannot open {} for {}. Check that it exists and is not damaged.").format(
+            run.values[name], label_of(name)
+        )
     )
 
 

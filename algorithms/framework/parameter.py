@@ -27,6 +27,11 @@ def is_on_desktop() -> bool:
     return utils.iface is not None and QThread.currentThread() == QgsApplication.instance().thread()
 
 
+def own_widget(name: str, **arguments: Any) -> dict[str, Any]:
+    """The metadata that has dialogs use a class of ui/dialog_widgets.py. The plugin's folder may have any name."""
+    return {"widget_wrapper": {"class": f"{__name__.partition('.')[0]}.ui.dialog_widgets.{name}", **arguments}}
+
+
 @dataclass
 class Run:
     """One execution. Parameters note here what it reads and writes, and how its results are delivered."""

@@ -24,7 +24,8 @@ from qgis.core import (
 
 from ...common.formats import CLOUD_SUFFIXES, point_cloud_as_dem
 from ...common.language import tr
-from ...common.units import HEIGHT_UNITS
+from ...common.units import HEIGHT_UNITS, unit_words
+from .choices import Choice
 from .coverages import saved_as_file
 from .files import Folder
 from .layers import cannot_load, note_file
@@ -32,7 +33,7 @@ from .parameter import Parameter, Run
 from .signatures import Argument, with_default
 from .suggestions import likely_dem
 from .transformations import input_crs
-from .values import Choice, Flag, Integer
+from .values import Flag, Integer
 from .vectors import POLYGONS, vector_source
 
 
@@ -92,8 +93,8 @@ class CheckDem(Flag):
 
     def __init__(self) -> None:
         help = tr(
-            "Refuses pictures and heights in a wrong unit, and takes a collar of zeros for nodata. Switch it off "
-            "only if a DEM that you know to be right is misjudged."
+            "Refuses pictures and heights in a wrong unit, and treats a border of zeros as nodata. Switch it off "
+            "only if a correct DEM is refused."
         )
         super().__init__("CHECK_DEM", tr("Check the DEM"), help=help, advanced=True)
 
@@ -111,9 +112,10 @@ class Dem(Parameter):
 
     def definitions(self, argument: Argument) -> list[QgsProcessingParameterDefinition]:
         unit_help = tr(
-            "With auto it comes from the band or the CRS, or else is the horizontal unit. The log says which."
+            "The automatic choice is the unit that the file states, or else that of its coordinates. The log says "
+            "which."
         )
-        unit = Choice("HEIGHT_UNIT", tr("Unit of heights"), help=unit_help, advanced=True)
+        unit = Choice("HEIGHT_UNIT", tr("Unit of heights"), unit_words(), help=unit_help, advanced=True)
         # Where the DEM is optional, so is its band.
         band = _Band(self.name).definitions(with_default(None if argument.is_optional else 1))
         return [

@@ -19,7 +19,9 @@ def matching_parameters() -> list[Parameter]:
         Metres(
             "DISTANCE",
             tr("Matching distance"),
-            help=tr("A detection is a hit if its centre is this near a label, or inside its outline."),
+            help=tr(
+                "A detection is a hit if its centre is within this distance of a known site, or inside its outline."
+            ),
             advanced=True,
         ),
     ]
@@ -29,7 +31,7 @@ def accuracy_numbers() -> dict[str, str]:
     """The figures of any evaluation."""
     return {
         "PRECISION": tr("Precision"),
-        "RECALL": tr("Recall (sensitivity)"),
+        "RECALL": tr("Recall"),
         "AP": tr("Average precision"),
         "HITS": tr("Hits"),
         "MISSES": tr("Misses"),

@@ -24,9 +24,10 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
 
 from ...common.legend import Legend
-from .resources import PLUGIN_FOLDER
+from ...common.styles import translated_style
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -56,7 +57,9 @@ def when_loaded(context: QgsProcessingContext, destination: str, apply: Callable
 def load_style(layer: QgsMapLayer, name: str) -> None:
     """Apply `resources/styles/<name>.qml`."""
     categories = QgsMapLayer.StyleCategory.Symbology | QgsMapLayer.StyleCategory.Labeling
-    layer.loadNamedStyle(str(PLUGIN_FOLDER / "resources" / "styles" / f"{name}.qml"), categories=categories)
+    style = QDomDocument()
+    style.setContent(translated_style(name))
+    layer.importNamedStyle(style, categories)
     if isinstance(layer, QgsVectorLayer):
         # Another program's detections may be points or lack a score, and this style would then draw nothing.
         renderer, context = layer.renderer(), QgsRenderContext()

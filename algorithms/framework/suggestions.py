@@ -60,3 +60,8 @@ def beside_survey(name: str, ending: str = "") -> str:
     file = Path(place_of(layer)[0]) if layer and not is_temporary(layer) else None
     folder, stem = (file.parent, f"{file.stem}_{name}") if file and file.is_file() else (_home(), name)
     return f"{_unused(folder, stem, (ending, '.docx', '.xlsx'))}{ending}"
+
+
+def new_sample_folder() -> Path:
+    """An unused name among the documents."""
+    return _unused(_home(), "sample", ("",))

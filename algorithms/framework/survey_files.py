@@ -72,5 +72,5 @@ class UpdatedSurvey(Parameter):
             raise cannot_load(run, self.name)
         path, table = place_of(layer)
         if not os.path.isfile(path):
-            raise FieldwalkerError(tr("{} is no file. Save it as a GeoPackage first.").format(layer.name()))
+            raise FieldwalkerError(tr("{} is not a file. Save it as a GeoPackage first.").format(layer.name()))
         return {"$source": "vector", "path": os.path.abspath(path), "layer": table, "name": layer.name()}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 from qgis.core import (
@@ -11,7 +10,6 @@ from qgis.core import (
     QgsProcessingParameterCrs,
     QgsProcessingParameterDateTime,
     QgsProcessingParameterDefinition,
-    QgsProcessingParameterEnum,
     QgsProcessingParameterField,
     QgsProcessingParameterMatrix,
     QgsProcessingParameterNumber,
@@ -21,18 +19,32 @@ from qgis.core import (
 )
 
 from ...common.language import tr
-from .parameter import Parameter, Run
+from .parameter import Parameter, Run, own_widget
 from .signatures import Argument
 from .transformations import input_crs
 
 
-def _limit(definition: QgsProcessingParameterNumber, argument: Argument) -> None:
-    if argument.limits:
-        definition.setMinimum(argument.limits[0])
-        definition.setMaximum(argument.limits[1])
+class _Numeric(Parameter):
+    """`if_empty` is what the dialog shows while an optional number is empty."""
+
+    decimals = 0
+
+    def __init__(self, name: str, label: str, *, if_empty: str = "", **details: Any) -> None:
+        super().__init__(name, label, **details)
+        self._if_empty = if_empty or tr("Automatic")
+
+    def _completed(self, definition: QgsProcessingParameterNumber, argument: Argument) -> QgsProcessingParameterNumber:
+        if argument.limits:
+            definition.setMinimum(argument.limits[0])
+            definition.setMaximum(argument.limits[1])
+        if argument.is_optional:
+            definition.setMetadata(own_widget("OptionalNumber", if_empty=self._if_empty, decimals=self.decimals))
+        else:
+            definition.setMetadata({"widget_wrapper": {"decimals": self.decimals}})
+        return definition
 
 
-class Number(Parameter):
+class Number(_Numeric):
     """A real number."""
 
     def __init__(self, name: str, label: str, *, decimals: int = 3, **details: Any) -> None:
@@ -40,12 +52,8 @@ class Number(Parameter):
         self.decimals = decimals
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        definition = QgsProcessingParameterNumber(
-            self.name, self.label, Qgis.ProcessingNumberParameterType.Double, argument.default
-        )
-        _limit(definition, argument)
-        definition.setMetadata({"widget_wrapper": {"decimals": self.decimals}})
-        return definition
+        kind = Qgis.ProcessingNumberParameterType.Double
+        return self._completed(QgsProcessingParameterNumber(self.name, self.label, kind, argument.default), argument)
 
     def value(self, run: Run) -> Any:
         return run.get("Double", self.name)
@@ -61,7 +69,7 @@ class Metres(Number):
         return definition
 
 
-class Integer(Parameter):
+class Integer(_Numeric):
     """A whole number from 0."""
 
     def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
@@ -69,8 +77,7 @@ class Integer(Parameter):
         definition = QgsProcessingParameterNumber(
             self.name, self.label, kind, argument.default, minValue=0, maxValue=2**31 - 1
         )
-        _limit(definition, argument)
-        return definition
+        return self._completed(definition, argument)
 
     def value(self, run: Run) -> Any:
         return run.get("Int", self.name)
@@ -104,19 +111,6 @@ class Text(Parameter):
     def value(self, run: Run) -> Any:
         value = run.values[self.name]
         return "; ".join(map(str, value)) if isinstance(value, (list, tuple)) else run.get("String", self.name)
-
-
-class Offered(Text):
-    """Text for which the dialog offers a list. Scripts may pass any other."""
-
-    def __init__(self, name: str, label: str, offers: Iterable[str], **details: Any) -> None:
-        super().__init__(name, label, **details)
-        self.offers = list(offers)
-
-    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        definition = super().definition(argument)
-        definition.setMetadata({"widget_wrapper": {"value_hints": self.offers}})
-        return definition
 
 
 class Date(Parameter):
@@ -159,40 +153,6 @@ class Table(Parameter):
         return list(filter(any, rows))
 
 
-class Choice(Parameter):
-    """One of some fixed words, which scripts pass as they are."""
-
-    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterEnum(
-            self.name, self.label, list(argument.choices), defaultValue=argument.default, usesStaticStrings=True
-        )
-
-    def value(self, run: Run) -> Any:
-        # Not parameterAsEnumString, which turns a wrong word into the default without saying so.
-        return run.get("String", self.name)
-
-
-class Choices(Choice):
-    """Several of some fixed words."""
-
-    def definition(self, argument: Argument) -> QgsProcessingParameterDefinition:
-        definition = super().definition(argument)
-        definition.setAllowMultiple(True)
-        return definition
-
-    def value(self, run: Run) -> Any:
-        value = run.values[self.name]
-        words = value if isinstance(value, (list, tuple)) else run.get("String", self.name).split(",")
-        return [str(word).strip() for word in words]
-
-
-class Device(Choice):
-    """Where a network runs."""
-
-    def __init__(self, help: str) -> None:
-        super().__init__("DEVICE", tr("Device"), help=help, advanced=True)
-
-
 class Scheduler(Text):
     """The address of a Dask cluster."""
 
@@ -219,5 +179,5 @@ class ShowCoordinates(Flag):
     """Whether a report may give places away."""
 
     def __init__(self, label: str, *, advanced: bool = False) -> None:
-        help = tr("Looters read reports too, so all that could locate a site is left out unless you ask.")
+        help = tr("Looters read reports too, so everything that could locate a site is left out unless you tick this.")
         super().__init__("SHOW_COORDINATES", label, help=help, advanced=advanced)

@@ -124,7 +124,7 @@ class VectorOutput(LayerOutput):
             self._fill_sink(run, result, destination, can_stop=True)
             # GDAL only logs most failed writes, as when the disk fills up.
             if _count_rows(str(draft)) < _count_rows(result):
-                raise cannot_write(path, tr("it cannot be read back whole"))
+                raise cannot_write(path, tr("it cannot be read back completely"))
         return self._written(run, path, to_load)
 
     def _fill_sink(self, run: Run, result: str, destination: Any, can_stop: bool) -> str:

@@ -1,1 +1,1 @@
-"""The toolbox group Land cover."""
+"""The toolbox group of the land mask."""

@@ -2,10 +2,10 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area, Raster
-from ..framework.values import Choice
 
 
 class ApplyMask(Algorithm):
@@ -26,7 +26,14 @@ class ApplyMask(Algorithm):
     def parameters(self) -> list[Parameter]:
         return [
             Raster("INPUT", tr("Raster"), argument="raster", help=tr("All its bands are masked.")),
-            Area("MASK", tr("Mask"), help=tr("Polygons, or a raster that is neither 0 nor nodata where values stay.")),
-            Choice("MASKED_AS", tr("Masked cells become"), help=tr("Berganzo-Besga et al. make them 0.")),
+            Area(
+                "MASK", tr("Mask"), help=tr("Polygons, or a raster that is neither 0 nor nodata where values are kept.")
+            ),
+            Choice(
+                "MASKED_AS",
+                tr("Masked cells become"),
+                {"zero": "0", "nodata": tr("Nodata")},
+                help=tr("Berganzo-Besga et al. (2021) use 0."),
+            ),
             RasterOutput("OUTPUT", tr("Masked raster"), help=tr("On the input's grid.")),
         ]

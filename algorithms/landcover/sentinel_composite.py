@@ -3,12 +3,13 @@
 from ...common.catalogues import CATALOGUES
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice, Offered
 from ..framework.files import Files
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Cover, Extent
 from ..framework.styling import Ramp, Stretch
-from ..framework.values import Choice, Date, Integer, Number, Offered, Text
+from ..framework.values import Date, Integer, Number, Text
 
 
 class SentinelComposite(Algorithm):
@@ -45,18 +46,21 @@ class SentinelComposite(Algorithm):
             Files(
                 "SCENES",
                 tr("Or scenes that you have"),
-                help=tr("Zips, SAFE folders, GeoTIFFs of all bands or of one each, or folders that hold such scenes."),
+                help=tr(
+                    "ZIP files, SAFE folders, GeoTIFFs with all bands or with one each, or folders that contain "
+                    "such scenes."
+                ),
             ),
             Cover(
                 "COVER",
                 tr("Layers to cover"),
-                help=tr("If the extent is empty, the catalogue is asked for the ground of these layers."),
+                help=tr("If the extent is empty, the extent of these layers is sent to the catalogue."),
                 advanced=True,
             ),
             Integer(
                 "MAX_DATES",
                 tr("Dates to download"),
-                help=tr("So many of the dates that are clearest over the extent."),
+                help=tr("The dates with the least cloud over the extent are chosen."),
                 advanced=True,
             ),
             Text("COLLECTION", tr("Collection"), help=tr("The catalogue's name for Level 2A."), advanced=True),
@@ -64,30 +68,32 @@ class SentinelComposite(Algorithm):
                 "CLOUD_MASKS",
                 tr("Cloud masks"),
                 help=tr(
-                    "Rasters of 0 and 1, or with SCL or QA60 in their names, matched to scenes by date. "
-                    "If empty, such files beside the scenes are used. SAFE products bring their own."
+                    "Rasters of 0 and 1, or rasters with SCL or QA60 in their names. They are matched to scenes "
+                    "by date. If empty, such files beside the scenes are used. SAFE products contain their own."
                 ),
                 advanced=True,
             ),
             Choice(
                 "STATISTIC",
                 tr("Statistic"),
-                help=tr("The median resists clouds that a mask missed."),
+                {"mean": tr("Mean"), "median": tr("Median")},
+                help=tr("The median is less affected by clouds that a mask missed."),
             ),
             Number(
                 "MAX_CLOUD",
                 tr("Maximum cloud in a product (%)"),
-                help=tr("Cloudier products are skipped. Berganzo-Besga et al. used 20."),
+                help=tr("Cloudier products are skipped. Berganzo-Besga et al. (2021) used 20."),
                 advanced=True,
             ),
             Number(
                 "OFFSET",
-                tr("Offset of GeoTIFFs that state none"),
+                tr("Offset of GeoTIFFs that do not state it"),
                 help=tr(
                     "-1000 for values as ESA has delivered them since January 2022, or else 0. It is used only "
                     "for scenes whose values allow it. If empty, each scene's values and date decide."
                 ),
                 advanced=True,
+                if_empty=tr("From each scene's values and date"),
             ),
             RasterOutput(
                 "OUTPUT",

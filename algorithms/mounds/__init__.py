@@ -1,1 +1,1 @@
-"""The toolbox group Mounds."""
+"""The toolbox group of the random forest for mounds."""

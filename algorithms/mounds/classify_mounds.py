@@ -23,9 +23,9 @@ class ClassifyMounds(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Scores candidates with a trained forest and keeps the likely mounds, best first.\n"
-            "The score is the share of trees that vote for a mound; it ranks the mounds but is not a probability. "
-            "Sizes are in metres, and the volume in m³. Of overlapping candidates only the best is kept."
+            "Gives each candidate a score from a trained random forest, and keeps the likely mounds, best first.\n"
+            "The score is the share of trees that vote for a mound. It ranks the mounds but is not a probability. "
+            "Sizes are in metres, and the volume in m³. Where candidates overlap, only the best is kept."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -36,13 +36,17 @@ class ClassifyMounds(Algorithm):
                 [POLYGONS],
                 help=tr("Made with the same settings as those that the model learned from."),
             ),
-            ModelFile("MODEL", tr("Model"), help=tr("From 'Train mound forest'.")),
+            ModelFile("MODEL", tr("Model"), help=tr("From 'Train random forest for mounds'.")),
             Number(
                 "THRESHOLD",
                 tr("Minimum score"),
-                help=tr("If empty, the model's cross-validated threshold is used. 0 ranks all candidates."),
+                help=tr("If empty, the model's own minimum is used. With 0, all candidates are ranked."),
+                if_empty=tr("The model's own"),
             ),
-            Dem(tr("DEM, for the report"), help=tr("That of the candidates. The report draws its close-ups from it.")),
+            Dem(
+                tr("DEM, for the report"),
+                help=tr("The DEM in which the candidates were found. The report draws its close-ups from it."),
+            ),
             ShowCoordinates(tr("Give coordinates in the report")),
             VectorOutput(
                 "OUTPUT",

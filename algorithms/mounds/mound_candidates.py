@@ -2,11 +2,13 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choice_words import preset_words, variable_words
+from ..framework.choices import Choice, Choices
 from ..framework.exclusions import exclusion_parameters, search_mask
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Rasters, TileSize
 from ..framework.styling import StyleFile
-from ..framework.values import Choice, Choices, Flag, Integer, Metres, Number, Scheduler
+from ..framework.values import Flag, Integer, Metres, Number, Scheduler
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POINTS, POLYGONS
 
@@ -23,10 +25,11 @@ class MoundCandidates(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Outlines every rise of the ground that could be a burial mound, and measures its shape.\n"
-            "This is the first of three steps, and it finds far more candidates than there are mounds. "
-            "Next, 'Train mound forest' learns from the mounds that you know, and 'Classify mounds' ranks the rest.\n"
-            "Use the same settings for training and for searching. A search that was cancelled goes on "
-            "where it stopped."
+            "This is the first of three steps, and it finds many more candidates than there are mounds. Next, "
+            "'Train random forest for mounds' learns from the mounds that you know, and 'Classify mounds' ranks "
+            "the rest.\n"
+            "Use the same settings for training and for searching. If you cancel a search, run it again. It "
+            "continues where it stopped."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -35,27 +38,28 @@ class MoundCandidates(Algorithm):
             Choice(
                 "PRESET",
                 tr("Method"),
+                preset_words("Niculiță (2020)"),
                 help=tr(
-                    "The default also finds mounds on slopes and works at any altitude. "
-                    "The paper's is that of Niculiță (2020), at 5 m; it ignores the diameters."
+                    "The recommended method also finds mounds on slopes, and works at any altitude. That of "
+                    "Niculiță (2020) uses cells of 5 m, and ignores the diameters."
                 ),
             ),
             Metres(
                 "MIN_DIAMETER",
-                tr("Smallest mound's diameter"),
-                help=tr("The working resolution is about a tenth of this."),
+                tr("Minimum diameter"),
+                help=tr("The search uses cells of about a tenth of this."),
             ),
             Metres(
                 "MAX_DIAMETER",
-                tr("Largest mound's diameter"),
-                help=tr("A rough figure will do; err on the large side."),
+                tr("Maximum diameter"),
+                help=tr("A rough value is enough. If in doubt, choose a larger one."),
             ),
             search_mask(),
             *exclusion_parameters(advanced=False),
             Metres(
                 "MIN_HEIGHT",
-                tr("Lowest mound's height"),
-                help=tr("Default method: fainter rises are skipped."),
+                tr("Minimum height"),
+                help=tr("Lower rises are skipped. Only for the recommended method."),
                 advanced=True,
             ),
             Metres(
@@ -63,29 +67,34 @@ class MoundCandidates(Algorithm):
                 tr("Working cell size"),
                 help=tr("A finer DEM is averaged to this. Set it to use one model on DEMs of different resolution."),
                 advanced=True,
+                if_empty=tr("Chosen for the method and the mounds"),
             ),
             Integer(
                 "PEAK_WINDOW",
                 tr("Peak window (cells)"),
-                help=tr("Paper's method: a peak is the highest cell in a square of this odd width."),
+                help=tr(
+                    "A peak is the highest cell in a square of this width, which must be odd. Only for the method "
+                    "of Niculiță (2020)."
+                ),
                 advanced=True,
             ),
             Number(
                 "MIN_AREA",
-                tr("Smallest segment (m²)"),
-                help=tr("Paper's method: smaller segments are dropped."),
+                tr("Minimum size of a segment (m²)"),
+                help=tr("Smaller segments are left out. Only for the method of Niculiță (2020)."),
                 advanced=True,
             ),
             Number(
                 "MAX_AREA",
-                tr("Largest segment (m²)"),
-                help=tr("Paper's method: larger segments are dropped."),
+                tr("Maximum size of a segment (m²)"),
+                help=tr("Larger segments are left out. Only for the method of Niculiță (2020)."),
                 advanced=True,
             ),
             Choices(
                 "VARIABLES",
                 tr("More terrain variables"),
-                help=tr("Each adds 26 statistics within the outline. 'Terrain variables' explains their names."),
+                variable_words(),
+                help=tr("Each adds 26 statistics of the ground inside the outline."),
                 advanced=True,
             ),
             Rasters(
@@ -97,7 +106,7 @@ class MoundCandidates(Algorithm):
             Flag(
                 "EXTRA_SHAPES",
                 tr("Six more measures of shape"),
-                help=tr("They complete the paper's full set."),
+                help=tr("With them, the candidates have all the measures of Niculiță (2020)."),
                 advanced=True,
             ),
             TileSize(),
@@ -107,7 +116,7 @@ class MoundCandidates(Algorithm):
                 tr("Mound candidates"),
                 POLYGONS,
                 style=StyleFile("candidates"),
-                help=tr("Outlines with their size and the variables that the forest learns from."),
+                help=tr("Outlines with their size and the variables that the random forest learns from."),
             ),
             VectorOutput(
                 "PEAKS",
@@ -115,7 +124,7 @@ class MoundCandidates(Algorithm):
                 POINTS,
                 style=StyleFile("peaks"),
                 by_default=False,
-                help=tr("All peaks, before any is dropped."),
+                help=tr("All peaks, including those that give no candidate."),
             ),
         ]
 

@@ -1,1 +1,1 @@
-"""The toolbox group Relief."""
+"""The toolbox group of relief pictures."""

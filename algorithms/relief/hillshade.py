@@ -30,6 +30,6 @@ class Hillshade(ReliefAlgorithm):
             Integer(
                 "DIRECTIONS",
                 tr("Directions"),
-                help=tr("More than 1 gives a band each, clockwise from north; 16 is usual."),
+                help=tr("With more than 1, each direction gets a band, clockwise from north. 16 is usual."),
             ),
         ]

@@ -17,14 +17,16 @@ class LocalDominance(ReliefAlgorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "How much an observer standing on each cell looks down on the ground around it. It shows very low mounds "
+            "How steeply an observer on each cell looks down on the ground around it. It shows very low mounds "
             "and shallow hollows on gentle ground."
         )
 
     def settings(self) -> list[Parameter]:
         return [
             Metres("MIN_RADIUS", tr("Inner radius"), help=tr("Ground nearer than this is ignored.")),
-            Metres("MAX_RADIUS", tr("Outer radius"), help=tr("About the width of the features you seek.")),
+            Metres(
+                "MAX_RADIUS", tr("Outer radius"), help=tr("About the width of the features that you are looking for.")
+            ),
             Metres(
                 "OBSERVER_HEIGHT",
                 tr("Observer's height"),

@@ -23,11 +23,11 @@ class Mstp(ReliefAlgorithm):
 
     def settings(self) -> list[Parameter]:
         return [
-            Metres("LOCAL_MIN", tr("Local scale, least radius"), help=tr("For the blue band.")),
-            Metres("LOCAL_MAX", tr("Local scale, greatest radius"), help=tr("For the blue band.")),
-            Metres("MESO_MIN", tr("Middle scale, least radius"), help=tr("For the green band.")),
-            Metres("MESO_MAX", tr("Middle scale, greatest radius"), help=tr("For the green band.")),
-            Metres("BROAD_MIN", tr("Broad scale, least radius"), help=tr("For the red band.")),
-            Metres("BROAD_MAX", tr("Broad scale, greatest radius"), help=tr("For the red band.")),
+            Metres("LOCAL_MIN", tr("Local scale, minimum radius"), help=tr("For the blue band.")),
+            Metres("LOCAL_MAX", tr("Local scale, maximum radius"), help=tr("For the blue band.")),
+            Metres("MESO_MIN", tr("Middle scale, minimum radius"), help=tr("For the green band.")),
+            Metres("MESO_MAX", tr("Middle scale, maximum radius"), help=tr("For the green band.")),
+            Metres("BROAD_MIN", tr("Broad scale, minimum radius"), help=tr("For the red band.")),
+            Metres("BROAD_MAX", tr("Broad scale, maximum radius"), help=tr("For the red band.")),
             Number("LIGHTNESS", tr("Lightness"), help=tr("Higher values give a lighter picture."), advanced=True),
         ]

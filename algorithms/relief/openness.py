@@ -1,8 +1,8 @@
 """Declares `openness`."""
 
 from ...common.language import tr
+from ..framework.choices import Choice
 from ..framework.parameter import Parameter
-from ..framework.values import Choice
 from .base import ReliefAlgorithm, horizon_settings
 
 
@@ -26,7 +26,8 @@ class Openness(ReliefAlgorithm):
             Choice(
                 "SIGN",
                 tr("Kind"),
-                help=tr("Positive picks out crests; negative, the bottoms of hollows."),
+                {"positive": tr("Positive openness"), "negative": tr("Negative openness")},
+                help=tr("Positive openness shows crests. Negative openness shows the bottoms of hollows."),
             ),
             *horizon_settings(),
         ]

@@ -10,13 +10,15 @@ from qgis.core import QgsProcessingContext, QgsProcessingOutputMultipleLayers, Q
 from ...common.language import tr
 from ...common.legend import Legend
 from ..framework.algorithm import Algorithm
+from ..framework.choice_words import picture_words
+from ..framework.choices import Choice, Choices
 from ..framework.outputs import FolderOutput
 from ..framework.parameter import Parameter, Run
 from ..framework.pictures import ReliefPicture
 from ..framework.rasters import Dem, TileSize
 from ..framework.signatures import with_default
 from ..framework.styling import when_loaded
-from ..framework.values import Choice, Choices, Flag
+from ..framework.values import Flag
 from .base import eight_bit, exaggeration, shared_settings, stretch_cut
 
 
@@ -31,15 +33,20 @@ class ReliefPictures(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Draws the pictures that you tick in one pass, which is faster than one by one. Each file is named after "
-            "the DEM and its settings."
+            "Draws all the pictures that you tick in one run, which is faster than one by one. Each file is named "
+            "after the DEM and its settings."
         )
 
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Choices("PICTURES", tr("Pictures"), help=tr("The visualisations to draw.")),
-            Choice("FILE_FORMAT", tr("Format"), help=tr("PNG and JPEG are for figures, and get a world file.")),
+            Choices("PICTURES", tr("Pictures"), picture_words(), help=tr("Tick the pictures to draw.")),
+            Choice(
+                "FILE_FORMAT",
+                tr("Format"),
+                {"tif": "GeoTIFF", "png": "PNG", "jpg": "JPEG"},
+                help=tr("PNG and JPEG are for figures, and get a world file."),
+            ),
             exaggeration(),
             eight_bit(),
             stretch_cut(),
@@ -53,7 +60,10 @@ class ReliefPictures(Algorithm):
     def initAlgorithm(self, configuration: Any = None) -> None:
         super().initAlgorithm(configuration)
         load = Flag(
-            "LOAD", tr("Add the pictures to the map"), help=tr("Beneath the vector layers."), suggest=lambda: True
+            "LOAD",
+            tr("Add the pictures to the map"),
+            help=tr("They are placed below the vector layers."),
+            suggest=lambda: True,
         )
         for definition in load.definitions(with_default(False)):
             self.addParameter(definition)

@@ -1,8 +1,9 @@
 """Declares `skyillumination`."""
 
 from ...common.language import tr
+from ..framework.choices import Choice
 from ..framework.parameter import Parameter
-from ..framework.values import Choice, Integer
+from ..framework.values import Integer
 from .base import ReliefAlgorithm, search_radius
 
 
@@ -23,7 +24,17 @@ class SkyIllumination(ReliefAlgorithm):
 
     def settings(self) -> list[Parameter]:
         return [
-            Choice("SKY", tr("Sky"), help=tr("An overcast sky is brightest overhead.")),
+            Choice(
+                "SKY",
+                tr("Sky"),
+                {"overcast": tr("Overcast"), "uniform": tr("Equally bright everywhere")},
+                help=tr("An overcast sky is brightest overhead."),
+            ),
             search_radius(),
-            Integer("DIRECTIONS", tr("Directions"), help=tr("More is smoother and slower."), advanced=True),
+            Integer(
+                "DIRECTIONS",
+                tr("Directions"),
+                help=tr("More directions give a smoother picture, but take longer."),
+                advanced=True,
+            ),
         ]

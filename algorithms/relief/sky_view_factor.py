@@ -1,8 +1,10 @@
 """Declares `skyviewfactor`."""
 
 from ...common.language import tr
+from ..framework.choice_words import strength_words
+from ..framework.choices import Choice
 from ..framework.parameter import Parameter
-from ..framework.values import Choice, Number
+from ..framework.values import Number
 from .base import ReliefAlgorithm, horizon_settings
 
 
@@ -27,7 +29,8 @@ class SkyViewFactor(ReliefAlgorithm):
             Choice(
                 "ANISOTROPY",
                 tr("Anisotropy"),
-                help=tr("Brightens one side of the sky, which gives back some sense of shape."),
+                strength_words(),
+                help=tr("Makes one side of the sky brighter, so that shapes are easier to see."),
             ),
             Number(
                 "AZIMUTH",

@@ -1,8 +1,8 @@
 """Declares `slope`."""
 
 from ...common.language import tr
+from ..framework.choices import Choice
 from ..framework.parameter import Parameter
-from ..framework.values import Choice
 from .base import ReliefAlgorithm
 
 
@@ -22,4 +22,11 @@ class Slope(ReliefAlgorithm):
         )
 
     def settings(self) -> list[Parameter]:
-        return [Choice("UNIT", tr("Unit"), help=tr("45 degrees is 100 percent."))]
+        return [
+            Choice(
+                "UNIT",
+                tr("Unit"),
+                {"degrees": tr("Degrees"), "percent": tr("Percent")},
+                help=tr("45 degrees is 100 percent."),
+            )
+        ]

@@ -26,6 +26,6 @@ class Slrm(ReliefAlgorithm):
             Metres(
                 "RADIUS",
                 tr("Radius"),
-                help=tr("Half the side of the square that is averaged; wider than the features."),
+                help=tr("Half the side of the square that is averaged. It should be wider than the features."),
             )
         ]

@@ -1,8 +1,10 @@
 """Declares `vat`."""
 
 from ...common.language import tr
+from ...common.terrain_words import terrain_words
+from ..framework.choices import Choice
 from ..framework.parameter import Parameter
-from ..framework.values import Choice, Metres
+from ..framework.values import Metres
 from .base import ReliefAlgorithm
 
 
@@ -26,9 +28,13 @@ class Vat(ReliefAlgorithm):
             Choice(
                 "TERRAIN",
                 tr("Terrain"),
-                help=tr("Sets the sun and the contrast. Combined is the mean of general and flat."),
+                terrain_words(),
+                help=tr("Sets the sun and the contrast."),
             ),
             Metres(
-                "RADIUS", tr("Search radius"), help=tr("For the horizon. Flat terrain uses twice this."), advanced=True
+                "RADIUS",
+                tr("Search radius"),
+                help=tr("How far to look for the horizon. For flat terrain, twice this is used."),
+                advanced=True,
             ),
         ]

@@ -1,1 +1,1 @@
-"""The toolbox group Set-up."""
+"""The toolbox group for set-up and the sample."""

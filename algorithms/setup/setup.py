@@ -46,12 +46,14 @@ class Setup(Algorithm):
                 help=tr("Only for searching on several machines. Once installed, it stays."),
                 advanced=True,
             ),
-            Folder("WHEELS", tr("Folder of wheels"), help=tr("To install without a network."), advanced=True),
+            Folder(
+                "WHEELS", tr("Folder of packages (wheels)"), help=tr("To install without a network."), advanced=True
+            ),
             File(
                 "PYTHON",
                 tr("Existing Python"),
                 "All files (*)",
-                help=tr("Use this interpreter, which has the packages already, and install nothing."),
+                help=tr("Use this Python, which already has the packages, and install nothing."),
                 advanced=True,
             ),
         ]
@@ -68,7 +70,7 @@ class Setup(Algorithm):
         given = {each.name: each.value(run) for each in self.parameters() if run.is_set(each.name)}
         extras = {extra for name, extra in (("PYTORCH", "train"), ("CLUSTER", "cluster")) if given.get(name)}
         if "PYTHON" in given and ("WHEELS" in given or extras):
-            raise FieldwalkerError(tr("Nothing is installed into an existing PYTHON. Leave the other settings unset."))
+            raise FieldwalkerError(tr("Nothing can be installed into PYTHON. Leave the other settings empty."))
         if "PYTHON" in given:
             python = adopt(given["PYTHON"], run.feedback)
         else:

@@ -1,1 +1,1 @@
-"""The toolbox group Site prediction."""
+"""The toolbox group for archaeological potential."""

@@ -22,14 +22,14 @@ class TestAssociation(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Tests whether sites lie on other ground than chance would put them on, factor by factor. Each site "
-            "counts once; the cell-based figure of Abou Diwan (2025) is shown too."
+            "Tests, for each factor, whether the sites lie on other ground than random places do. Each site "
+            "counts once. The report also gives the figure of Abou Diwan (2025), which counts cells."
         )
 
     def parameters(self) -> list[Parameter]:
         return [
             Rasters(
-                "FACTORS", tr("Factors"), help=tr("Every band is a factor. All are brought to the first one's grid.")
+                "FACTORS", tr("Factors"), help=tr("Every band is a factor. All are resampled to the grid of the first.")
             ),
             VectorLayer("SITES", tr("Known sites"), [POINTS, POLYGONS], help=tr("Points or outlines.")),
             Area("MASK", tr("Surveyed area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),

@@ -2,11 +2,13 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choice_words import classing_words
+from ..framework.choices import Choice
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Raster
 from ..framework.styling import Classes
-from ..framework.values import Choice, Integer, Number, Text
+from ..framework.values import Integer, Number, Text
 
 
 class ClassifyFactor(Algorithm):
@@ -20,8 +22,8 @@ class ClassifyFactor(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Puts a raster's values into named classes. 'Map site susceptibility' classes factors by itself, so use"
-            " this only to choose the classes, or to mark a raster as categories."
+            "Puts a raster's values into named classes. 'Map archaeological potential' does this by itself. Use "
+            "this tool only to choose the classes yourself, or to mark a raster as categories."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -30,20 +32,21 @@ class ClassifyFactor(Algorithm):
             Choice(
                 "METHOD",
                 tr("Method"),
-                help=tr("For compass, values are degrees from north, and negative on flats."),
+                classing_words(),
+                help=tr("For compass directions, values are degrees from north, and negative on flat ground."),
             ),
-            Integer("CLASS_COUNT", tr("Classes"), help=tr("For quantile, equal and the two Jenks methods.")),
-            Text("BREAKS", tr("Breaks"), help=tr("Upper limits of the classes, such as 2.5; 5; 10.")),
+            Integer("CLASS_COUNT", tr("Classes"), help=tr("For equal areas, equal intervals and natural breaks.")),
+            Text("BREAKS", tr("Your own class limits"), help=tr("Upper limits of the classes, such as 2.5; 5; 10.")),
             Number(
                 "LOG_SHIFT",
                 tr("Shift of the logarithm"),
-                help=tr("For log-jenks: ln(value - least value + shift)."),
+                help=tr("For natural breaks of the logarithm, which is ln(value - minimum + shift)."),
                 decimals=6,
                 advanced=True,
             ),
             RasterOutput(
                 "OUTPUT",
-                tr("Classed factor"),
+                tr("Classified factor"),
                 style=Classes("Viridis"),
                 help=tr("Class numbers from 1, with their names."),
             ),

@@ -21,8 +21,8 @@ class RasterizeFactor(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Turns a map of soils or rocks into a factor, with a named class for each value of a field. Ground that"
-            " no polygon covers is nodata, and drops out of the model."
+            "Turns a map of soils or rocks into a factor, with a named class for each value of a field. Ground "
+            "that no polygon covers is nodata, and is left out of the model."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -37,6 +37,6 @@ class RasterizeFactor(Algorithm):
             Field("FIELD", tr("Class field"), "INPUT", help=tr("It may have up to 254 different values.")),
             Raster("GRID", tr("Grid"), help=tr("The result has the cells of this raster.")),
             RasterOutput(
-                "OUTPUT", tr("Classed factor"), style=Classes(), help=tr("Class numbers from 1, with their names.")
+                "OUTPUT", tr("Classified factor"), style=Classes(), help=tr("Class numbers from 1, with their names.")
             ),
         ]

@@ -2,11 +2,13 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choice_words import preset_words
+from ..framework.choices import Choice
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area, Dem
 from ..framework.styling import Ramp
-from ..framework.values import Choice, Metres, Number
+from ..framework.values import Metres, Number
 from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
@@ -17,13 +19,13 @@ class SiteFactors(Algorithm):
     keywords = "predictive model, variables, slope, aspect, water"
 
     def displayName(self) -> str:
-        return tr("Terrain factors for site prediction")
+        return tr("Terrain factors for archaeological potential")
 
     def shortHelpString(self) -> str:
         return tr(
-            "Derives walking time to water, slope, slope position, aspect and elevation, and how each cell stands "
-            "above its surroundings at several scales. Give the result to 'Map site susceptibility'. It holds the "
-            "whole DEM in memory, at 22 bytes a cell."
+            "Computes walking time to water, slope, slope position, aspect and elevation, and how high each cell "
+            "stands above its surroundings. Use the result in 'Map archaeological potential'. It needs 22 bytes "
+            "of memory for each cell of the DEM."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -33,14 +35,16 @@ class SiteFactors(Algorithm):
                 "STREAMS",
                 tr("Water"),
                 [LINES, POLYGONS, POINTS],
-                help=tr("If empty, streams are derived from the DEM."),
+                help=tr("If empty, streams are computed from the DEM."),
             ),
             Area("MASK", tr("Area"), help=tr("Polygons, or a raster that is 0 or nodata outside.")),
             Choice(
                 "PRESET",
                 tr("Factors"),
+                preset_words("Abou Diwan (2025)"),
                 help=tr(
-                    "'paper' gives the five factors of Abou Diwan (2025) and their classes. 'default' adds scales."
+                    "Abou Diwan (2025) has five factors with fixed classes. The recommended set adds the height "
+                    "above the surroundings at several scales."
                 ),
             ),
             Number(
@@ -48,12 +52,15 @@ class SiteFactors(Algorithm):
                 tr("Minimum drained area of a stream (km²)"),
                 help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
                 advanced=True,
+                if_empty=tr("The mean of all cells"),
             ),
             Metres(
                 "RADIUS",
                 tr("Radius of slope position"),
-                help=tr("The circle in which mean elevation is taken."),
+                help=tr("The mean elevation is taken in a circle of this radius."),
                 advanced=True,
             ),
-            RasterOutput("OUTPUT", tr("Site factors"), style=Ramp("Viridis"), help=tr("A named band for each factor.")),
+            RasterOutput(
+                "OUTPUT", tr("Terrain factors"), style=Ramp("Viridis"), help=tr("A named band for each factor.")
+            ),
         ]

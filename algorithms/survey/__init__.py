@@ -1,1 +1,1 @@
-"""The toolbox group Survey."""
+"""The toolbox's first group, with the whole search in one dialog."""

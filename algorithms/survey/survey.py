@@ -10,17 +10,19 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProviderRe
 
 from ...common.language import tr
 from ...common.overwriting import table_address
+from ...common.terrain_words import terrain_words
 from ...common.verdicts import NO_HEIGHTS_TABLE, NOT_SEEN_TABLE, REGISTER_TABLE, companion_of
 from ...engine.process import WARNED
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice
 from ..framework.outputs import RasterOutput, ReportOutput
 from ..framework.parameter import Parameter, Run
 from ..framework.rasters import Area, Dem, TileFolder
-from ..framework.searching import detector_parameters, register_parameters
+from ..framework.searching import detector_parameters, names_of_sites, names_of_terrain, register_parameters
 from ..framework.styling import Stretch, load_style, when_loaded
 from ..framework.suggestions import new_survey_file
 from ..framework.survey_files import SurveyOutput
-from ..framework.values import Choice, Metres, ShowCoordinates, Text
+from ..framework.values import Metres, ShowCoordinates, Text
 from ..framework.vector_outputs import forget_load
 from ..framework.vectors import LINES, POINTS, POLYGONS
 
@@ -50,40 +52,55 @@ class Survey(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Start here. It searches a DEM or a folder of tiles for mounds, pits, rings and charcoal hearths, tells "
-            "new ones from those in your register, draws the relief, and opens the review panel.\n"
+            "Start here. It searches a DEM or a folder of tiles for mounds, pits, rings and charcoal hearths. It "
+            "compares them with your register, draws the relief, and opens the review panel.\n"
             "The survey is one GeoPackage. If you choose one that exists, it is updated and keeps your review."
         )
+
+    def everyday_words(self) -> list[str]:
+        return names_of_sites() + names_of_terrain()
 
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
             TileFolder(
                 "FOLDER",
-                tr("Or a folder of tiles"),
+                tr("Folder of tiles"),
                 help=tr(
-                    "DEM tiles or classified point clouds, as they were downloaded. It is used instead of the DEM."
+                    "DEM tiles or classified point clouds, as you downloaded them. If you choose a folder, it is "
+                    "used instead of the DEM."
                 ),
             ),
             Area(
                 "MASK",
                 tr("Area"),
                 [POLYGONS, LINES, POINTS],
-                help=tr("Polygons, or lines or points with a buffer, or a land mask. If empty, all of the DEM."),
+                help=tr(
+                    "Polygons, a land mask, or lines or points with a buffer. If empty, the whole DEM is searched."
+                ),
             ),
-            Metres("BUFFER", tr("Buffer round the area"), decimals=0, help=tr("To each side of a line.")),
+            Metres(
+                "BUFFER",
+                tr("Buffer round the area"),
+                decimals=0,
+                help=tr("For a line, this is the distance to each side."),
+            ),
             *register_parameters(advanced=True),
             Text(
                 "PATTERN",
                 tr("File names"),
-                help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
+                help=tr("Such as *dtm*, if the folder also contains surface models or pictures."),
                 advanced=True,
             ),
             *detector_parameters(advanced=True),
             Choice(
                 "TERRAIN",
                 tr("Terrain"),
-                help=tr("The relief's contrast. With auto it suits the ground's usual slope."),
+                terrain_words(),
+                help=tr(
+                    "Sets the contrast of the relief picture. The automatic choice follows the usual slope of the "
+                    "ground."
+                ),
                 advanced=True,
             ),
             ShowCoordinates(tr("Give coordinates in the report"), advanced=True),
@@ -99,7 +116,7 @@ class Survey(Algorithm):
                 tr("Relief"),
                 style=Stretch(),
                 suggest=partial(new_survey_file, "_relief.tif"),
-                help=tr("A VAT of the searched ground."),
+                help=tr("A picture of the searched ground that shows small earthworks (VAT)."),
             ),
             ReportOutput(
                 tr("Report"),

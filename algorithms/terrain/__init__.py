@@ -1,1 +1,1 @@
-"""The toolbox group Terrain."""
+"""The toolbox group that prepares and measures terrain."""

@@ -22,9 +22,9 @@ class ExtractStreams(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Follows water downhill and draws a stream wherever enough of it gathers. Hollows need no filling "
-            "first: water crosses them and leaves by the lowest pass. It holds the whole DEM in memory, at 16 bytes"
-            " a cell."
+            "Follows water downhill and draws a stream wherever enough of it gathers. You do not have to fill "
+            "hollows first: water crosses them and leaves by the lowest pass. It needs 16 bytes of memory for "
+            "each cell of the DEM."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -34,6 +34,7 @@ class ExtractStreams(Algorithm):
                 "MIN_AREA",
                 tr("Minimum drained area of a stream (km²)"),
                 help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
+                if_empty=tr("The mean of all cells"),
             ),
             VectorOutput(
                 "OUTPUT",

@@ -6,6 +6,7 @@ from ..framework.files import Folder
 from ..framework.outputs import MosaicOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import CheckDem
+from ..framework.searching import names_of_terrain
 from ..framework.styling import StyleFile
 from ..framework.values import Text
 
@@ -21,9 +22,12 @@ class MosaicTiles(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Joins a folder of DEM tiles into one input for the other algorithms. It takes GeoTIFF, ASC, XYZ and other "
-            "formats as they were downloaded. The log names each tile that cannot be used, and why."
+            "Joins a folder of DEM tiles into one DEM for the other tools. It takes GeoTIFF, ASC, XYZ and other "
+            "formats as you downloaded them. The log names each tile that cannot be used, and says why."
         )
+
+    def everyday_words(self) -> list[str]:
+        return names_of_terrain()
 
     def parameters(self) -> list[Parameter]:
         return [
@@ -31,11 +35,14 @@ class MosaicTiles(Algorithm):
             Text(
                 "PATTERN",
                 tr("File names"),
-                help=tr("Such as *dtm*, where the folder also holds surface models or pictures."),
+                help=tr("Such as *dtm*, if the folder also contains surface models or pictures."),
             ),
             CheckDem(),
             MosaicOutput(
-                "OUTPUT", tr("Mosaic"), style=StyleFile("terrain"), help=tr("It refers to the tiles, so keep them.")
+                "OUTPUT",
+                tr("Mosaic"),
+                style=StyleFile("terrain"),
+                help=tr("It only refers to the tiles, so do not delete them."),
             ),
         ]
 

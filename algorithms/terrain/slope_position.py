@@ -20,14 +20,19 @@ class SlopePosition(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Classes the ground as valley, lower slope, flat, middle slope, upper slope or ridge, by its height "
-            "above the mean of its surroundings. The limits follow the spread of that height over the whole DEM."
+            "Classifies the ground as valley, lower slope, flat, middle slope, upper slope or ridge, by its "
+            "height above the mean of its surroundings. The class limits depend on how much that height varies in "
+            "the whole DEM."
         )
 
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
-            Metres("RADIUS", tr("Radius of slope position"), help=tr("The circle in which mean elevation is taken.")),
+            Metres(
+                "RADIUS",
+                tr("Radius of slope position"),
+                help=tr("The mean elevation is taken in a circle of this radius."),
+            ),
             RasterOutput("OUTPUT", tr("Slope position"), style=Classes("-BrBG"), help=tr("Six named classes.")),
             RasterOutput(
                 "DIFFERENCE",

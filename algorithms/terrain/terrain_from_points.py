@@ -1,13 +1,16 @@
 """Declares `terrainfrompoints`."""
 
 from ...common.language import tr
+from ...common.units import unit_words
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice, Ticked
 from ..framework.files import Files, Folder
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Extent
+from ..framework.searching import names_of_terrain
 from ..framework.styling import Ramp, StyleFile
-from ..framework.values import Choice, Crs, Metres, Text
+from ..framework.values import Crs, Metres, Text
 
 
 class TerrainFromPoints(Algorithm):
@@ -21,26 +24,32 @@ class TerrainFromPoints(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Makes one seamless DEM from the ground points of LAS, LAZ, COPC or XYZ files. It is often finer than the "
-            "published one. The points must be classified.\n"
-            "If a run is stopped, run it again, and it goes on where it was."
+            "Makes one DEM without seams from the ground points of LAS, LAZ, COPC or XYZ files. It is often finer "
+            "than the published one. The points must be classified.\n"
+            "If you cancel, run it again. It continues where it stopped."
         )
+
+    def everyday_words(self) -> list[str]:
+        return names_of_terrain()
 
     def parameters(self) -> list[Parameter]:
         return [
             Folder("FOLDER", tr("Folder of point clouds"), help=tr("Its subfolders and ZIP files are searched too.")),
-            Files("POINTS", tr("Or point cloud files"), help=tr("LAS, LAZ, COPC or XYZ.")),
+            Files("POINTS", tr("Point cloud files"), help=tr("LAS, LAZ, COPC or XYZ files, instead of a folder.")),
             Metres(
                 "CELL_SIZE",
                 tr("Cell size"),
                 decimals=2,
                 help=tr("If empty, it is about the distance between the ground points."),
+                if_empty=tr("The distance between ground points"),
             ),
-            Text(
+            Ticked(
                 "CLASSES",
                 tr("Classes of the ground points"),
-                help=tr("Such as 2, 8. Withheld points and noise are always left out."),
+                "point_classes",
+                help=tr("Withheld points and noise are always left out."),
                 advanced=True,
+                if_empty=tr("None"),
             ),
             Metres(
                 "MAX_GAP",
@@ -48,13 +57,15 @@ class TerrainFromPoints(Algorithm):
                 decimals=1,
                 help=tr("Wider gaps, such as water, stay nodata. If empty, it is 20 m, or more for sparse points."),
                 advanced=True,
+                if_empty=tr("20, or more for sparse points"),
             ),
             Text("PATTERN", tr("File names"), help=tr("Such as *2021*, to take only some files."), advanced=True),
-            Crs("CRS", tr("CRS of files that state none"), help=tr("XYZ files seldom state one."), advanced=True),
+            Crs("CRS", tr("CRS of files that have none"), help=tr("XYZ files seldom have one."), advanced=True),
             Choice(
                 "HEIGHT_UNIT",
                 tr("Unit of heights"),
-                help=tr("With auto it comes from each file's header, or else is the horizontal unit."),
+                unit_words(),
+                help=tr("The automatic choice is the unit that each file states, or else that of its coordinates."),
                 advanced=True,
             ),
             Extent(tr("Use only this part of the point clouds."), advanced=True),
@@ -63,7 +74,10 @@ class TerrainFromPoints(Algorithm):
                 "DENSITY",
                 tr("Ground points per m²"),
                 style=Ramp("Viridis"),
-                help=tr("Where the laser really reached the ground. With it, a survey marks detections on few points."),
+                help=tr(
+                    "Where the laser really reached the ground. A survey uses it to mark detections that have few "
+                    "points."
+                ),
             ),
         ]
 

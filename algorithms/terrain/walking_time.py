@@ -2,11 +2,12 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice
 from ..framework.outputs import RasterOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, Raster
 from ..framework.styling import Ramp
-from ..framework.values import Choice, Flag
+from ..framework.values import Flag
 from ..framework.vectors import LINES, POINTS, POLYGONS, VectorLayer
 
 
@@ -21,8 +22,8 @@ class WalkingTime(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "The hours that it takes to walk to or from the nearest target, by Tobler's hiking function. Nodata is "
-            "a barrier. It holds the whole DEM in memory, at 16 bytes a cell."
+            "The hours that it takes to walk to or from the nearest target, by Tobler's hiking function. Nodata "
+            "is a barrier. It needs 16 bytes of memory for each cell of the DEM."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -37,7 +38,8 @@ class WalkingTime(Algorithm):
             Choice(
                 "DIRECTION",
                 tr("Direction"),
-                help=tr("Uphill is slower, so the way back takes another time."),
+                {"to": tr("To the target"), "from": tr("From the target")},
+                help=tr("Walking uphill is slower, so the way back takes a different time."),
             ),
             Raster("FRICTION", tr("Friction"), help=tr("Multiplies the time: 1 on paths, about 1.67 off them.")),
             Flag(

@@ -75,7 +75,7 @@ def score_detections(
         if target:
             target.write([score.outcomes.to_crs(scored.crs)], "Point")
         if report_draft:
-            settings = names_if(show_coordinates, {tr("Detections"): name, tr("Labels"): vector_source(labels)})
+            settings = names_if(show_coordinates, {tr("Detections"): name, tr("Examples"): vector_source(labels)})
             settings |= {tr("A hit"): _in_words(rule), "THRESHOLD": threshold}
             score_report(score, remarks, settings, shows_map=show_coordinates).save(report_draft)
     log.info(score_summary(score))
@@ -84,20 +84,20 @@ def score_detections(
 
 def _in_words(rule: MatchingRule) -> str:
     if rule.min_iou is None:
-        return tr("centre within {:g} m, or in the outline").format(rule.distance)
-    return tr("IoU of at least {:g}").format(rule.min_iou)
+        return tr("the centre is within {:g} m, or inside the outline").format(rule.distance)
+    return tr("the outline overlap (IoU) is at least {:g}").format(rule.min_iou)
 
 
 def _judged_area(detections: Detections, area: AreaInput | None, name: object) -> tuple[Area | None, list[str]]:
     """The searched ground within `area`, and what the report must say of it."""
     searched = judged_area(detections.searches, area, name)
     if not searched:
-        return None, [tr("The searched area is unknown. Give AREA to get false positives per km².")]
+        return None, [tr("The searched area is unknown. Give AREA to get false alarms per km².")]
     if area is not None or all(each.is_exact for each in detections.searches):
         return searched, []
     remark = tr(
-        "An earlier version of Fieldwalker searched only a part of its DEM and did not record which, so all known "
-        "sites within the DEM's rectangle count. Search again, or give that part as AREA."
+        "An earlier version of Fieldwalker searched only a part of its DEM, and did not record which part. So all "
+        "known sites within the DEM's rectangle count. Search again, or give that part as AREA."
     )
     log.warning(remark)
     return searched, [remark]
@@ -110,13 +110,17 @@ def _scored(detections: Detections, score_field: str | None, name: object) -> De
     if given is None and score_field:
         raise FieldwalkerError(tr("{} has no field '{}'. Choose another layer or field.").format(name, field))
     if given is None:
-        text = tr("{} has no 'score' field, so its detections all rank alike. SCORE_FIELD names another.")
+        text = tr(
+            "{} has no field 'score', so all its detections have the same rank. Set SCORE_FIELD to use another field."
+        )
         log.warning(text.format(name))
         given = np.ones(len(detections))
     if (is_unscored := is_blank(given)).any():
         if is_unscored.all() and not is_drawn(detections).all():
             raise FieldwalkerError(tr("The field '{}' of {} is empty. Set SCORE_FIELD.").format(field, name))
-        text = tr("{:,} row(s) have no score, as drawn ones do. They count neither for nor against the detector.")
+        text = tr(
+            "Rows without a score, such as drawn ones, count neither for nor against the detector. Their number: {:,}."
+        )
         log.info(text.format(is_unscored.sum()))
     try:
         scores = np.asarray_chkfinite(given[~is_unscored], dtype=np.float64)

@@ -78,7 +78,7 @@ class Channels:
     def __post_init__(self) -> None:
         if not 1 <= len(self.names) <= 3 or (IMAGE in self.names and len(set(self.names)) > 1):
             raise FieldwalkerError(
-                tr("CHANNELS is '{}'. Choose one to three, or {} alone.").format(", ".join(self.names), IMAGE)
+                tr("CHANNELS is '{}'. Choose one to three channels, or only '{}'.").format(", ".join(self.names), IMAGE)
             )
         for name in self.names:
             check_choice("CHANNELS", name, [*RELIEF, IMAGE])

@@ -62,7 +62,7 @@ def numbered_classes(names: list[str]) -> tuple[list[str], Array]:
     if len(classes) > MAX_CLASSES:
         raise FieldwalkerError(
             tr(
-                "The labels have {:,} classes, and the limit is {}. Choose another CLASS_FIELD, or set CLASS_NAME."
+                "The examples have {:,} classes, and the limit is {}. Choose another CLASS_FIELD, or set CLASS_NAME."
             ).format(len(classes), MAX_CLASSES)
         )
     return classes, np.array([classes.index(name) if name else _BACKGROUND for name in names])
@@ -138,14 +138,14 @@ class LabelledRaster:
         if len(widths) and widths.max() > 0.75 * tile_size:
             raise FieldwalkerError(
                 tr(
-                    "A label on {} is {:,.0f} cells wide, too much for tiles of {}. Raise CELL_SIZE or "
-                    "TILE_SIZE, or leave that label out."
+                    "An example on {} is {:,.0f} cells wide, which is too much for tiles of {}. Raise CELL_SIZE "
+                    "or TILE_SIZE, or leave that example out."
                 ).format(dem.name, widths.max(), tile_size)
             )
         if len(widths) and np.median(widths) < 2.5:
             raise FieldwalkerError(
                 tr(
-                    "Cells of {:.3g} m are too coarse for labels {:.2g} m wide. Lower CELL_SIZE, or use a finer DEM."
+                    "Cells of {:.3g} m are too coarse for examples {:.2g} m wide. Lower CELL_SIZE, or use a finer DEM."
                 ).format(dem.cell, np.median(widths) * dem.cell)
             )
 

@@ -112,7 +112,7 @@ class Detector:
 
     def network(self) -> "Network":
         """Its network in PyTorch, ready to predict."""
-        require_pytorch(tr("This detector"))
+        require_pytorch()
         from fieldwalker.core.networks.network import new_network
 
         network = new_network(self.architecture).eval()
@@ -136,5 +136,5 @@ class Detector:
         from fieldwalker.core.networks.network import choose_device
 
         network.move_to(choose_device(device))
-        log.info(tr("Predicting on the device {}.").format(network.device.type))
+        log.info(tr("Searching on the device {}.").format(network.device.type))
         return network.shared_predictors()

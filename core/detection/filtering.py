@@ -18,6 +18,7 @@ from fieldwalker.core.parameters import Clearance, Range, checked
 from fieldwalker.core.results import Result
 from fieldwalker.core.survey.detections import Detections, DetectionsInput
 from fieldwalker.core.survey.filters import Filters
+from fieldwalker.core.survey.profiles import DOME, PIT
 from fieldwalker.core.terrain.drainage import near_drainage
 
 
@@ -86,6 +87,19 @@ def filter_detections(
             rejected_file.write(explained[is_rejected], judged.searches)
     kept = judged[~is_rejected]
     log.info(tr("Kept {:,} of {:,} detections.").format(len(kept), len(judged)))
-    if counts := ", ".join(f"{fails.sum():,} {name}" for name, fails in failures.items() if fails.any()):
-        log.info(tr("Rejected: {}.").format(counts))
+    for reason, fails in failures.items():
+        if fails.any():
+            log.info(_rejections_in_words()[reason].format(fails.sum()))
     return Result(kept_count=len(kept), rejected_count=len(judged) - len(kept), detections=kept)
+
+
+def _rejections_in_words() -> dict[str, str]:
+    """A sentence for each stored reason, with a place for its count."""
+    return {
+        DOME: tr("Rejected as a dome: {:,}."),
+        PIT: tr("Rejected as a pit: {:,}."),
+        "too small": tr("Rejected as too small: {:,}."),
+        "near drainage": tr("Rejected near a stream: {:,}."),
+        "excluded": tr("Rejected near a feature to avoid: {:,}."),
+        "outside the mask": tr("Rejected outside the area: {:,}."),
+    }

@@ -92,7 +92,7 @@ def make_training_tiles(
     """
     check_choice("TILE_SIZE", str(tile_size), list(map(str, TILE_SIZES)))
     if (dem is None) == (yolo_folder is None) or bool(dem) != bool(labels or negatives):
-        raise FieldwalkerError(tr("Give INPUT with LABELS or NEGATIVES, or else give YOLO_FOLDER alone."))
+        raise FieldwalkerError(tr("Set INPUT together with LABELS or NEGATIVES, or else set only YOLO_FOLDER."))
     is_paper = preset == "paper"
     if empty_share is None:
         empty_share = 0 if is_paper else 0.3
@@ -126,7 +126,7 @@ def _write(tiles: NewTiles, path: Path, yolo_path: Path | None) -> Result:
         counts = tiles.save(path)
     with open_tile_sets([path]) as (written,):
         if not counts[TRAINING] or (tiles.classes and not written.label_count(TRAINING)):
-            raise FieldwalkerError(tr("No training tile has enough labelled ground. Lower MIN_LABEL_AREA."))
+            raise FieldwalkerError(tr("No training tile has enough of the examples in it. Lower MIN_LABEL_AREA."))
         if yolo_path:
             write_yolo_zip(yolo_path, written)
     log.info(tr("Tiles of {}, with the classes: {}.").format(tiles.channels, ", ".join(tiles.classes) or tr("none")))

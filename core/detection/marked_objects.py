@@ -138,15 +138,16 @@ def _class_of_the_rest(layer: VectorInput, sites: Features, names: Array, field:
         return ""
     if (is_unnamed & ~is_drawn(sites)).any() or is_unnamed.all():
         raise FieldwalkerError(
-            tr(
-                "The field '{}' of {} is empty in {} row(s). Fill it, or set CLASS_NAME to give all labels one class."
-            ).format(field, vector_source(layer), is_unnamed.sum())
+            tr("The field '{}' of {} is empty in some rows ({}). Fill it, or set CLASS_NAME.").format(
+                field, vector_source(layer), is_unnamed.sum()
+            )
         )
     ((commonest, count),) = Counter(names[~is_unnamed]).most_common(1)
     if count < np.sum(~is_unnamed):
         log.warning(
-            tr("{} drawn row(s) have no class and no type, and are taught as '{}', the commonest class.").format(
-                is_unnamed.sum(), commonest
-            )
+            tr(
+                "Some drawn rows ({}) have no class and no type. They are taught as '{}', which is the most "
+                "common class."
+            ).format(is_unnamed.sum(), commonest)
         )
     return str(commonest)

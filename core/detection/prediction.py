@@ -97,7 +97,7 @@ def detect_features(
     for remark in search.remarks():
         log.info(remark)
     km2 = found.searches[0].record.km2
-    text = tr("{:,} detections in {:.4g} km², at a threshold of {:.3g}.")
+    text = tr("Detections: {:,} in {:.4g} km², with a minimum score of {:.3g}.")
     log.info(text.format(len(found), km2, search.settings["threshold"]))
     return Result(detection_count=len(found), searched_km2=km2, detections=found)
 
@@ -148,11 +148,14 @@ def search_report(found: Detections, search: Search, remarks: list[str], *, show
 
     detector, is_bundled = search.detector, search.model_digest == hashlib.sha256(BUNDLED.read_bytes()).digest()
     if is_bundled:
-        caution = tr("The bundled detector learned from simulated earthworks. Dunes and landscaped ground can fool it.")
+        caution = tr(
+            "The bundled detector learned from simulated earthworks. It can mistake dunes, gardens and parks for sites."
+        )
         remarks = [*remarks, caution]
     network = detector if isinstance(detector, NetworkDetector) else None
+    own_name = search.settings["model"] if show_coordinates else tr("your own")
     settings = {
-        tr("Model"): search.settings["model"] if show_coordinates else "bundled" if is_bundled else tr("your own"),
+        tr("Model"): tr("the bundled detector") if is_bundled else own_name,
         tr("Channels"): network and network.model.channels,
         "THRESHOLD": search.settings["threshold"],
         "MASK": None if search.mask.is_everything else tr("yes"),

@@ -118,7 +118,7 @@ def _damaged(name: str) -> FieldwalkerError:
 def open_tile_sets(paths: Sequence[AnyPath]) -> Iterator[list[TileSet]]:
     """Open sets that can be trained on together."""
     if not paths:
-        raise FieldwalkerError(tr("TILES is empty. Give a file from 'Make training tiles'."))
+        raise FieldwalkerError(tr("TILES is empty. Choose a file from 'Make training tiles'."))
     with ExitStack() as stack:
         sets = []
         for path in map(Path, paths):
@@ -135,7 +135,8 @@ def open_tile_sets(paths: Sequence[AnyPath]) -> Iterator[list[TileSet]]:
             if (other.channels, other.size) != (first.channels, first.size):
                 raise FieldwalkerError(
                     tr(
-                        "{} has tiles of {} cells of {}, but {} of {} cells of {}. Make them with the same settings."
+                        "{} has tiles of {} cells with {}, but {} has tiles of {} cells with {}. Make both with "
+                        "the same settings."
                     ).format(first.name, first.size, first.channels, other.name, other.size, other.channels)
                 )
         yield sets

@@ -73,11 +73,11 @@ def train_detector(
     Example:
         fw.train_detector("mounds.fwtiles", "mounds.fwmodel", backbone="resnet18", pretrained=False, epochs=1)
     """
-    require_pytorch(tr("Training a detector"))
+    require_pytorch()
     from fieldwalker.core.networks.network import choose_device
 
     if fine_tune and model:
-        raise FieldwalkerError(tr("FINE_TUNE starts from the bundled detector, and MODEL from another. Set only one."))
+        raise FieldwalkerError(tr("FINE_TUNE and MODEL are both set. Choose only one of them."))
     model = BUNDLED if fine_tune else model
     hardware, checkpoint = choose_device(device), Path(f"{os.fspath(output)}.checkpoint")
     with open_tile_sets(tiles) as sets, Outputs(tiles, model, backbone_file) as outputs:

@@ -28,16 +28,16 @@ _NOTABLE_CHANGE = 0.1
 def summary(run: TrainingRun) -> list[str]:
     """A sentence on the detector's accuracy, and then any on what it gained and lost since the starting model."""
     if run.evaluation is None:
-        text = tr("The detector is trained, but no labels were held out, so its accuracy is unknown.")
+        text = tr("The detector is trained, but no examples were left for a test, so its accuracy is unknown.")
     elif len(run.plan.test):
         text = tr(
-            "On the test tiles the detector found {recall:.0%} of the labelled objects, and {precision:.0%} of its "
+            "On the test tiles the detector found {recall:.0%} of the examples, and {precision:.0%} of its "
             "detections were right."
         )
     else:
         text = tr(
-            "On the validation tiles the detector found {recall:.0%} of the labelled objects, and {precision:.0%} of "
-            "its detections were right."
+            "On the validation tiles the detector found {recall:.0%} of the examples, and {precision:.0%} of its "
+            "detections were right."
         )
     sentences = [text.format(**run.figures())]
     if run.plan.start is None:
@@ -66,14 +66,17 @@ def training_report(run: TrainingRun, show_coordinates: bool) -> Report:
     if run.evaluation:
         remarks.append(
             tr(
-                "Tiles overlap, so an object counts up to four times. They were cut around labels, so a "
-                "survey of open ground will raise more false alarms. If the labels were simulated, so are "
-                "these figures."
+                "Tiles overlap, so an object counts up to four times. They were cut round examples, so a survey "
+                "of open ground will give more false alarms. If the examples were simulated, these figures say "
+                "nothing about real sites."
             )
         )
         if not len(run.plan.test):
             remarks.append(
-                tr("There were no test tiles. The validation tiles also chose the epoch, so figures are optimistic.")
+                tr(
+                    "There were no test tiles. The validation tiles were also used to choose the epoch, so the "
+                    "figures are optimistic."
+                )
             )
         title = tr("The test tiles") if len(run.plan.test) else tr("The validation tiles")
         tables.append(_accuracy(title, run.evaluation.figures(), run.detector.threshold))
@@ -114,16 +117,27 @@ def _accuracy(title: str, figures: dict[str, float], threshold: float) -> Table:
         (tr("By object"), *(f"{figures[key]:.3f}" for key in _MEASURES), f"{figures['ap']:.3f}"),
         (tr("By pixel"), *(f"{figures[f'pixel_{key}']:.3f}" for key in _MEASURES), ""),
     ]
-    caption = tr("At a threshold of {:g}. A detection matches a label of its class at an IoU of 0.5.")
+    caption = tr(
+        "With a minimum score of {:g}. A detection matches an example of its class if their outline overlap (IoU) "
+        "is 0.5 or more."
+    )
     return Table(title, ("", *_MEASURES.values(), "AP"), rows, caption.format(threshold))
 
 
 def _changes(changes: Sequence[Change]) -> Table:
-    header = (tr("Class"), tr("Objects"), tr("Found before"), tr("Found now"), tr("False before"), tr("False now"))
+    header = (
+        tr("Class"),
+        tr("Objects"),
+        tr("Found before"),
+        tr("Found now"),
+        tr("False alarms before"),
+        tr("False alarms now"),
+    )
     rows = [(f"{name} ({source})", *counts) for name, source, *counts in changes]
     caption = tr(
-        "Neither model learned from these tiles in this run. Simulated scenes show what was forgotten, but real "
-        "sites elsewhere may fare worse: score both models on some before you replace the old one."
+        "Neither model learned from these tiles in this run. The simulated scenes show what was forgotten, but "
+        "the loss on real sites may be greater. Test both models on some known sites before you replace the old "
+        "one."
     )
     return Table(tr("Gained and lost"), header, rows, caption)
 
@@ -150,7 +164,7 @@ def _epochs(history: "History") -> Table:
     for epoch, figures in enumerate(history.epochs, start=1):
         name = tr("{} (kept)").format(epoch) if epoch == history.best_epoch else epoch
         rows.append((name, *(f"{figures[key]:.3f}" for key in columns)))
-    caption = tr("All but the loss are of the validation tiles, at a score of 0.5.")
+    caption = tr("All figures except the loss are from the validation tiles, with a minimum score of 0.5.")
     return Table(tr("Epochs"), (tr("Epoch"), *columns.values()), rows, caption)
 
 
@@ -165,8 +179,8 @@ def _examples(result: TileEvaluation, tiles: Sequence[Example], threshold: float
     if not is_whole:
         panels = [_one_object(*panel) for panel in panels]
     caption = tr(
-        "Labels are blue and detections red. Tiles with most mistakes come first. Ground is blank where it was used "
-        "for another purpose, such as training."
+        "Examples are blue and detections red. The tiles with the most mistakes come first. Ground is blank where "
+        "it was used for another purpose, such as training."
     )
     return Figure(tr("Example tiles"), close_ups.outlined_tiles(panels), caption)
 

@@ -169,7 +169,7 @@ class TrainingPlan:
     def _changes(self, trained: Detector, network: "Network", earlier: "Network") -> list[Change]:
         assert self.start
         comparison = Comparison(self.start, earlier.predict, trained, network.predict)
-        changes = comparison.changes(self.held_out, tr("your held-out tiles"))
+        changes = comparison.changes(self.held_out, tr("your test tiles"))
         if can_replay(self.start):
             with stage(0.95, 1):
                 tiles = simulated_tiles(trained.channels, 256, (self.settings.seed, 2), _COMPARED_SCENES)
@@ -183,7 +183,9 @@ def _classes(sets: Sequence[TileSet], start: Detector | None) -> list[str]:
     if start and (can_replay(start) or not named):
         return [*start.classes, *(name for name in named if name not in start.classes)]
     if not named:
-        raise FieldwalkerError(tr("The tiles hold only false positives. Add a set with labels, or start from a model."))
+        raise FieldwalkerError(
+            tr("The tiles contain only false alarms. Add tiles with examples, or start from a model.")
+        )
     return named
 
 
@@ -197,16 +199,16 @@ def _check_start(start: Detector, tiles: TileSet, name: str | None, backbone: st
         )
     if tiles.channels != start.channels:
         raise FieldwalkerError(
-            tr("The starting model reads {}, but the tiles hold {}. Make the tiles with the model's settings.").format(
-                start.channels, tiles.channels
-            )
+            tr(
+                "The starting model reads {}, but the tiles contain {}. Make the tiles with the model's settings."
+            ).format(start.channels, tiles.channels)
         )
 
 
 def _training_tiles(sets: Sequence[TileSet], classes: list[str], start: Detector | None, seed: int) -> Split:
     own = Split(sets, TRAINING, classes)
     if not len(own):
-        raise FieldwalkerError(tr("The sets hold no training tile. Make the tiles again."))
+        raise FieldwalkerError(tr("The files contain no training tile. Make the tiles again."))
     if not can_replay(start):
         return own
     log.info(tr("Mixing in simulated scenes, so that the detector keeps what it knows."))

@@ -79,7 +79,7 @@ def open_bytes(address: str) -> Iterator[IO[bytes]]:
 def unreadable(path: str, cause: BaseException | str) -> FieldwalkerError:
     """The error for any failed read."""
     return FieldwalkerError(
-        tr("Cannot read {}: {}. If the file is damaged or cut short, fetch it again.").format(
+        tr("Cannot read {}: {}. If the file is damaged or incomplete, download or copy it again.").format(
             path, str(cause).rstrip(".")
         )
     )

@@ -45,7 +45,9 @@ class Band:
         self.name = source.name or PurePath(source.path).name
         if not 1 <= source.band <= dataset.count:
             raise FieldwalkerError(
-                tr("{} has {} band(s), so band {} cannot be read.").format(self.name, dataset.count, source.band)
+                tr("The number of bands in {} is {}, so band {} cannot be read.").format(
+                    self.name, dataset.count, source.band
+                )
             )
         self.file_crs = layer_crs(dataset.crs.to_wkt() if dataset.crs else None, self.name)
         # QGIS hangs a picture without georeferencing below the origin, the right way up.

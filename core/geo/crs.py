@@ -115,8 +115,8 @@ def _no_conversion(source: CRS, target: CRS) -> FieldwalkerError:
         if isinstance(local, _LocalCrs):
             return FieldwalkerError(
                 tr(
-                    "{} has the local CRS '{}', which does not say where on Earth it lies, so it cannot be laid over "
-                    "a layer in {}. Assign it its true CRS, or give both layers the same."
+                    "{} has the local CRS '{}', which does not say where on Earth it lies. So it cannot be "
+                    "combined with a layer in {}. Assign its true CRS, or give both layers the same."
                 ).format(local.layer, local.name, other.name)
             )
     return FieldwalkerError(

@@ -42,9 +42,7 @@ def _only_raster_in(path: str) -> str:
         each for each in members if suffix_of(each) in CLOUD_SUFFIXES
     ][:1]
     if len(rasters) != 1:
-        raise FieldwalkerError(
-            tr("{} holds {} rasters, not one. Unpack it and choose a file.").format(path, len(rasters))
-        )
+        raise FieldwalkerError(tr("{} contains {} rasters. Unpack it and choose one.").format(path, len(rasters)))
     return rasters[0]
 
 

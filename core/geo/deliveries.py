@@ -46,7 +46,7 @@ class Delivery:
         """Those of some formats. Refuse more than can be handled."""
         files = [path for path in self.files if suffix_of(path) in suffixes]
         if len(files) > _MOST_FILES:
-            message = tr("{} holds {:,} tiles, and the limit is {:,}. Choose a part.")
+            message = tr("{} contains {:,} tiles, and the limit is {:,}. Choose a part.")
             raise FieldwalkerError(message.format(self.folder, len(files), _MOST_FILES))
         return files
 
@@ -70,7 +70,7 @@ class Delivery:
         if not counts:
             return ""
         listed = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(counts.items()))
-        sentence = tr("Files of other kinds are passed over: {}.").format(listed)
+        sentence = tr("Files of other kinds are skipped: {}.").format(listed)
         log.info(sentence)
         return sentence
 

@@ -183,7 +183,9 @@ def _working_grid(grid: Grid) -> Grid:
     rows, cols = np.meshgrid(np.linspace(-0.5, grid.rows - 0.5, 21), np.linspace(-0.5, grid.cols - 0.5, 21))
     outline = place(rows.ravel(), cols.ravel())
     if not np.isfinite(outline).all():
-        raise FieldwalkerError(tr("The DEM spans too much of the globe to measure in metres. Clip it to your region."))
+        raise FieldwalkerError(
+            tr("The DEM covers too much of the globe to be measured in metres. Clip it to your region.")
+        )
     (west, south), (east, north) = outline.min(axis=0), outline.max(axis=0)
     shape = math.ceil((north - south) / cell - 1e-3), math.ceil((east - west) / cell - 1e-3)
     return Grid(crs, Affine(cell, 0, west, 0, -cell, north), *shape)

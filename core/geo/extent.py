@@ -33,7 +33,7 @@ def window_of_extent(grid: Grid, source: RasterSource) -> Window:
     if window.is_empty:
         raise FieldwalkerError(
             tr(
-                "The extent holds no cell of {}. The extent is around {} and the raster around {}. Check the "
+                "The extent contains no cell of {}. The extent is around {} and the raster around {}. Check the "
                 "extent and its CRS."
             ).format(PurePath(source.path).name, describe_place(points, crs), describe_place(grid.corners, grid.crs))
         )

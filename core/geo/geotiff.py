@@ -224,4 +224,4 @@ def _check_complete(path: Path) -> None:
             if (offset := dataset.get_tag_item(f"BLOCK_OFFSET_{col}_{row}", "TIFF", bidx=band))
         ]
     if not 0 < max(ends, default=0) <= path.stat().st_size:
-        raise cannot_write(path.name, tr("the file was cut short"))
+        raise cannot_write(path.name, tr("the file is incomplete"))

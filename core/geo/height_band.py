@@ -83,7 +83,9 @@ class HeightBand:
         values = self._band.read(window, factor)
         if self._zeros.clear(values, window.moved(*self._band.corner)) and not self._has_told:
             self._has_told = True
-            log.info(tr("{} has zeros amid high ground. They are taken as nodata.").format(self._band.name))
+            log.info(
+                tr("{} has zeros in the middle of high ground. They are treated as nodata.").format(self._band.name)
+            )
         return values
 
     def _odd_tile_among(self, tiles: dict[Window, str]) -> str | None:
@@ -130,8 +132,8 @@ class HeightBand:
 def _impossible_height(name: str, value: float, x: float, y: float) -> FieldwalkerError:
     return refusal(
         tr(
-            "{} holds the value {:.7g} at x {:.8g}, y {:.8g}, which is no height on Earth. If it marks missing "
-            "cells, set it as the layer's nodata. If heights are in centimetres or millimetres, set HEIGHT_UNIT, "
-            "or bring all parts to one unit."
+            "{} has the value {:.7g} at x {:.8g}, y {:.8g}, which cannot be a height. If it marks missing cells, "
+            "set it as the layer's nodata. If the heights are in centimetres or millimetres, set HEIGHT_UNIT, or "
+            "convert all parts to one unit."
         ).format(name, value, x, y)
     )

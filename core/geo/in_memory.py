@@ -43,7 +43,7 @@ class ArrayRaster:
         if cell_size is not None:
             check_range("CELL_SIZE", cell_size, 0.005, 100_000)
         if given.ndim > 3 or not given.size:
-            text = tr("An array of the shape {} is no raster. Give rows and columns, or bands of them.")
+            text = tr("An array of the shape {} is not a raster. Give rows and columns, or bands of them.")
             raise FieldwalkerError(text.format(given.shape))
         if hasattr(given, "coords"):
             return cls._of_data_array(given, cell_size)

@@ -71,7 +71,9 @@ def open_journal(*job: object) -> Iterator[Journal | None]:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         journal = Journal(closing.enter_context(path.open("a+b")))
     except OSError as error:
-        log.warning(tr("Cannot write to {}: {}. If this run stops, it cannot go on.").format(folder, error.strerror))
+        log.warning(
+            tr("Cannot write to {}: {}. If this run stops, it will have to start again.").format(folder, error.strerror)
+        )
         journal = None
     try:
         yield journal

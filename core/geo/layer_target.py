@@ -63,7 +63,9 @@ class LayerTarget:
             return None
         if len(layers) > 1:
             raise FieldwalkerError(
-                tr("{} holds several layers, and this output would replace them all. Choose another name.").format(self)
+                tr("{} contains several layers, and this output would replace them all. Choose another name.").format(
+                    self
+                )
             )
         return VectorSource(str(self.path), str(layers[0][0]), name=str(self)) if len(layers) else None
 
@@ -96,7 +98,7 @@ def layer_target(output: AnyPath, inputs: Sequence[AnyPath], usual_table: str = 
     refuse_misread_path(path)
     driver_of(path)
     if table and not _is_geopackage(path):
-        raise FieldwalkerError(tr("Only a GeoPackage has tables to name. End {} in .gpkg.").format(path.name))
+        raise FieldwalkerError(tr("Only a GeoPackage can have named tables. End {} in .gpkg.").format(path.name))
     if is_existing_geopackage(path):
         tables = list_tables(path)
         if not table and len(_layers_among(tables)) < 2:
@@ -131,7 +133,7 @@ def announce(target: LayerTarget) -> None:
     if target.is_shared and len(layers := _layers_among(list_tables(target.path))) > 1:
         written = {"table": (target.output, target.table)}
         log.info(
-            tr("The table {} of {} is written. Its {} other table(s) are as they were.").format(
+            tr("The table {} of {} is written. Its other tables ({}) are unchanged.").format(
                 target.table, target.path.name, len(layers) - 1
             ),
             extra=written,

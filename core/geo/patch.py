@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import label_of, tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.grid import Window
 
@@ -32,7 +32,7 @@ class Patch:
     def of(cls, heights: Array, cell: float) -> Self:
         """A whole north-up array, with square cells `cell` metres wide. NaN and masked cells are nodata."""
         if heights.ndim != 2 and heights.shape[:-2] != (1,):
-            raise FieldwalkerError(tr("An array of the shape {} is no DEM. Give one band.").format(heights.shape))
+            raise FieldwalkerError(tr("An array of the shape {} is not a DEM. Give one band.").format(heights.shape))
         rows, cols = heights.shape[-2:]
         band, extent = heights.reshape(rows, cols), Window(0, 0, rows, cols)
         return cls(lambda window: window.cut_from(band), extent, extent, cell)
@@ -52,15 +52,15 @@ class Patch:
         count = int(metres / self.cell + 0.5) if np.isfinite(metres) else 0
         if count < 1:
             raise FieldwalkerError(
-                tr(
-                    "Cells of {:.3g} m are too coarse for a {} of {:g} m. Use a finer DEM, or a {} of several cells."
-                ).format(self.cell, name, metres, name)
+                tr("{} is {:g} m, and cells of {:.3g} m are too coarse for that. Raise it, or use a finer DEM.").format(
+                    label_of(name), metres, self.cell
+                )
             )
         if count > most:
             raise FieldwalkerError(
                 tr(
                     "{} is {:g} m, or {:,} cells of {:.3g} m, and the limit is {:,} cells. Lower it, or resample "
                     "the DEM to coarser cells."
-                ).format(name, metres, count, self.cell, most)
+                ).format(label_of(name), metres, count, self.cell, most)
             )
         return count

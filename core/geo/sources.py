@@ -75,7 +75,7 @@ def refuse_misread_path(path: AnyPath) -> None:
     text = os.fspath(path)
     if ("!" in text or ";" in text) and not re.search(r"^/vsi|\.zip\b", text) and vsi_path(text) != text:
         raise FieldwalkerError(
-            tr("The path {} has a ! or a ; in it, which layers cannot have. Rename it.").format(text)
+            tr("The path {} contains a ! or a ;, which is not allowed for layers. Rename it.").format(text)
         )
 
 

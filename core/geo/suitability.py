@@ -51,8 +51,8 @@ def shaded_picture(traits: Traits, name: str) -> str | None:
     if not (is_bytes or is_shares):
         return None
     return tr(
-        "{} looks like a hillshade or another picture, not like a DEM: its values lie between 0 and {}. "
-        "Choose a raster of heights. If it is one, set HEIGHT_UNIT."
+        "{} looks like a hillshade or another picture, not like a DEM: its values lie between 0 and {}. Choose a "
+        "raster of heights. If it is a DEM, set HEIGHT_UNIT."
     ).format(name, 255 if is_bytes else 1)
 
 
@@ -67,8 +67,8 @@ def wrong_unit(traits: Traits, name: str) -> str | None:
     if not is_too_steep(traits):
         return None
     return tr(
-        "The heights of {} are probably in {}: read as they are, they lie around {:,.0f} m and make cliffs "
-        "everywhere. Set HEIGHT_UNIT to their true unit."
+        "The heights of {} are probably in {}. Otherwise they would lie around {:,.0f} m, with cliffs everywhere. "
+        "Set HEIGHT_UNIT to their true unit."
     ).format(name, _likely_unit(traits), traits.middle)
 
 
@@ -78,7 +78,7 @@ def odd_unit(tile: Traits, others: Traits, name: str) -> str | None:
         return None
     return tr(
         "The heights of the tile {} are probably in {}: they lie around {:,.0f}, and those of other tiles around "
-        "{:,.0f}. Bring all tiles to one unit."
+        "{:,.0f}. Convert all tiles to one unit."
     ).format(name, _likely_unit(tile), tile.middle, others.middle)
 
 
@@ -103,6 +103,6 @@ def hides_earthworks(traits: Traits, name: str, is_tile: bool = False) -> str | 
     if has_trees(traits, is_tile):
         return tr(
             "{} looks like a surface model with trees or buildings, which hide earthworks. Use a terrain model of "
-            "the bare ground (a DTM). If it is one, its heights may not be metres: set HEIGHT_UNIT."
+            "the bare ground (a DTM). If it is a DTM, its heights may not be in metres: set HEIGHT_UNIT."
         ).format(name)
     return None

@@ -132,7 +132,9 @@ class Warped(_View):
         points = self.grid.cells_to_map(*np.meshgrid(rows, cols, indexing="ij"))
         placed = convert_points(points, self.grid.crs, self.under.grid.crs)
         if not np.isfinite(placed).all():
-            raise FieldwalkerError(tr("One raster lies where another's CRS cannot reach. Check the CRS of each."))
+            raise FieldwalkerError(
+                tr("One raster lies outside the area in which another's CRS is valid. Check the CRS of each.")
+            )
         return self.under.grid.map_to_cells(placed)
 
     def needed(self, window: Window) -> Window:

@@ -47,7 +47,7 @@ def cached_copy(address: str) -> Path:
     folder.mkdir(0o700, parents=True, exist_ok=True)
     if not write_grid(address, copy):
         log.info(
-            tr("The points of {} are on no regular grid, so they are triangulated.").format(PurePath(address).name)
+            tr("The points of {} are not on a regular grid, so they are triangulated.").format(PurePath(address).name)
         )
         with listening(lambda fraction: None):
             write_dem([address], Gridding(keeps_unit=True), copy, None)
@@ -76,7 +76,7 @@ def write_grid(address: str, copy: Path) -> bool:
         return False
     heights, transform = gridded
     if np.isnan(heights).all():
-        raise FieldwalkerError(tr("{} holds no height.").format(PurePath(address).name))
+        raise FieldwalkerError(tr("{} contains no heights.").format(PurePath(address).name))
     grid = Grid(crs_beside(address), transform, *heights.shape)
     with staged(copy) as draft:
         write_geotiff(draft, grid, [(grid.window, heights)], content=HEIGHTS)

@@ -135,7 +135,7 @@ def map_tiles(
     jobs = [(window, journal.checksum(window) if journal else None) for window in windows]
     left = sum(known is None for _, known in jobs)
     if left < len(windows):
-        log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(left, len(windows)))
+        log.info(tr("Continuing an earlier run, with {:,} of {:,} tiles left.").format(left, len(windows)))
     has_values, countdown = False, Countdown(left)
     with closing(in_cluster(scheduler, work, jobs) if scheduler else in_threads(work, jobs)) as outcomes:
         for done, ((window, known), outcome) in enumerate(zip(jobs, outcomes, strict=True), start=1):
@@ -166,7 +166,7 @@ def windows_with_data(raster: Raster, whole: Window, size: int) -> list[Window]:
     """Row by row. Blocks of tiles are tried first, so that a mosaic's empty reaches cost next to nothing."""
     if whole.rows * whole.cols > _MOST_TILES * size**2:
         raise FieldwalkerError(
-            tr("{} spans more than {:,} tiles. Set EXTENT to a part of it, or raise TILE_SIZE.").format(
+            tr("{} covers more than {:,} tiles. Set EXTENT to a part of it, or use larger tiles.").format(
                 raster.name, _MOST_TILES
             )
         )

@@ -58,7 +58,9 @@ def driver_of(path: Path) -> str:
     try:
         return VECTOR_DRIVERS.get(path.suffix.lower()) or str(pyogrio.detect_write_driver(str(path)))
     except ValueError as error:
-        raise FieldwalkerError(tr("{} names no vector format. End its name in .gpkg.").format(path.name)) from error
+        raise FieldwalkerError(
+            tr("The name {} does not end in a known vector format. End it in .gpkg.").format(path.name)
+        ) from error
 
 
 def write_features(path: Path, batches: Iterable[Features], kind: str | None, layer: str | None = None) -> None:
@@ -82,7 +84,7 @@ def write_features(path: Path, batches: Iterable[Features], kind: str | None, la
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
     if not is_whole:
-        raise cannot_write(path.name, tr("the file was cut short"))
+        raise cannot_write(path.name, tr("the file is incomplete"))
 
 
 def write_spreadsheet(path: Path, rows: Features) -> None:

@@ -165,7 +165,7 @@ def layer_name(source: VectorSource) -> str:
         raise _no_geometry(source)
     if len(names) > 1:
         raise FieldwalkerError(
-            tr("{} holds several layers ({}). Name the one to use.").format(source, ", ".join(names))
+            tr("{} contains several layers ({}). Name the one to use.").format(source, ", ".join(names))
         )
     return str(names[0])
 
@@ -247,7 +247,7 @@ def read_batches(vector: VectorInput, columns: Collection[str] = ()) -> Iterator
         yield Features(shapes, {name: read[own] for name, own in stored.items()}, crs)[usable]
     if skipped or repaired:
         log.warning(
-            tr("{}: {} feature(s) without geometry skipped, {} invalid one(s) repaired.").format(
+            tr("{}: features without geometry are skipped ({}), and invalid ones are repaired ({}).").format(
                 source, skipped, repaired
             )
         )
@@ -268,7 +268,7 @@ def _strays(source: VectorSource, shapes: Array, rows: Array, crs: CRS | None) -
             )
         )
     if strays.sum() > _MOST_NAMED:
-        log.warning(tr("{}: {:,} more such rows are left out.").format(source, strays.sum() - _MOST_NAMED))
+        log.warning(tr("{}: more such rows are left out ({:,}).").format(source, strays.sum() - _MOST_NAMED))
     return np.asarray(strays)
 
 

@@ -26,8 +26,8 @@ def read_whole(dem: Dem, bytes_per_cell: float) -> Array:
     if cells > most:
         raise FieldwalkerError(
             tr(
-                "This needs all of {} in memory: {:,.0f} million cells at {:g} bytes each, and there is room "
-                "for {:,.0f} million. Set EXTENT to a part of it, or resample it to cells of {:.2g} m or "
+                "This tool needs all of {} in memory. That is {:,.0f} million cells at {:g} bytes each, and there "
+                "is room for {:,.0f} million. Set EXTENT to a part of it, or resample it to cells of {:.2g} m or "
                 "more."
             ).format(dem.name, cells / 1e6, bytes_per_cell, most / 1e6, 1.05 * dem.cell * (cells / most) ** 0.5)
         )

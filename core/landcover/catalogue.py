@@ -65,7 +65,7 @@ class Catalogue:
                 items[item.name] = item
                 progress(len(items) / (len(items) + _PAGE))
         if len(items) > _MOST_ITEMS:
-            raise FieldwalkerError(tr("Over {:,} scenes match. Choose a shorter time.").format(_MOST_ITEMS))
+            raise FieldwalkerError(tr("More than {:,} scenes match. Choose a shorter period.").format(_MOST_ITEMS))
         if not items:
             raise FieldwalkerError(
                 tr("{} has no scene in '{}' for this extent from {} to {}. Check the extent, FROM and TO.").format(

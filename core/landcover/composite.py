@@ -137,7 +137,7 @@ def sentinel_composite(
     if not output:
         raise FieldwalkerError(tr("{} is not set. Give it a value.").format("OUTPUT"))
     if bool(scenes) == bool(catalogue):
-        raise FieldwalkerError(tr("Give either SCENES, or a CATALOGUE with FROM and TO."))
+        raise FieldwalkerError(tr("Set either SCENES, or CATALOGUE with FROM and TO."))
     gathered = gather_scenes(list(map(Path, scenes)), list(map(Path, cloud_masks or ())), offset) if scenes else []
     with Outputs(gathered, cover) as outputs:
         drafts = outputs.file(output), outputs.file(clear_dates)
@@ -152,7 +152,7 @@ def sentinel_composite(
         composite = Composite(usable, _within(_common_grid(usable), extent))
         labels = [BandLabel(name) for name in BANDS], [BandLabel("Clear dates")]
         write_two_geotiffs(drafts, composite.grid, composite.blocks(statistic), labels)
-    message = tr("Combined {} scene(s) from {} date(s). A cell is clear on up to {} date(s).")
+    message = tr("Scenes combined: {}. Dates: {}. Most clear dates in one cell: {}.")
     log.info(message.format(len(usable), composite.date_count, composite.most_clear_dates))
     legends = {"output": Legend(0, 0.22, bands=(3, 2, 1)), "clear_dates": Legend(0, composite.most_clear_dates)}
     return Result(scene_count=len(usable), legends=legends)
@@ -208,7 +208,7 @@ def _within(grid: Grid, extent: Sequence[Any] | None) -> Grid:
         grid = grid.clipped(window_of_extent(grid, wanted))
     if max(grid.rows, grid.cols) > _WIDEST:
         raise FieldwalkerError(
-            tr("The scenes span more than {:,.0f} km. Check them, or set EXTENT.").format(_WIDEST * _CELL / 1000)
+            tr("The scenes cover more than {:,.0f} km. Check them, or set EXTENT.").format(_WIDEST * _CELL / 1000)
         )
     return grid
 

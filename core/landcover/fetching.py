@@ -62,10 +62,10 @@ class Download:
         clear_cells = {name: _clear_cells(files["SCL"]) for name, files in masks.items()}
         chosen = _best_dates(shortlist, lambda item: clear_cells.get(item.name, 0), most_dates)
         if not chosen:
-            message = tr("None of the {} scenes is clear over the extent. Choose a longer time with FROM and TO.")
+            message = tr("None of the {} scenes is clear over the extent. Choose a longer period with FROM and TO.")
             raise FieldwalkerError(message.format(len(items)))
         dates = ", ".join(sorted({str(datetime.date.fromisoformat(item.date)) for item in chosen}))
-        log.info(tr("{} has {} scene(s). The clearest are from {}.").format(self.source.name, len(items), dates))
+        log.info(tr("Scenes found in {}: {}. The clearest are from {}.").format(self.source.name, len(items), dates))
         with stage(0.3, 1):
             bands = self._fetch_all(chosen, BANDS, "bands")
         # The coarser cells of SCL may just reach the extent where those of a band do not.

@@ -30,7 +30,9 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
     by_path = {next(iter(scene.files.values())).with_name(f"{scene.name}.tif"): scene for scene in in_bands}
     sources += by_path
     if not sources:
-        raise FieldwalkerError(tr("SCENES holds no Sentinel-2 scene. Give SAFE folders, their zips or GeoTIFFs."))
+        raise FieldwalkerError(
+            tr("SCENES contains no Sentinel-2 scene. Give SAFE folders, their ZIP files or GeoTIFFs.")
+        )
     masks_of = _paired(sources, list(mask_paths)) if mask_paths else [_beside(path, loose_masks) for path in sources]
     scenes = []
     for path, masks in zip(sources, masks_of, strict=True):
@@ -47,7 +49,9 @@ def gather_scenes(paths: Sequence[Path], mask_paths: Sequence[Path], offset: flo
             )
         elif not scene.masks and scene.cloud_shapes is None:
             log.warning(
-                tr("{} has no cloud mask, so all of it counts as clear. CLOUD_MASKS gives it one.").format(scene.name)
+                tr("{} has no cloud mask, so all of it counts as clear. You can give one in CLOUD_MASKS.").format(
+                    scene.name
+                )
             )
         scenes.append(with_offset(scene, offset))
     return scenes

@@ -76,13 +76,13 @@ def _band_numbers(described: list[str], path: Path) -> dict[str, int]:
         log.info(tr("The bands of {} have no names, and are taken as {}.").format(path.name, ", ".join(order)))
         numbers = {name: number for number, name in enumerate(order, start=1)}
     if "B8A" not in numbers and "B8" in numbers:
-        log.warning(tr("{} has no B8A, so B8, which covers its wavelengths, stands in.").format(path.name))
+        log.warning(tr("{} has no band B8A, so B8 is used instead. It covers the same wavelengths.").format(path.name))
         numbers["B8A"] = numbers["B8"]
     if missing := [name for name in BANDS if name not in numbers]:
         raise FieldwalkerError(
             tr(
-                "{} has {} band(s) and lacks {}. Give a Sentinel-2 scene with bands named B2 to B12, or with "
-                "10 to 13 bands in their usual order."
+                "The number of bands in {} is {}, and it lacks {}. Give a Sentinel-2 scene with bands named B2 to "
+                "B12, or with 10 to 13 bands in their usual order."
             ).format(path.name, len(described), ", ".join(missing))
         )
     return numbers

@@ -51,7 +51,7 @@ class Item:
             if key in self.fields["assets"]:
                 return dict(self.fields["assets"][key])
         raise FieldwalkerError(
-            tr("The catalogue's scene {} has no band {}. Choose a COLLECTION of Sentinel-2 at Level 2A.").format(
+            tr("The catalogue's scene {} has no band {}. Set COLLECTION to Sentinel-2 at Level 2A.").format(
                 self.name, band
             )
         )

@@ -103,7 +103,7 @@ def land_mask(
         fw.land_mask("composite.tif", "cover.gpkg", "cover", ["heath"], output="land.tif")
     """
     if bool(model) == bool(training) or (training and not (field and suitable)):
-        raise FieldwalkerError(tr("Give TRAINING with FIELD and SUITABLE, or else give MODEL alone."))
+        raise FieldwalkerError(tr("Set TRAINING with FIELD and SUITABLE, or else set only MODEL."))
     with open_all_bands(raster_source(composite)) as bands, Outputs(bands[0], training, model) as outputs:
         drafts = outputs.file(output), outputs.file(probability)
         model_draft, report_draft = outputs.file(model_output), outputs.file(report)
@@ -129,6 +129,6 @@ def land_mask(
     figures = accuracies(forest.held_out, threshold)
     log.info(tr("{:.0%} of the ground is suitable.").format(land.suitable_share))
     if forest.held_out:
-        log.info(tr("Held-out accuracy is {:.1%}.").format(figures["accuracy"]))
+        log.info(tr("The accuracy in the test is {:.1%}.").format(figures["accuracy"]))
     legends = {"output": _MASK.legend(), "probability": Legend(0, 1)}
     return Result(figures, suitable_share=land.suitable_share, legends=legends)

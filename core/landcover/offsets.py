@@ -28,7 +28,7 @@ def with_offset(scene: SentinelScene, given: float | None) -> SentinelScene:
     if not values.size:
         return scene
     offset = _offset_of(scene, values, given)
-    log.info(tr("{} states no offset, and is read with one of {:g}.").format(scene.name, offset))
+    log.info(tr("{} does not state an offset, and is read with an offset of {:g}.").format(scene.name, offset))
     return shifted(scene, offset)
 
 
@@ -60,8 +60,8 @@ def _offset_of(scene: SentinelScene, values: Array, given: float | None) -> floa
         return 0
     raise FieldwalkerError(
         tr(
-            "{} does not state whether its values hold ESA's offset, and they do not show it. Set OFFSET to -1000 if "
-            "they are as ESA has delivered them since January 2022, or else to 0."
+            "{} does not state whether its values include ESA's offset, and the values do not show it. Set OFFSET "
+            "to -1000 if they are as ESA has delivered them since January 2022, or else to 0."
         ).format(scene.name)
     )
 

@@ -36,8 +36,8 @@ def mask_report(
     finding = tr("Mounds are possible on {:.0%} of the ground.").format(share)
     remarks = [
         tr(
-            "A mask also hides the mounds on ground that it gets wrong. Give it to 'Filter detections' "
-            "after the search, and those are kept as rejects."
+            "A mask also hides the mounds on ground that it classifies wrongly. To keep those as rejected "
+            "detections, use it in 'Filter detections' after the search."
         )
     ]
     picture = charts.class_map(overview, [tr("Unsuitable"), tr("Suitable")], "BrBG")
@@ -45,14 +45,16 @@ def mask_report(
     if forest.importance is not None:
         order = np.argsort(-forest.importance)[:20]
         names = [forest.bands[index] for index in order]
-        bars = charts.bars(names, forest.importance[order], tr("Share of the fall in impurity"))
-        figures.append(Figure(tr("What the forest looks at"), bars, tr("Similar bands share their importance.")))
+        bars = charts.bars(names, forest.importance[order], tr("Importance (share of the decrease in impurity)"))
+        figures.append(
+            Figure(tr("The bands that the random forest uses"), bars, tr("Similar bands share their importance."))
+        )
     if forest.held_out:
         samples = forest.held_out.samples
         is_right = (forest.held_out.votes >= threshold) == samples.truth
         finding += " " + tr(
-            "In unseen polygons the forest was right on {:.1%} of the cells: it kept {:.1%} of the "
-            "suitable ones and ruled out {:.1%} of the others."
+            "On polygons that it did not learn from, the random forest was right on {:.1%} of the cells. It kept "
+            "{:.1%} of the suitable ones, and excluded {:.1%} of the others."
         ).format(is_right.mean(), is_right[samples.truth].mean(), is_right[~samples.truth].mean())
         tables.append(_accuracy_by_value(samples, is_right))
     settings = {**settings, "TREES": len(forest.forest.roots), "THRESHOLD": threshold}
@@ -67,5 +69,8 @@ def _accuracy_by_value(samples: Samples, is_right: Booleans) -> Table:
         polygons = len(set(samples.polygon[own]))
         rows.append((value, is_suitable, polygons, f"{own.sum():,}", f"{is_right[own].mean():.1%}"))
     header = (tr("Value"), tr("Suitable"), tr("Polygons"), tr("Cells"), tr("Right"))
-    caption = tr("Whole polygons are held out in five folds. Draw more polygons of the values that do worst.")
-    return Table(tr("Held-out accuracy by value"), header, rows, caption)
+    caption = tr(
+        "Each polygon is tested with a forest that did not learn from it. Draw more polygons of the values that "
+        "do worst."
+    )
+    return Table(tr("Accuracy in the test, by value"), header, rows, caption)

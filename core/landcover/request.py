@@ -9,7 +9,7 @@ import shapely
 from pyproj import CRS
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import label_of, tr
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.band import open_band
 from fieldwalker.core.geo.crs import LONGITUDE_LATITUDE, convert_points, is_on_earth, parse_crs
@@ -34,15 +34,15 @@ def _day(name: str, value: datetime.date | str | None) -> datetime.date:
     try:
         return datetime.datetime.fromisoformat(str(value).strip()).date()
     except ValueError as error:
-        message = tr("A catalogue needs a date as {}, written like 2024-06-30.")
-        raise FieldwalkerError(message.format(name)) from error
+        message = tr("A catalogue needs a date in {}, written like 2024-06-30.")
+        raise FieldwalkerError(message.format(label_of(name))) from error
 
 
 def extent_to_fetch(extent: Sequence[Any] | None, cover: Sequence[AreaInput]) -> tuple[list[Any], Array]:
     """The extent, or else one round the layers, and its border in degrees. Refuse one that is too large."""
     boxes = [(extent[:4], parse_crs([*extent, None][4]))] if extent else list(map(_box_of, cover))
     if not boxes or not all(is_on_earth(crs) for _, crs in boxes):
-        raise FieldwalkerError(tr("A catalogue needs an EXTENT with a CRS, or layers with one as COVER."))
+        raise FieldwalkerError(tr("A catalogue needs EXTENT or COVER, with a CRS."))
     crs = boxes[0][1]
     corners = np.concatenate([convert_points(_border(box), own, crs) for box, own in boxes])
     box = [*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()]

@@ -30,7 +30,7 @@ def read_safe(path: Path) -> SentinelScene:
             return _scene(path, f"/vsizip/{{{path.absolute()}}}", archive.namelist(), archive.read)
     except (OSError, zipfile.BadZipFile, ElementTree.ParseError, ValueError, KeyError, StopIteration) as error:
         raise FieldwalkerError(
-            tr("{} is damaged or cut short ({}). Download it again.").format(path.name, error)
+            tr("{} is damaged or incomplete ({}). Download it again.").format(path.name, error)
         ) from error
 
 
@@ -48,8 +48,8 @@ def _scene(path: Path, root: str, members: list[str], read: Callable[[str], byte
     if len(products) != 1:
         raise FieldwalkerError(
             tr(
-                "{} holds {} Sentinel-2 products of Level 1C or 2A, not one. Give each product's SAFE folder "
-                "or zip as it was downloaded."
+                "{} contains {} Sentinel-2 products of Level 1C or 2A, not one. Give each product's SAFE folder "
+                "or ZIP file as you downloaded it."
             ).format(path.name, len(products))
         )
     level, metadata = products[0][-6:-4], ElementTree.fromstring(read(products[0]))

@@ -65,7 +65,7 @@ def sample_polygons(
     shapes, columns = read_polygons(training, bands[0].grid, [field])
     values = np.array(value_names(columns[field]), dtype=object)
     if unnamed := int(np.sum(values == "")):
-        log.warning(tr("{} polygon(s) have no value in '{}' and are left out.").format(unnamed, field))
+        log.warning(tr("Some polygons ({}) have no value in '{}' and are left out.").format(unnamed, field))
     shapes, values = shapes[values != ""], values[values != ""]
     is_suitable = np.isin(values, list(listed_values(suitable, set(values), field)))
     rasterizer = Rasterizer(shapes, bands[0].grid, np.arange(1, len(shapes) + 1, dtype=np.int32))
@@ -80,15 +80,15 @@ def sample_polygons(
     parts += map_tiles(bands[0], sample, 0, 1024, wanted=rasterizer.reaches)
     table, polygon = map(np.concatenate, zip(*parts, strict=True))
     if missed := len(shapes) - len(np.unique(polygon)):
-        log.warning(tr("{} of {} polygons hold no cell with data and are left out.").format(missed, len(shapes)))
+        log.warning(tr("{} of {} polygons contain no cell with data and are left out.").format(missed, len(shapes)))
     truth = is_suitable[polygon]
     if not truth.any():
         message = tr("No suitable polygon lies on cells of {} that have data. Check SUITABLE and the layer's CRS.")
         raise FieldwalkerError(message.format(bands[0].name))
     if truth.all():
         message = tr(
-            "No polygon of other ground than the suitable lies on cells of {} that have data. Draw some on roofs, "
-            "rock or water, or list fewer values in SUITABLE."
+            "No unsuitable polygon lies on cells of {} that have data. Draw some on roofs, rock or water, or "
+            "choose fewer values in SUITABLE."
         )
         raise FieldwalkerError(message.format(bands[0].name))
     kinds = [_thinned(table[own], polygon[own], _MOST_PER_KIND, seed) for own in (truth, ~truth)]

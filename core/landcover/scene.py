@@ -56,8 +56,8 @@ class CloudMask(NamedTuple):
         if not np.isin(values, (0, 1, 255)).all():
             raise FieldwalkerError(
                 tr(
-                    "The cloud mask {} holds other values than 0 and 1. If it is an SCL or a QA60 layer, put "
-                    "that word in its file name."
+                    "The cloud mask {} has other values than 0 and 1. If it is an SCL or a QA60 layer, put that "
+                    "word in its file name."
                 ).format(self.source.name)
             )
         return np.asarray(values > 0)

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.formats import LONGEST_MODEL_HEADER, MODEL_HEADER
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.archive import get_array, put_array, put_header
 
 FORMAT_VERSION = 2
-_HEADER = "model.json"
 _MOST_BYTES = 2**30
-_LONGEST_HEADER = 2**20
 
 
 def write_model(
@@ -32,7 +31,7 @@ def write_model(
     `version` is the oldest format that can hold it, so that an older Fieldwalker reads all that it can.
     """
     with zipfile.ZipFile(path, "w") as archive:
-        put_header(archive, _HEADER, {"format": version, "kind": kind, **header})
+        put_header(archive, MODEL_HEADER, {"format": version, "kind": kind, **header})
         for name, array in arrays.items():
             put_array(archive, name, array, None if is_packed else 0)
 
@@ -46,9 +45,9 @@ def read_model(path: AnyPath, kind: str) -> tuple[dict[str, Any], dict[str, Arra
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise FieldwalkerError(
-                    tr("{} unpacks to more than 1 GB, which no Fieldwalker model does.").format(name)
+                    tr("{} is larger than 1 GB when unpacked, so it is not a Fieldwalker model.").format(name)
                 )
-            header = json.loads(archive.read(_HEADER))
+            header = json.loads(archive.read(MODEL_HEADER))
             if header["format"] > FORMAT_VERSION:
                 raise FieldwalkerError(
                     tr("{} has model format {}, and this Fieldwalker reads up to {}. Update the plugin.").format(
@@ -56,7 +55,8 @@ def read_model(path: AnyPath, kind: str) -> tuple[dict[str, Any], dict[str, Arra
                     )
                 )
             if header["kind"] != kind:
-                raise FieldwalkerError(tr("{} is a {} model. Choose a {} model.").format(name, header["kind"], kind))
+                text = tr("{} is the wrong kind of model. It is: {}. This tool needs: {}.")
+                raise FieldwalkerError(text.format(name, _kind_in_words(header["kind"]), _kind_in_words(kind)))
             names = [member.removesuffix(".npy") for member in archive.namelist() if member.endswith(".npy")]
             return header, {name: get_array(archive, name) for name in names}
     except FieldwalkerError:
@@ -65,10 +65,22 @@ def read_model(path: AnyPath, kind: str) -> tuple[dict[str, Any], dict[str, Arra
         raise damaged_model(path) from error
 
 
+def _kind_in_words(kind: str) -> str:
+    words = {
+        "detector": tr("a trained detector"),
+        "taught detector": tr("a taught detector"),
+        "mound forest": tr("a random forest for mounds"),
+        "land forest": tr("a random forest for a land mask"),
+        "site prediction": tr("a model of archaeological potential"),
+        "training checkpoint": tr("an unfinished training"),
+    }
+    return words.get(kind, kind)
+
+
 def is_model_of_kind(path: AnyPath, kind: str) -> bool:
     """Whether a file says that it holds such a model."""
-    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(_HEADER) as header:
-        return bool(json.loads(header.read(_LONGEST_HEADER))["kind"] == kind)
+    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(MODEL_HEADER) as header:
+        return bool(json.loads(header.read(LONGEST_MODEL_HEADER))["kind"] == kind)
     return False  # Whoever loads it says what is wrong.
 
 

@@ -41,7 +41,7 @@ class Rows(NamedTuple):
         if np.count_nonzero(counts) < 2:
             raise FieldwalkerError(
                 tr(
-                    "Tuning and elimination need labels in at least three regions. Add labels elsewhere, or "
+                    "Tuning and elimination need known mounds in at least three regions. Add mounds elsewhere, or "
                     "raise FOLDS."
                 )
             )

@@ -8,6 +8,7 @@ import numpy as np
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_choice
+from fieldwalker.common.terrain_words import MEANINGS
 from fieldwalker.core.arrays import Array, Heights
 from fieldwalker.core.feedback import progress, stage
 from fieldwalker.core.geo.dem import Dem
@@ -22,39 +23,6 @@ from fieldwalker.core.terrain.convexity import convexity, texture
 from fieldwalker.core.terrain.curvature import wood_features
 from fieldwalker.core.terrain.multiple_flow import MultipleFlow
 from fieldwalker.core.terrain.tpi import MultiScaleTpi
-
-# In the order of Niculiță (2020), and with the names of that paper's script.
-MEANINGS = {
-    "dem": tr("Elevation"),
-    "ioc": tr("Convergence index"),
-    "conv_r": tr("Convexity"),
-    "nego": tr("Negative openness"),
-    "slop": tr("Slope"),
-    "proc": tr("Profile curvature"),
-    "plac": tr("Plan curvature"),
-    "logc": tr("Longitudinal curvature"),
-    "croc": tr("Cross-sectional curvature"),
-    "minc": tr("Minimum curvature"),
-    "maxc": tr("Maximum curvature"),
-    "rare": tr("Real area"),
-    "wind": tr("Wind exposition"),
-    "tpi": tr("Multi-scale TPI"),
-    "vld": tr("Valley depth"),
-    "mpi": tr("Protection index"),
-    "tri": tr("Terrain ruggedness index"),
-    "vrm": tr("Vector ruggedness measure"),
-    "txt": tr("Texture"),
-    "clo": tr("Local curvature"),
-    "cup": tr("Upslope curvature"),
-    "clu": tr("Local upslope curvature"),
-    "cdo": tr("Downslope curvature"),
-    "cdl": tr("Local downslope curvature"),
-    "flo": tr("Flow accumulation"),
-    "fpl": tr("Flow path length"),
-    "spl": tr("Slope length"),
-    "cbl": tr("Cell balance"),
-    "twi": tr("Wetness index"),
-}
 
 # A measure of one layer returns it. A measure of several returns them in the order of their names.
 _WINDOWED: dict[tuple[str, ...], Callable[[Patch], Any]] = {
@@ -133,8 +101,8 @@ def _halo_for(names: Sequence[str], cell: float) -> int:
     if far and cell < _FINEST_CELL_FOR_FAR:
         raise FieldwalkerError(
             tr(
-                "Cells of {:.2g} m are needlessly fine for {}, which look {:g} m around. Resample the DEM to "
-                "{} m or more."
+                "Cells of {:.2g} m are finer than needed for {}, which look {:g} m around each cell. Resample the "
+                "DEM to {} m or more."
             ).format(cell, ", ".join(far), exposure.REACH, _FINEST_CELL_FOR_FAR)
         )
     return max(_NEAR_MARGIN, exposure.exposure_margin(cell)) if far else _NEAR_MARGIN

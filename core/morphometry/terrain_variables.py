@@ -6,6 +6,7 @@ from typing import Annotated
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import MEANINGS
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.dem import open_dem
@@ -13,7 +14,7 @@ from fieldwalker.core.geo.geotiff import write_geotiff
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import RasterInput
 from fieldwalker.core.geo.tiling import map_to_input_grid
-from fieldwalker.core.morphometry.layers import MEANINGS, Layers, layer_names
+from fieldwalker.core.morphometry.layers import Layers, layer_names
 from fieldwalker.core.parameters import OneOf, TileSize, checked
 from fieldwalker.core.results import Result
 

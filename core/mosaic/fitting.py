@@ -48,11 +48,11 @@ def usable_tiles(tiles: list[TileHeader], refused: dict[str, str]) -> tuple[Tile
     # A folder of nothing but results, such as simulated tiles, makes a mosaic of those.
     contents = [tile.content for tile in tiles]
     content = HEIGHTS if HEIGHTS in contents else _commonest(contents, HEIGHTS)
-    cause = tr("It is a result of Fieldwalker, not a tile of the delivery.")
+    cause = tr("It is a result of Fieldwalker, not a downloaded tile.")
     tiles = keep((each == content for each in contents), cause)
 
     is_bytes = _commonest((tile.encoding.is_bytes for tile in tiles), False)
-    cause = tr("Its values are not stored in the unit or on the scale of most tiles.")
+    cause = tr("Its values have another unit or scale than those of most tiles.")
     tiles = keep((tile.encoding.is_bytes == is_bytes for tile in tiles), cause)
 
     system = _commonest((tile.system for tile in tiles if tile.system), "")

@@ -93,7 +93,7 @@ def _header_of(band: Band, path: str, is_sampled: bool) -> TileHeader:
     if not stated_content(dataset) and (cause := not_heights_by_header(dataset, 1, band.name)):
         raise FieldwalkerError(cause)
     if stated_content(dataset) and dataset.count > 1:
-        raise FieldwalkerError(tr("It is a result of Fieldwalker, not a tile of the delivery."))
+        raise FieldwalkerError(tr("It is a result of Fieldwalker, not a downloaded tile."))
     if dataset.transform.is_identity or grid.transform.b or grid.transform.d or grid.transform.a <= 0:
         raise FieldwalkerError(tr("It has no coordinates, or is rotated."))
     fill, last = dataset.nodata, Window(grid.rows - 1, grid.cols - 1, 1, 1)
@@ -102,7 +102,7 @@ def _header_of(band: Band, path: str, is_sampled: bool) -> TileHeader:
         fill = float(dataset.read(1, window=((last.top, last.bottom), (last.left, last.right)))[0, 0])
     if fill is None and dataset.dtypes[0].startswith("float"):
         fill = math.nan
-    unit, _ = stated_unit(band) or (None, "")
+    unit = stated_unit(band)
     encoding = Encoding(dataset.scales[0], dataset.offsets[0], unit, dataset.dtypes[0] == "uint8")
     has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
     system = _system_of(grid.crs.srs) if grid.crs else ""
@@ -118,7 +118,7 @@ def _cell_of(grid: Grid) -> float:
 
 def as_heights(band: Band) -> HeightBand:
     """The band without its collar of zeros."""
-    unit, _ = stated_unit(band) or (metres_per_unit(band.grid.crs), "")
+    unit = stated_unit(band) or metres_per_unit(band.grid.crs)
     return HeightBand(band, unit, _cell_of(band.grid))
 
 

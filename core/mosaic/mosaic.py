@@ -84,7 +84,7 @@ def _gather(delivery: Delivery, home: Path, check_dem: bool) -> Mosaic:
     if usual is None:
         if delivery.with_suffix(CLOUD_SUFFIXES):
             raise point_cloud_as_dem(str(delivery.folder))
-        message = tr("{} holds no usable DEM tile named {}. Check the folder, PATTERN and the log.")
+        message = tr("{} contains no usable DEM tile named {}. Check the folder, PATTERN and the log.")
         raise FieldwalkerError(f"{message.format(delivery.folder, delivery.pattern)} {passed_over}".strip())
     is_checked = check_dem and usual.content not in NOT_HEIGHTS
     if is_checked:
@@ -99,7 +99,7 @@ def _gather(delivery: Delivery, home: Path, check_dem: bool) -> Mosaic:
         groups[orientation_of(tile)].append(tile)
     fitting, copied = groups.pop(orientation_of(usual)), []
     for others in groups.values():
-        message = tr("{:,} tile(s), such as {}, have another CRS or order of rows. They are converted into {}.")
+        message = tr("Some tiles ({:,}), such as {}, have another CRS or order of rows. They are converted into {}.")
         log.info(message.format(len(others), delivery.name_of(others[0].origin), home / COPIES))
         with stage(0.8, 1):
             copied.append(reprojected(joined(min(others, key=lambda tile: tile.cell), others), usual, home / COPIES))

@@ -71,12 +71,15 @@ def ranked(tiles: list[TileHeader], folder: Path) -> list[TileHeader]:
     ]
     for first, last in decided[:_MOST_NAMED]:
         if tiles[first].rank[0] != tiles[last].rank[0]:
-            message = tr("{0} and {1} show the same ground. {1} counts, since its name has the later year.")
+            message = tr("{0} and {1} show the same ground. {1} is used, because its name has the later year.")
         else:
-            message = tr("{0} and {1} differ on the same ground. {1} counts, since it is lower. PATTERN picks another.")
+            message = tr(
+                "{0} and {1} differ on the same ground. {1} is used, because it is lower. To use the other, set "
+                "PATTERN."
+            )
         log.warning(message.format(names[first], names[last]))
     if len(decided) > _MOST_NAMED:
-        log.warning(tr("{:,} more pairs of tiles are settled in the same way.").format(len(decided) - _MOST_NAMED))
+        log.warning(tr("The same was done for more pairs of tiles ({:,}).").format(len(decided) - _MOST_NAMED))
     return tiles
 
 

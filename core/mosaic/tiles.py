@@ -97,7 +97,7 @@ def _converted(texts: Sequence[str], delivery: Delivery, copies: Path) -> dict[s
             copy = copy_path(copies, path)
             if write_grid(path, copy):
                 return copy
-            return None if _is_dense(path) else tr("Its points are on no grid, and too far apart to be terrain.")
+            return None if _is_dense(path) else tr("Its points are not on a grid, and are too far apart to be terrain.")
         except WriteError:
             raise
         except FieldwalkerError as error:
@@ -113,7 +113,11 @@ def _converted(texts: Sequence[str], delivery: Delivery, copies: Path) -> dict[s
             irregular.append(path)
         progress(done / len(texts) * (0.5 if irregular else 1))
     if irregular:
-        log.info(tr("{:,} file(s) of points are on no regular grid, so they are triangulated.").format(len(irregular)))
+        log.info(
+            tr("Some files of points ({:,}) are not on a regular grid, so they are triangulated.").format(
+                len(irregular)
+            )
+        )
         copy = copy_path(copies, irregular[0], *map(stamp_of, irregular))
         if not copy.exists():
             with stage(0.5, 1):

@@ -14,6 +14,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.ranges import check_range
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import MEANINGS
 from fieldwalker.core.feedback import log, progress, stage
 from fieldwalker.core.geo.band import Band, open_band
 from fieldwalker.core.geo.crs import convert_points
@@ -26,7 +27,7 @@ from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, ra
 from fieldwalker.core.geo.spool import Spool
 from fieldwalker.core.geo.surfaces import Surface, aligned
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.morphometry.layers import MEANINGS, Layers, layer_names
+from fieldwalker.core.morphometry.layers import Layers, layer_names
 from fieldwalker.core.mounds.detectors import CandidateDetector
 from fieldwalker.core.mounds.extra_variables import ExtraVariables
 from fieldwalker.core.mounds.method import Method
@@ -131,9 +132,9 @@ def find_candidates(
     for remark in search.remarks():
         log.info(remark)
     if mask:
-        log.info(tr("{:,} candidates in the area to search").format(count))
+        log.info(tr("Candidates in the area: {:,}.").format(count))
     elif exclude:
-        log.info(tr("{:,} candidates outside the exclusion layer").format(count))
+        log.info(tr("Candidates away from the features to avoid: {:,}.").format(count))
     log.info(tr("Searched {:.4g} km².").format(searched.record.km2))
     return Result(candidate_count=count, searched_km2=searched.record.km2)
 
@@ -163,7 +164,7 @@ def _write_candidates(search: Search, target: LayerTarget, peaks_target: LayerTa
         if peaks_target:
             peaks_target.write(peaks, "Point")
     for step, left in counts.items():
-        log.info(f"{left:,} {step}")
+        log.info(f"{step[0].upper()}{step[1:]}: {left:,}")
     return count, searched
 
 

@@ -51,7 +51,7 @@ def classify_mounds(
         mounds = fw.classify_mounds("candidates.gpkg", "forest.fwmodel", "mounds.gpkg")
     """
     if report and not dem:
-        raise FieldwalkerError(tr("REPORT shows close-ups, which need the DEM. Give it as INPUT."))
+        raise FieldwalkerError(tr("REPORT shows close-ups, which need the DEM. Set INPUT."))
     trained = MoundModel.load(model)
     threshold = trained.threshold if threshold is None else threshold
     searches = searches_of(candidates)
@@ -80,7 +80,7 @@ def classify_mounds(
 
             settings = {tr("Model"): Path(model).stem if show_coordinates else tr("your own"), "THRESHOLD": threshold}
             detections_report(mounds, terrain, [], settings, show_coordinates=show_coordinates).save(report_draft)
-    text = tr("{:,} likely mounds among {:,} candidates, at a threshold of {:.3g}.")
+    text = tr("Likely mounds: {:,} of {:,} candidates, with a minimum score of {:.3g}.")
     log.info(text.format(len(mounds), total, threshold))
     return Result(mound_count=len(mounds), detections=mounds)
 
@@ -96,7 +96,7 @@ def _check_fit(model: MoundModel, candidates: VectorInput, searches: list[Search
     if absent := sorted(set(extra_variables_among(model.variables)) - set(column_names(candidates))):
         raise FieldwalkerError(
             tr(
-                "The model needs {} field(s) that the candidates lack, such as '{}'. Find candidates with "
-                "the VARIABLES, RASTERS and EXTRA_SHAPES that it was trained with."
+                "The candidates lack fields that the model needs ({}), such as '{}'. Find candidates again, with "
+                "the same terrain variables, rasters and measures of shape as for its training."
             ).format(len(absent), absent[0])
         )

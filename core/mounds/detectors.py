@@ -57,8 +57,8 @@ class ForestDetector(CandidateDetector):
         if differences({"preset": method.preset, "cell_size": working.cell}, model.settings):
             raise FieldwalkerError(
                 tr(
-                    "The cells of {} are {:.3g} m wide, too coarse for a forest that works in cells of {:g} m. Use a "
-                    "finer DEM, or train a forest on this one."
+                    "The cells of {} are {:.3g} m wide, too coarse for a random forest that works in cells of "
+                    "{:g} m. Use a finer DEM, or train a random forest on this one."
                 ).format(dem.name, dem.cell, model.settings["cell_size"])
             )
         own = [name for name in model.variables if name not in method.variables]

@@ -24,7 +24,7 @@ def explanation(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> t
     losses, depths = 100 * permutation_losses(grown, seed).mean(axis=0), minimal_depth(grown.forest, len(names))
     best, purest = (np.argsort(-values, kind="stable")[:_VARIABLES_LISTED] for values in (losses, grown.importance))
     rng = np.random.default_rng(seed)
-    classes = {tr("Mounds"): grown.table[grown.positive], tr("The rest"): grown.table[~grown.positive]}
+    classes = {tr("Mounds"): grown.table[grown.positive], tr("Other candidates"): grown.table[~grown.positive]}
     samples = {kind: rng.permutation(len(table))[:_ROWS_PER_CLASS] for kind, table in classes.items()}
     # Of variables that mean the same, such as a layer's percentiles, only the best is drawn.
     kinds = [meanings[names[index]] for index in np.argsort(-losses, kind="stable")]
@@ -44,25 +44,25 @@ def explanation(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> t
             tr("Permutation importance"),
             charts.bars([labels[index] for index in best], losses[best], tr("Increase in error, percentage points")),
             tr(
-                "How much worse a tree does on rows that it has not seen when one variable is shuffled. "
-                "Mounds and the rest weigh alike. Similar variables cover for each other, so each may seem "
-                "small."
+                "How much the error grows when the values of one variable are shuffled. Mounds and other "
+                "candidates count equally. Similar variables can replace each other, so each of them may seem "
+                "unimportant."
             ),
         ),
         Figure(
-            tr("Box plots of mounds against the rest"),
+            tr("Box plots of mounds and other candidates"),
             charts.box_panels(boxes),
             tr(
-                "A box holds the middle half of the candidates, and its whiskers nine in ten. The less two "
-                "boxes overlap, the better that variable does alone."
+                "A box contains the middle half of the candidates, and its whiskers nine in ten. The less two "
+                "boxes overlap, the better that variable separates them."
             ),
         ),
         Figure(
             tr("Partial dependence"),
             charts.line_panels(panels, "", tr("Mean score")),
             tr(
-                "The score that candidates would get if this one variable were changed. Where a line rises, "
-                "such values speak for a mound."
+                "The score that candidates would get if only this variable were changed. Where a line is high, "
+                "such values suggest a mound."
             ),
         ),
     ]
@@ -77,19 +77,20 @@ def explanation(grown: GrownForest, meanings: Mapping[str, str], seed: int) -> t
     tables = [
         Table(
             tr("Variable importance and minimal depth"),
-            (tr("Variable"), tr("Share of the fall in impurity, %"), tr("Minimal depth")),
+            (tr("Variable"), tr("Share of the decrease in impurity, %"), tr("Minimal depth")),
             ranked,
             tr(
-                "Minimal depth is how many splits a tree makes before it first asks about a variable. The "
-                "smaller it is, the more candidates that variable decides on."
+                "Minimal depth is the number of splits in a tree before it first uses a variable. The smaller it "
+                "is, the more candidates depend on that variable."
             ),
         ),
         Table(
             tr("Strongest interactions"),
-            (tr("After a split on"), tr("trees ask about"), tr("In trees"), tr("Splits between")),
+            (tr("First variable"), tr("Second variable"), tr("Number of trees"), tr("Splits between them")),
             pairs,
             tr(
-                "A pair that often comes close together is read jointly: the second settles what the first leaves open."
+                "The trees often use these variables one after the other. The second decides the cases that the "
+                "first leaves open."
             ),
         ),
     ]

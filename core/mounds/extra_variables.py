@@ -9,6 +9,7 @@ import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.terrain_words import MEANINGS
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import metres_per_unit
 from fieldwalker.core.geo.dem import Dem
@@ -16,17 +17,17 @@ from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.surfaces import Surface
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.geo.vectors import Features
-from fieldwalker.core.morphometry.layers import MEANINGS, Layers
+from fieldwalker.core.morphometry.layers import Layers
 from fieldwalker.core.mounds.shapes import FERET_AZIMUTHS
 from fieldwalker.core.mounds.statistics import segment_statistics, statistic_names
 
 _SHAPE_MEASURES = {
-    "flatness": tr("Length against ten times the range of heights"),
+    "flatness": tr("Length divided by ten times the range of heights"),
     "compact": tr("Compactness"),
     "form": tr("Form factor"),
     "roundness": tr("Roundness of the outline"),
-    "elongation": tr("Greatest against least width"),
-    "axis_ratio": tr("Greatest against least width"),
+    "elongation": tr("Maximum width divided by minimum width"),
+    "axis_ratio": tr("Maximum width divided by minimum width"),
 }
 _CANDIDATES_AT_ONCE = 1000
 
@@ -62,8 +63,8 @@ class ExtraVariables:
         if not set(layers) <= set(MEANINGS):
             raise FieldwalkerError(
                 tr(
-                    "This forest learned from rasters of your own. Run 'Find mound candidates' with those RASTERS, "
-                    "and then 'Classify mounds'."
+                    "This random forest learned from rasters of your own. Run 'Find mound candidates' with those "
+                    "rasters, and then 'Classify mounds'."
                 )
             )
         return cls(Layers(dem, layers), (), has_shapes=not set(extra).isdisjoint(_SHAPE_MEASURES))

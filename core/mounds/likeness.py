@@ -21,8 +21,8 @@ WEIGHTS = Path(__file__).with_name("likeness.npz")
 NETWORKS = 5
 
 LIKENESS_VARIABLES = {
-    "likeness": tr("Likeness to simulated mounds"),
-    **{f"likeness_{network + 1}": tr("Likeness, as one network sees it") for network in range(NETWORKS)},
+    "likeness": tr("Similarity to simulated mounds"),
+    **{f"likeness_{network + 1}": tr("Similarity, judged by one network") for network in range(NETWORKS)},
 }
 
 _ABSOLUTE = ("strength", "radius", "rise", "drop", "rough_in", "rough_out", "slope", "hilltop")

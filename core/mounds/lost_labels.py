@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Mapping
 
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import tr, trn
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window
@@ -14,7 +15,7 @@ from fieldwalker.core.parallel import in_threads
 from fieldwalker.core.survey.matching import pairs_by_distance
 
 _OWN_CANDIDATE = tr("a candidate of its own")
-_IN_LAYER = tr("still in the layer, after exclusion and your filters")
+_IN_LAYER = tr("still in the layer, after the area and your filters")
 
 
 def count_lost_labels(
@@ -46,3 +47,19 @@ def count_lost_labels(
     failures = Counter(map(first_failed_step, traced, in_threads(examine, windows)))
     failures[_OWN_CANDIDATE] += len(lost) - len(traced)
     return {step: failures[step] for step in (*method.steps, _OWN_CANDIDATE, _IN_LAYER)}
+
+
+def losses_in_words(lost: Mapping[str, int], method: Method) -> Iterator[str]:
+    """A sentence for each step that lost any."""
+    for step, count in lost.items():
+        sentences = dict(zip(method.steps, method.losses(count), strict=True))
+        sentences[_OWN_CANDIDATE] = trn(
+            "{} known mound has no candidate of its own.", "{} known mounds have no candidate of their own.", count
+        )
+        sentences[_IN_LAYER] = trn(
+            "{} known mound has a candidate that is not in the layer.",
+            "{} known mounds have candidates that are not in the layer.",
+            count,
+        )
+        if count:
+            yield sentences[step].format(count)

@@ -28,6 +28,10 @@ class Method(Protocol):
     variables: ClassVar[Mapping[str, str]]
     recipe: ClassVar[ForestRecipe]
 
+    @staticmethod
+    def losses(count: int) -> tuple[str, ...]:
+        """For each of the `steps`, a sentence on so many known mounds that fail it."""
+
     @property
     def ideal_cell(self) -> float:
         """The cell size, in metres, to which a finer DEM is averaged."""

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import tr, trn
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.outlines import flood_patches, trace_outlines
@@ -65,6 +65,20 @@ class PaperMethod:
                 tr("PEAK_WINDOW is {}. Give an odd number, so that it has a centre.").format(self.peak_window)
             )
         check_range("MAX_AREA", self.max_area, max(self.min_area, 1), 1e5)
+
+    @staticmethod
+    def losses(count: int) -> tuple[str, ...]:
+        """For each of the `steps`, a sentence on so many known mounds that fail it."""
+        return (
+            trn("{} known mound has no peak in the DEM.", "{} known mounds have no peak in the DEM.", count),
+            trn("{} known mound has no convex top.", "{} known mounds have no convex top.", count),
+            trn(
+                "{} known mound lies too near to the edge of the DEM.",
+                "{} known mounds lie too near to the edge of the DEM.",
+                count,
+            ),
+            trn("{} known mound is outside the size limits.", "{} known mounds are outside the size limits.", count),
+        )
 
     @property
     def ideal_cell(self) -> float:

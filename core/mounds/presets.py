@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import label_of, tr
 from fieldwalker.common.verdicts import SEARCH_FIELD
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.sources import VectorInput, vector_source
@@ -51,7 +51,7 @@ def working_dem(dem: Dem, method: Method, cell_size: float | None) -> Dem:
     if method.halo(working.cell) > _WIDEST_HALO:
         raise FieldwalkerError(
             tr(
-                "Cells of {:.3g} m are needlessly fine for mounds up to {:.3g} m across. Raise CELL_SIZE or "
+                "Cells of {:.3g} m are finer than needed for mounds up to {:.3g} m across. Raise CELL_SIZE or "
                 "leave it empty."
             ).format(working.cell, method.largest_diameter)
         )
@@ -71,7 +71,7 @@ def differences(first: Settings, second: Settings) -> list[str]:
         return bool(first[name] != second.get(name))
 
     names = ["preset"] if differs("preset") else filter(differs, first)
-    return [tr("{} {} against {}").format(name.upper(), first[name], second.get(name)) for name in names]
+    return [tr("{} is {}, not {}").format(label_of(name.upper()), first[name], second.get(name)) for name in names]
 
 
 def searches_of(candidates: VectorInput) -> list[Searched]:

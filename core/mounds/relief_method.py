@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import tr, trn
 from fieldwalker.common.ranges import check_range
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.tiling import Tile
@@ -43,7 +43,7 @@ class ReliefMethod:
     preset: ClassVar[str] = "default"
     steps: ClassVar[tuple[str, ...]] = (
         tr("peaks of the local relief"),
-        tr("peaks clear of nodata"),
+        tr("peaks away from nodata"),
         tr("roughly round peaks"),
     )
     variables: ClassVar[Mapping[str, str]] = LIKENESS_VARIABLES | PROFILE_VARIABLES
@@ -52,6 +52,15 @@ class ReliefMethod:
     def __post_init__(self) -> None:
         """Refuse sizes that make no sense."""
         check_range("MAX_DIAMETER", self.max_diameter, self.min_diameter, 12 * self.min_diameter)
+
+    @staticmethod
+    def losses(count: int) -> tuple[str, ...]:
+        """For each of the `steps`, a sentence on so many known mounds that fail it."""
+        return (
+            trn("{} known mound shows no rise in the DEM.", "{} known mounds show no rise in the DEM.", count),
+            trn("{} known mound lies too near to nodata.", "{} known mounds lie too near to nodata.", count),
+            trn("{} known mound is not round enough.", "{} known mounds are not round enough.", count),
+        )
 
     @property
     def ideal_cell(self) -> float:

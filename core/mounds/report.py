@@ -18,7 +18,9 @@ _CITATION = tr(
 
 def held_out_summary(validation: Validation) -> str:
     """The result of cross-validation in plain sentences."""
-    return tr("The forest was tested on ground that it was not trained on.") + f" {summary(validation.evaluation)}"
+    return (
+        tr("The random forest was tested on ground that it did not learn from.") + f" {summary(validation.evaluation)}"
+    )
 
 
 def training_report(
@@ -29,11 +31,13 @@ def training_report(
     result, lost = validation.evaluation, data.lost
     remarks = [
         tr(
-            "The survey was split into {} regions and {} folds. Each fold was searched with a forest "
-            "trained on the other folds, at a threshold chosen on those. The saved model learns from all "
-            "folds and accepts scores from {:.2f}. Expect less on another kind of ground."
+            "The area was split into {} regions, which were tested in {} rounds. In each round, a forest learned "
+            "from the other regions, and its minimum score was chosen there. The saved model learned from all "
+            "regions, and its minimum score is {:.2f}. Expect worse results on another kind of ground."
         ).format(validation.regions, validation.folds, validation.threshold),
-        tr("{} of the {} labels were lost before the forest saw them.").format(sum(lost.values()), result.labels),
+        tr("{} of the {} known mounds have no candidate, so the random forest cannot find them.").format(
+            sum(lost.values()), result.labels
+        ),
     ]
     inner_figures, inner_tables = explanation(grown, trained.meanings, seed)
     figures = [
@@ -47,19 +51,21 @@ def training_report(
         *inner_tables,
         *more_tables,
     ]
-    return Report(tr("Mound forest"), held_out_summary(validation), remarks, figures, tables, settings, _CITATION)
+    return Report(
+        tr("Random forest for mounds"), held_out_summary(validation), remarks, figures, tables, settings, _CITATION
+    )
 
 
 def _lost_table(lost: Mapping[str, int], validation: Validation) -> Table:
     left = validation.evaluation.labels
-    rows: list[tuple[str, object, int]] = [(tr("Labels on the searched ground"), "", left)]
+    rows: list[tuple[str, object, int]] = [(tr("Known mounds on the searched ground"), "", left)]
     for step, count in lost.items():
         left -= count
         rows.append((step.capitalize(), count, left))
-    caption = tr("No forest can find a mound that has no candidate. If many are lost, widen the size limits.")
+    caption = tr("A random forest cannot find a mound that has no candidate. If many have none, widen the size limits.")
     if len(lost) == 1:
-        caption += " " + tr("Give the DEM when training to see the step at which each was lost.")
-    return Table(tr("Labels lost before the forest saw them"), (tr("Step"), tr("Lost"), tr("Left")), rows, caption)
+        caption += " " + tr("To see why each has none, give the DEM when you train.")
+    return Table(tr("Known mounds without a candidate"), (tr("Step"), tr("Lost"), tr("Left")), rows, caption)
 
 
 def _forest(data: TrainingSet, grown: GrownForest, recipe: ForestRecipe) -> Table:
@@ -69,7 +75,7 @@ def _forest(data: TrainingSet, grown: GrownForest, recipe: ForestRecipe) -> Tabl
         (tr("Rows of the Latin hypercube") if recipe.hypercube_rows else tr("Rows learned from"), f"{grown.rows:,}"),
         (tr("Variables used"), tr("{} of {}").format(grown.table.shape[1], data.table.shape[1])),
         (
-            tr("Trees, variables per split and fewest rows in a leaf"),
+            tr("Trees, variables at each split, and minimum rows in a leaf"),
             f"{recipe.trees}, {recipe.variables_per_split}, {recipe.node_size}",
         ),
         (tr("Class priors (other, mound)"), "{}, {}".format(*recipe.priors) if recipe.priors else tr("as in the data")),
@@ -77,7 +83,7 @@ def _forest(data: TrainingSet, grown: GrownForest, recipe: ForestRecipe) -> Tabl
         (tr("Out-of-bag error among mounds"), f"{grown.out_of_bag_positive_error:.0%}"),
     ]
     caption = tr(
-        "Out-of-bag error is by majority vote. It is small whenever mounds are rare, and it is not "
-        "spatially held out: quote the accuracy above instead."
+        "The out-of-bag error is small whenever mounds are rare, and it is not from a test on other ground. Quote "
+        "the accuracy above instead."
     )
-    return Table(tr("The forest"), ("", tr("Value")), rows, caption)
+    return Table(tr("The random forest"), ("", tr("Value")), rows, caption)

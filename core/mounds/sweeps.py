@@ -38,9 +38,12 @@ def training_size_table(data: TrainingSet, plan: Plan, folds: int, distance: flo
         rows.append((f"{size:,}", f"{share:.0%}", f"{error:.1%}", *figures))
     return Table(
         tr("Training size against share of mounds"),
-        (tr("Rows"), tr("Mounds forced in"), tr("Out-of-bag error"), "TP", "TN", "FP", "FN", tr("Sensitivity"), "AP"),
+        (tr("Rows"), tr("Mounds always included"), tr("Out-of-bag error"), "TP", "TN", "FP", "FN", tr("Recall"), "AP"),
         rows,
-        tr("Each line draws a Latin hypercube of so many candidates, with all variables. Compare the lines by AP."),
+        tr(
+            "For each row, the forest learns from a Latin hypercube of so many candidates, with all variables. "
+            "Compare the rows by their average precision (AP)."
+        ),
     )
 
 
@@ -68,9 +71,12 @@ def peak_window_table(dem: Dem, labels: Features, distance: float) -> Table:
         (
             tr("Window, in cells of {:.2g} m").format(coarse.cell),
             tr("Peaks"),
-            tr("Labels with a peak"),
-            tr("Labels lost"),
+            tr("Known mounds with a peak"),
+            tr("Known mounds without a peak"),
         ),
         rows,
-        tr("For the paper's method, take the widest window that loses no more labels: it leaves the fewest peaks."),
+        tr(
+            "For the method of Niculiță (2020), take the widest window that loses no more known mounds. It leaves "
+            "the fewest peaks."
+        ),
     )

@@ -78,9 +78,9 @@ def train_forest(
     """
     sweeps = sweeps or ()
     if (sweeps and not report) or ("peak_window" in sweeps and not dem):
-        raise FieldwalkerError(tr("SWEEPS needs REPORT, and its peak windows need the DEM as INPUT. Set them."))
+        raise FieldwalkerError(tr("SWEEPS needs REPORT, and the peak windows also need INPUT. Set them."))
     if not (searches := searches_of(candidates)):
-        text = tr("{} holds no candidates. Check its filter and selection.")
+        text = tr("{} contains no candidates. Check its filter and selection.")
         raise FieldwalkerError(text.format(vector_source(candidates)))
     settings = searches[0].record.settings
     method = method_of(settings)
@@ -104,7 +104,7 @@ def train_forest(
         MoundModel(grown.forest, list(trained.meanings), settings, validation.threshold).save(draft)
 
         if report_draft:
-            names = {tr("Candidates"): vector_source(candidates), tr("Labels"): vector_source(labels)}
+            names = {tr("Candidates"): vector_source(candidates), tr("Examples"): vector_source(labels)}
             shown = names_if(show_coordinates, names | {tr("Regions from"): group_field})
             shown |= {"DISTANCE": distance, "SEED": seed} | {name.upper(): value for name, value in settings.items()}
             shown |= {"SELECTION": selection, "TUNE": tr("yes") if tune else tr("no")}

@@ -15,7 +15,7 @@ from fieldwalker.core.geo.sources import VectorInput, vector_source
 from fieldwalker.core.geo.vectors import Features, column_names, read_features
 from fieldwalker.core.learning.folds import group_of_nearest, numbered, spatial_groups
 from fieldwalker.core.mounds.extra_variables import extra_variables_among
-from fieldwalker.core.mounds.lost_labels import count_lost_labels
+from fieldwalker.core.mounds.lost_labels import count_lost_labels, losses_in_words
 from fieldwalker.core.mounds.method import Method
 from fieldwalker.core.mounds.model import variable_table
 from fieldwalker.core.mounds.validation import TrainingSet
@@ -61,10 +61,12 @@ def read_training_set(
 
     own, doubtful = method.pair_up(found, known, distance)
     positive = np.isin(np.arange(len(found)), own)
-    text = tr("{} of {} labels have a candidate, among {:,} candidates.")
+    text = tr("{} of {} known mounds have a candidate, among {:,} candidates.")
     log.info(text.format(np.sum(own >= 0), len(known), len(found)))
     lost = count_lost_labels(known, np.flatnonzero(own < 0), method, dem, distance)
-    _check_enough(int(positive.sum()), lost)
+    for sentence in losses_in_words(lost, method):
+        log.warning(sentence)
+    _check_enough(int(positive.sum()))
 
     # Detections that nobody has ruled on may be mounds. Rejected ones are counter-examples, like all other candidates.
     excused = np.zeros(len(found), dtype=bool)
@@ -104,18 +106,15 @@ def _searched_area(candidates: VectorInput, searches: list[Searched], dem: Dem |
             replace(each, shape=heights.shape, crs=heights.crs) if stands_in(each) else each for each in searches
         ]
     if (area := searched_area(searches)) is None:
-        raise ground_is_lost(vector_source(candidates), tr("Give the DEM as INPUT, or find the candidates again."))
+        raise ground_is_lost(vector_source(candidates), tr("Set INPUT, or find the candidates again."))
     return area
 
 
-def _check_enough(mounds: int, lost: dict[str, int]) -> None:
-    for step, count in lost.items():
-        if count:
-            log.warning(tr("{} known mound(s) were lost at the step '{}'.").format(count, step))
+def _check_enough(mounds: int) -> None:
     if mounds < _FEWEST_MOUNDS:
         raise FieldwalkerError(
             tr(
-                "Only {} label(s) have a candidate, and training needs at least {}. Add labels, or find "
+                "Too few known mounds have a candidate ({}). Training needs at least {}. Add mounds, or find "
                 "candidates again with size limits that fit your mounds."
             ).format(mounds, _FEWEST_MOUNDS)
         )

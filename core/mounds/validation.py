@@ -61,8 +61,8 @@ class TrainingSet:
         if self.positive[rows].all() or not self.positive[rows].any():
             raise FieldwalkerError(
                 tr(
-                    "Cross-validation needs mounds and other candidates in at least two regions. Add labels "
-                    "elsewhere, keep the unlabelled candidates in the layer, or leave GROUP_FIELD empty."
+                    "The test needs known mounds and other candidates in at least two regions. Add mounds "
+                    "elsewhere, keep the other candidates in the layer, or leave GROUP_FIELD empty."
                 )
             )
         own = Rows(self.table[rows], self.positive[rows], self.groups[rows])

@@ -63,7 +63,11 @@ class Checkpoint:
         except FieldwalkerError:
             header, arrays = {}, {}
         if header.get("fingerprint") != self.fingerprint:
-            log.info(tr("{} is not from these tiles and settings, so training starts afresh.").format(self.path.name))
+            log.info(
+                tr("{} is not from these tiles and settings, so training starts from the beginning.").format(
+                    self.path.name
+                )
+            )
             return History()
         network.set_weights(arrays_under("now", arrays))
         state: dict[int, Any] = {}
@@ -73,5 +77,5 @@ class Checkpoint:
             # The fused optimiser needs its moments laid out as their weight is.
             state.setdefault(int(index), {})[name] = torch.empty_like(weight).copy_(stored) if value.ndim else stored
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        log.info(tr("Going on after epoch {}, from {}.").format(len(header["history"]), self.path.name))
+        log.info(tr("Continuing after epoch {}, from {}.").format(len(header["history"]), self.path.name))
         return History(header["history"], header["best_epoch"], arrays_under("best", arrays))

@@ -101,7 +101,7 @@ class MaskRcnnNetwork(Network):
                 raise KeyError(backbone)
             body.load_state_dict({name: weights[name] for name in body.state_dict()})
         except (SafetensorError, OSError, KeyError, RuntimeError) as error:
-            problem = tr("{} does not hold the weights of a {}.").format(Path(file or _IMAGENET_FILE).name, backbone)
+            problem = tr("{} does not contain the weights of a {}.").format(Path(file or _IMAGENET_FILE).name, backbone)
             raise FieldwalkerError(f"{problem} {_how_to_fetch(backbone)}") from error
 
     def _run(self, images: Array | Tensor, targets: list[dict[str, Tensor]] | None) -> tuple[Any, dict[str, Tensor]]:
@@ -177,5 +177,5 @@ def _downloaded(backbone: str) -> str:
 
 
 def _how_to_fetch(backbone: str) -> str:
-    remedy = tr("Fetch {} from huggingface.co/{} and give it as BACKBONE_FILE.")
+    remedy = tr("Download {} from huggingface.co/{} and give it as BACKBONE_FILE.")
     return remedy.format(_IMAGENET_FILE, _IMAGENET_REPOSITORIES[backbone])

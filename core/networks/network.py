@@ -29,10 +29,16 @@ def choose_device(name: str) -> torch.device:
         return torch.device("cpu")
     if not available.get(name, True):
         raise FieldwalkerError(
-            tr("PyTorch finds no {} device here. Set DEVICE to auto, or install its {} build.").format(name, name)
+            tr(
+                "PyTorch finds no {} device here. Leave DEVICE on the automatic choice (auto), or install "
+                "PyTorch's {} build."
+            ).format(name, name)
         )
     if name in available and (fault := _fault_of(name)):
-        message = tr("The {} device does not work with this PyTorch. Set DEVICE to auto. The error was: {}")
+        message = tr(
+            "The {} device does not work with this PyTorch. Leave DEVICE on the automatic choice (auto). The "
+            "error was: {}"
+        )
         raise FieldwalkerError(message.format(name, fault))
     return torch.device(name)
 

@@ -108,13 +108,18 @@ class Trainer:
         while (loss := self._backpropagate(batch)) is None:
             if self._part_size == 1:
                 raise FieldwalkerError(
-                    tr("Even one tile does not fit in memory. Choose a smaller BACKBONE, or DEVICE=cpu.")
+                    tr(
+                        "Even one tile does not fit in memory. Choose a smaller BACKBONE, or set DEVICE to the "
+                        "processor (cpu)."
+                    )
                 )
             self._part_size //= 2
             torch.cuda.empty_cache()
-            log.warning(tr("Memory ran out, so each batch is now taken {} tile(s) at a time.").format(self._part_size))
+            log.warning(
+                tr("Memory ran out, so each batch is now split. Tiles in each part: {}.").format(self._part_size)
+            )
         if not math.isfinite(loss):
-            raise FieldwalkerError(tr("The training has diverged. Lower LEARNING_RATE."))
+            raise FieldwalkerError(tr("The training has become unstable. Lower LEARNING_RATE."))
         self._scaler.unscale_(self.optimiser)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5, foreach=network.device.type != "mps")
         self._scaler.step(self.optimiser)

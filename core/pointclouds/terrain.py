@@ -65,7 +65,7 @@ def terrain_from_points(
     given = [*(points or ()), *([folder] if folder else ())]
     files = list(dict.fromkeys(file for path in given for file in _point_files(Path(path), pattern)))
     if not files:
-        raise FieldwalkerError(tr("Give point clouds as POINTS, or a folder of them as FOLDER."))
+        raise FieldwalkerError(tr("Set FOLDER or POINTS."))
     settings = Gridding(cell_size, max_gap, tuple(classes), parse_crs(crs), HEIGHT_UNITS.get(height_unit), extent)
     made = write_dem(files, settings, output, density)
     return Result(
@@ -91,6 +91,6 @@ def _point_files(path: Path, pattern: str) -> list[str]:
     files = delivery.with_suffix(CLOUD_SUFFIXES) or list(filter(holds_points, delivery.with_suffix(TEXT_SUFFIXES)))
     others = delivery.use_whole(files)
     if not files:
-        message = tr("{} holds no LAS, LAZ or XYZ file named {}.").format(path, pattern)
+        message = tr("{} contains no LAS, LAZ or XYZ file named {}.").format(path, pattern)
         raise FieldwalkerError(f"{message} {others}".strip())
     return files

@@ -9,6 +9,7 @@ import shapely
 from fieldwalker.common.contents import CAPTION_TAG, PICTURE
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
+from fieldwalker.common.terrain_words import terrain_words
 from fieldwalker.core.arrays import Geometries
 from fieldwalker.core.feedback import log, progress
 from fieldwalker.core.geo.crs import metres_per_unit
@@ -45,7 +46,7 @@ def write_backdrop(path: Path, dem: Dem, shapes: Geometries, terrain: str = "aut
     windows = windows or [Window(whole.top, whole.left, 1, 1)]
     if terrain == "auto":
         terrain = _terrain_of(dem, windows)
-        log.info(tr("The relief is drawn as VAT with the terrain '{}'.").format(terrain))
+        log.info(tr("The relief is drawn for this kind of terrain: {}.").format(terrain_words()[terrain]))
     rendering = Rendering(Canvas(dem), partial(vat, terrain=terrain), eight_bit=True)
 
     with GeoTiffWriter(path, dem.grid.clipped(whole), content=PICTURE, tags={CAPTION_TAG: rendering.caption}) as writer:

@@ -23,7 +23,7 @@ _REDDEST_SLOPE = 45.8366
 def openness_difference(patch: Patch, *, radius: Length = 10.0) -> Picture:
     """Positive less negative openness, in degrees: high on crests and low in hollows."""
     positive, negative = (openness(patch, sign=sign, radius=radius).values for sign in ("positive", "negative"))
-    caption = tr("Positive less negative openness, with a search radius of {:g} m.").format(radius)
+    caption = tr("Positive minus negative openness, with a search radius of {:g} m.").format(radius)
     return Picture(positive - negative, -28, 28, name=f"openness_difference_R{radius:g}", caption=caption)
 
 

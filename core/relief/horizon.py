@@ -120,7 +120,7 @@ class _Search(NamedTuple):
 
     @property
     def caption(self) -> str:
-        caption = tr("The horizon is sought in {} directions, within {:g} m.").format(self.directions, self.radius)
+        caption = tr("The horizon was searched in {} directions, within {:g} m.").format(self.directions, self.radius)
         if share := _NOISE_REMOVAL[self.noise_removal]:
             caption += " " + tr("The nearest {:g} m are ignored as noise.").format(share * self.radius)
         return caption

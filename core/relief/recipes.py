@@ -86,7 +86,7 @@ def _number(text: object) -> float:
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise FieldwalkerError(tr("A layer has '{}' where a number belongs. Correct it.").format(text))
+        raise FieldwalkerError(tr("A layer has '{}' where a number is needed. Correct it.").format(text))
     return number
 
 
@@ -122,7 +122,7 @@ class Recipe(NamedTuple):
     def on(self, canvas: Canvas, shared: Mapping[str, Any]) -> Draw:
         """The blend, with the percentiles of this canvas."""
         layers = [row.on(canvas, named_picture(row.picture, shared)) for row in self.rows]
-        sentences = [tr("A blend of {} layer(s), from the top down.").format(len(layers))]
+        sentences = [tr("A blend of these layers ({}), from the top down.").format(len(layers))]
         settings = []
         for number, layer in enumerate(layers, start=1):
             sample = canvas.prepare(layer.draw)

@@ -76,7 +76,7 @@ def relief_pictures(
         }
         files = {name: str(Path(output, f"{each.name}.{file_format}")) for name, each in renderings.items()}
         write_pictures(list(renderings.values()), [outputs.file(path) for path in files.values()])
-    log.info(tr("{} picture(s) are in {}.").format(len(files), output))
+    log.info(tr("The pictures ({}) are in {}.").format(len(files), output))
     return Result(
         files=files, picture_count=len(files), legends={name: each.legend for name, each in renderings.items()}
     )
@@ -124,7 +124,7 @@ def blend_relief(
         fw.blend_relief("dem.tif", "blend.png", layers=[("slrm", -0.3, 0.3, "overlay", 60), ("hillshade", "1%", "1%")])
     """
     if layers and blend_file:
-        raise FieldwalkerError(tr("Give either LAYERS or a BLEND_FILE, not both."))
+        raise FieldwalkerError(tr("Set either LAYERS or BLEND_FILE, not both."))
     recipe = Recipe.read(Path(blend_file), combination) if blend_file else Recipe.of_rows(layers) if layers else None
     shared = {"azimuth": azimuth, "elevation": elevation, "radius": radius, "relief_radius": relief_radius}
     with open_dem(dem) as terrain, Outputs(terrain, blend_file) as outputs, stage(0, 0.95):

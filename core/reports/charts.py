@@ -114,7 +114,7 @@ def class_map(
     keys = [Patch(color=colours(index), label=label) for index, label in enumerate(labels)]
     if doubtful is not None and doubtful.any():
         pixels[doubtful] = (pixels[doubtful] + 2 * np.array([0.35, 0.35, 0.35, 1])) / 3
-        keys.append(Patch(color="0.5", label=tr("Unlike the survey")))
+        keys.append(Patch(color="0.5", label=tr("Unlike the training area")))
     axes.imshow(pixels, extent=extent, interpolation="nearest")
     axes.set_axis_off()
     if metres is not None:

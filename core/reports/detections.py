@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from fieldwalker.common.language import tr, trn
+from fieldwalker.common.site_words import kind_in_words
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.dem import Dem
 from fieldwalker.core.geo.grid import Window, cells_to_pixels
@@ -39,25 +40,29 @@ def detections_report(
         tr("A score ranks the detections and is not a probability. Only a visit can tell what each one is."),
     ]
     if not show_coordinates:
-        remarks.append(tr("Coordinates and file names are left out. Each detection has the same rank in the layer."))
+        remarks.append(
+            tr("Coordinates and file names are left out. You can find each detection in the layer by its rank.")
+        )
     best, figures, tables = detections[:_SHOWN], [], []
     if len(best):
         close_ups = [_close_up(row, dem, picture) for row in best.to_crs(dem.grid.crs)]
         caption = tr(
-            "Rank, class, score and diameter. North is up, and relief is lit from the north-west. Profiles run along "
-            "the long (blue) and the short axis, in metres."
+            "Each picture gives the rank, class, score and diameter. North is up, and the light comes from the "
+            "north-west. The profiles follow the long axis (blue) and the short axis, in metres."
         )
         figures.append(Figure(tr("The best detections"), gallery(close_ups), caption))
         tables.append(_sizes(best, show_coordinates))
     settings = {"DEM": dem.name if show_coordinates else None, **settings}
-    return Report(tr("Detected features"), _finding(detections), remarks, figures, tables, settings)
+    return Report(tr("Detections"), _finding(detections), remarks, figures, tables, settings)
 
 
 def _finding(detections: Detections) -> str:
     km2 = detections.searched_km2 or sum(each.record.km2 for each in detections.searches)
     if not len(detections):
         return tr("The search of {:,.2f} km² found nothing.").format(km2)
-    classes = ", ".join(f"{name}: {count:,}" for name, count in Counter(detections["class"]).most_common())
+    classes = ", ".join(
+        f"{kind_in_words(name)}: {count:,}" for name, count in Counter(detections["class"]).most_common()
+    )
     return trn(
         "The search of {:,.2f} km² found {:,} possible site ({}).",
         "The search of {:,.2f} km² found {:,} possible sites ({}).",
@@ -71,12 +76,12 @@ def _sizes(detections: Detections, show_coordinates: bool) -> Table:
     rows = [
         [
             row["rank"],
-            row["class"],
+            kind_in_words(row["class"]),
             *("" if row[name] is None else f"{row[name]:.{n}f}" for name, n in decimals.items()),
         ]
         for row in detections
     ]
-    caption, crs = tr("Height and depth are from the ground around each detection."), detections.crs
+    caption, crs = tr("Height and depth are measured from the ground around each detection."), detections.crs
     if show_coordinates:
         digits = 6 if crs and crs.is_geographic else 0
         header += ["x", "y"]
@@ -88,7 +93,8 @@ def _sizes(detections: Detections, show_coordinates: bool) -> Table:
 
 
 def _close_up(row: dict[str, Any], dem: Dem, picture: Callable[[Window], Array] | None) -> CloseUp:
-    title = f"{row['rank']}. {row['class'][:18]}, {row['score']:.2f}, {row['diameter']:.1f} m"
+    kind = kind_in_words(row["class"])
+    title = f"{row['rank']}. {kind[:18]}, {row['score']:.2f}, {row['diameter']:.1f} m"
     rows, cols = dem.grid.map_to_cells(shapely.get_coordinates(row["geometry"]))
     reach = int(max(1.3 * np.ptp(rows), 1.3 * np.ptp(cols), 16))
     window = Window(round((rows.min() + rows.max()) / 2), round((cols.min() + cols.max()) / 2), 1, 1).grown(reach)

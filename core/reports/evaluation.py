@@ -45,7 +45,7 @@ def score_summary(score: Score) -> str:
 
 def score_report(score: Score, remarks: Sequence[str], settings: Mapping[str, object], *, shows_map: bool) -> Report:
     """The report on detections that were compared with known sites."""
-    fairness = tr("These figures are a fair test only if the detector was not trained on these labels.")
+    fairness = tr("These figures are a fair test only if the detector did not learn from these sites.")
     figures = evaluation_figures(score.evaluation, score.detections.centres, score.sites.centres, shows_map)
     tables = [*evaluation_tables(score.evaluation), *_class_table(score), *_fit_table(score.outcomes)]
     return Report(tr("Detection score"), score_summary(score), [fairness, *remarks], figures, tables, settings)
@@ -62,8 +62,8 @@ def outcome_map(result: Evaluation, detections: Array, labels: Array) -> Figure:
         tr("Hits, misses and false alarms"),
         charts.point_map(layers, np.concatenate([detections, labels]).min(axis=0)),
         tr(
-            "A false alarm is a detection with no label; some may be sites that nobody has recorded. The map is to "
-            "scale, so a reader who knows one site can locate the others. Do not publish it."
+            "A false alarm is a detection without a known site. Some may be sites that nobody has recorded. The "
+            "map is to scale, so a reader who knows one site can locate the others. Do not publish it."
         ),
     )
 
@@ -77,9 +77,9 @@ def evaluation_figures(result: Evaluation, detections: Array, labels: Array, sho
             tr("Precision against recall"),
             charts.precision_recall(curve.recall, curve.precision, (result.recall.value, result.precision.value)),
             tr(
-                "Going down the ranked list moves to the right: more sites are found, at the price of more "
-                "false alarms. The dot is the result stated above. Average precision is the area under the "
-                "line."
+                "The line follows the list of detections from the best to the worst. More sites are found, but "
+                "with more false alarms. The dot is the result stated above. Average precision is the area under "
+                "the line."
             ),
         ),
     ]
@@ -91,9 +91,9 @@ def evaluation_tables(result: Evaluation, average_precision: Estimate | None = N
     def row(name: str, estimate: Estimate) -> tuple[str, str, str]:
         return name, f"{estimate.value:,.2f}", tr("{:,.2f} to {:,.2f}").format(estimate.low, estimate.high)
 
-    rates = [row(tr("Precision"), result.precision), row(tr("Recall (sensitivity)"), result.recall)]
+    rates = [row(tr("Precision"), result.precision), row(tr("Recall"), result.recall)]
     if per_km2 := result.false_alarms_per_km2:
-        rates.append(row(tr("False positives per km², over {:,.2f} km²").format(result.km2), per_km2))
+        rates.append(row(tr("False alarms per km², over {:,.2f} km²").format(result.km2), per_km2))
     name = tr("Average precision (AP)")
     rates.append(
         row(name, average_precision) if average_precision else (name, f"{result.curve().average_precision:.2f}", "")
@@ -109,12 +109,11 @@ def evaluation_tables(result: Evaluation, average_precision: Estimate | None = N
             (tr("Measure"), tr("Value"), tr("95% interval")),
             rates,
             tr(
-                "Recall counts every label, also those that never became a candidate. The intervals of "
-                "precision, recall and false positives treat sites as independent, so they are somewhat "
-                "narrow where sites cluster."
+                "Recall counts every known site, also those that have no candidate. The intervals treat sites as "
+                "independent, so they are somewhat too narrow where sites cluster."
             ),
         ),
-        Table(tr("Confusion counts"), ("", tr("Known site"), tr("No known site")), counts),
+        Table(tr("Detections against known sites"), ("", tr("Known site"), tr("No known site")), counts),
     ]
 
 
@@ -128,8 +127,8 @@ def _class_table(score: Score) -> list[Table]:
         counts = [met[name, each] for each in detected]
         rows.append((name or tr("no class"), *counts, total - sum(counts)))
     caption = tr(
-        "A row for each class of known site, and a column for what the detector called it. A site of a class that "
-        "the detector knows is a hit only if it was called that. A site of any other class is a hit in any column."
+        "There is a row for each class of known site, and a column for each class that the detector gave. If the "
+        "detector knows a site's class, only that class is a hit. Otherwise any class is a hit."
     )
     return [Table(tr("Classes"), (tr("Known as"), *detected, tr("Not found")), rows, caption)]
 
@@ -141,6 +140,9 @@ def _fit_table(outcomes: Features) -> list[Table]:
         if len(values):
             figures = values.mean(), values.min(), np.median(values), values.max()
             rows.append((name, *(f"{figure:.2f}" for figure in figures)))
-    header = ("", tr("Mean"), tr("Least"), tr("Median"), tr("Greatest"))
-    caption = tr("IoU is the shared area over the joint area: 1 for the same outline. It needs polygons on both sides.")
+    header = ("", tr("Mean"), tr("Minimum"), tr("Median"), tr("Maximum"))
+    caption = tr(
+        "The overlap (IoU) is the shared area divided by the joint area, so 1 means the same outline. Both layers "
+        "must have polygons."
+    )
     return [Table(tr("How well the hits fit"), header, rows, caption)] if rows else []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from fieldwalker.common.language import language, tr
+from fieldwalker.common.language import LABELS, language, tr
 from fieldwalker.common.site_words import printable
 
 
@@ -30,7 +30,11 @@ class Table(NamedTuple):
 
 def names_if(is_shown: bool, names: Mapping[str, object]) -> dict[str, object]:
     """Settings that name the user's layers or files. A name can give a place away, so it is shown only on request."""
-    return dict(names) if is_shown else {tr("Names of layers and files"): tr("left out; SHOW_COORDINATES shows them")}
+    return (
+        dict(names)
+        if is_shown
+        else {tr("Names of layers and files"): tr("left out; to show them, tick SHOW_COORDINATES")}
+    )
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ class Report:
     def save(self, path: Path) -> None:
         """Write one HTML file that needs no other."""
         words = {"language": language(), "settings": tr("Settings"), "credit": tr("Made with Fieldwalker.")}
-        path.write_text(filled(Path(__file__).with_name("page.html"), report=self, words=words), encoding="utf-8")
+        page = filled(Path(__file__).with_name("page.html"), report=self, words=words, labels=LABELS.get())
+        path.write_text(page, encoding="utf-8")
 
 
 def filled(template: Path, **values: object) -> str:

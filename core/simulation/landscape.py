@@ -33,14 +33,15 @@ _CRS, _WEST, _SOUTH = 32627, 500_000, 5_300_000
 _NARROWEST, _MOST_CELLS, _COARSEST_CELL = 200, 3000, 5
 _LOOK_ALIKES = [LOOK_ALIKES[name] for name in ("rock_outcrop", "spoil_heap", "hummock")]
 _LOOK_ALIKES_PER_KM2 = 50
+_OTHER_SITES = [KINDS[name] for name in ("pit", "ring_ditch", "hearth", "ring_bank")]
 
 
 class Landscape(NamedTuple):
-    """Generated heights, and the outlines of the mounds in them."""
+    """Generated heights, and the outlines of the sites in them."""
 
     heights: Heights
     grid: Grid
-    mounds: Features
+    sites: Features
     look_alike_count: int
 
 
@@ -48,20 +49,24 @@ class Landscape(NamedTuple):
 def sample_landscape(
     output: AnyPath,
     labels: AnyPath | None = None,
+    register: AnyPath | None = None,
     *,
     size: Annotated[float, Range(_NARROWEST, _MOST_CELLS * _COARSEST_CELL)] = 1500.0,
     cell_size: Annotated[float, Range(0.25, _COARSEST_CELL)] = 1.0,
     count: Annotated[int, Range(0, 10_000)] = 40,
+    other_count: Annotated[int, Range(0, 10_000)] = 0,
     seed: Seed = 1,
 ) -> Result:
     """Generate a DEM of hills, streams, fields and tracks, with burial mounds among look-alikes.
 
     Args:
         output: The GeoTIFF to write.
-        labels: A layer for the mounds' outlines, with `class` and `diameter`. None writes none.
+        labels: A layer for the sites' outlines, with `class` and `diameter`. None writes none.
+        register: A layer of points for two of every three sites, each a few metres off, and for one that is gone.
         size: The width of the square in metres. It may span up to 3,000 cells.
         cell_size: The width of a cell in metres.
         count: The number of mounds.
+        other_count: The number of pits, rings and charcoal hearths.
         seed: The same seed gives the same landscape.
 
     Returns:
@@ -72,30 +77,34 @@ def sample_landscape(
     """
     check_range("SIZE", size, _NARROWEST, _MOST_CELLS * cell_size)
     with Outputs() as outputs:
-        draft, target = outputs.file(output), outputs.layer(labels)
-        heights, grid, mounds, look_alike_count = make_landscape(size, cell_size, count, seed)
+        draft, target, register_target = outputs.file(output), outputs.layer(labels), outputs.layer(register)
+        heights, grid, sites, look_alike_count = make_landscape(size, cell_size, count, seed, other_count)
         write_geotiff(draft, grid, [(grid.window, heights)], [BandLabel(unit="m")], content=HEIGHTS)
         if target:
-            target.write([mounds], "Polygon")
-    log.info(tr("Planted {} mounds and {} look-alikes in {:.3g} km².").format(count, look_alike_count, size**2 / 1e6))
+            target.write([sites], "Polygon")
+        if register_target:
+            register_target.write([_register_of(sites, grid, seed)], "Point")
+    log.info(tr("Sites: {}. Look-alikes: {}. Area: {:.3g} km².").format(len(sites), look_alike_count, size**2 / 1e6))
     return Result(mound_count=count)
 
 
-def make_landscape(size: float, cell: float, count: int, seed: int) -> Landscape:
-    """A square of `size` metres with `count` mounds, and as many look-alikes as fit."""
+def make_landscape(size: float, cell: float, count: int, seed: int, other_count: int = 0) -> Landscape:
+    """A square of `size` metres with `count` mounds, `other_count` other sites, and as many look-alikes as fit."""
     builder = SceneBuilder(round(size / cell), cell, np.random.default_rng(seed))
     _add_countryside(builder)
     add_scanner_noise(builder, 0.015)
     progress(0.7)
 
     specimens = draw_specimens([KINDS["mound"]], count, builder.rng)
+    specimens += draw_specimens(_OTHER_SITES, other_count, builder.rng)
+    count = len(specimens)
     specimens += draw_specimens(_LOOK_ALIKES, round(_LOOK_ALIKES_PER_KM2 * (size / 1000) ** 2), builder.rng)
     footprints = [specimen.footprint for specimen in specimens]
     spots = builder.random_spots(100 * len(specimens) + 2000, margin=max(footprints))
     rows, cols = spots.astype(int).T
     spots = builder.spaced(spots[builder.is_clear[rows, cols]], footprints)
     if len(spots) < count:
-        raise FieldwalkerError(tr("Only {} of {} mounds fit. Lower COUNT or raise SIZE.").format(len(spots), count))
+        raise FieldwalkerError(tr("Only {} of {} sites fit. Lower COUNT or raise SIZE.").format(len(spots), count))
     for specimen, (row, col) in zip(specimens, spots, strict=False):
         builder.plant(specimen, row, col)
 
@@ -103,11 +112,25 @@ def make_landscape(size: float, cell: float, count: int, seed: int) -> Landscape
     grid, planted = Grid(CRS.from_epsg(_CRS), transform, *builder.shape), builder.planted[:count]
     rings = [grid.cells_to_map(rows=each.outline[:, 1], cols=each.outline[:, 0]) for each in planted]
     columns = {
-        "class": np.full(count, "mound", dtype=object),
+        "class": np.array([each.specimen.kind.label for each in planted], dtype=object),
         "diameter": np.round([2 * each.specimen.radius for each in planted], 1),
     }
-    mounds = Features(np.array([shapely.Polygon(ring) for ring in rings], dtype=object), columns, grid.crs)
-    return Landscape(builder.heights, grid, mounds, len(spots) - count)
+    sites = Features(np.array([shapely.Polygon(ring) for ring in rings], dtype=object), columns, grid.crs)
+    return Landscape(builder.heights, grid, sites, len(spots) - count)
+
+
+def _register_of(sites: Features, grid: Grid, seed: int) -> Features:
+    """As real registers are: not complete, not exact, and with an entry of which nothing is left."""
+    rng, listed = np.random.default_rng(seed), sites[np.arange(len(sites)) % 3 > 0]
+    (west, south), (east, north) = grid.corners.min(axis=0), grid.corners.max(axis=0)
+    spots = shapely.points(rng.uniform((west + 50, south + 50), (east - 50, north - 50), (20, 2)))
+    emptiest = spots[np.argmax(np.nan_to_num(shapely.distance(spots, shapely.union_all(sites.shapes))))]
+    places = np.append(shapely.points(listed.centres + rng.normal(0, 3, (len(listed), 2))), emptiest)
+    columns = {
+        "id": np.array([f"S-{number:03}" for number in range(1, len(places) + 1)], dtype=object),
+        "class": np.append(listed.columns["class"], "mound").astype(object),
+    }
+    return Features(places, columns, grid.crs)
 
 
 def _add_countryside(builder: SceneBuilder) -> None:

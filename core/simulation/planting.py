@@ -75,8 +75,8 @@ def plant_objects(
     spots = spots[keep_apart(spots, footprints[:count])]
     if len(spots) < count:
         message = tr(
-            "Only {} of {} objects fit on suitable ground. Lower COUNT, raise MAX_SLOPE, exclude less, fill holes, "
-            "or use a larger DEM."
+            "Only {} of {} objects fit on suitable ground. Lower COUNT, raise MAX_SLOPE, avoid fewer features, "
+            "fill holes, or use a larger DEM."
         )
         raise FieldwalkerError(message.format(len(spots), count))
     if look_alikes:
@@ -86,8 +86,8 @@ def plant_objects(
         spots = spots[keep_apart(spots, footprints)]
     if len(spots) < len(specimens):
         message = tr(
-            "Only {} of {} look-alikes fit beside the objects. Lower LOOK_ALIKES, raise MAX_SLOPE, exclude less, "
-            "fill holes, or use a larger DEM."
+            "Only {} of {} look-alikes fit beside the objects. Lower LOOK_ALIKES, raise MAX_SLOPE, avoid fewer "
+            "features, fill holes, or use a larger DEM."
         )
         raise FieldwalkerError(message.format(len(spots) - count, look_alikes))
     return PlantedDem(terrain, specimens, terrain.grid.cells_to_map(*spots.T))

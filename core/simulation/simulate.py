@@ -109,14 +109,19 @@ def simulate_features(
             target.write([outlines], "Polygon")
         if ids_draft:
             _write_ids(ids_draft, terrain.band.grid, outlines)
-    log.info(tr("Planted {:,} objects of the kind {} and {:,} look-alikes.").format(count, kind, look_alikes))
+    log.info(tr("Objects added: {:,}. Look-alikes added: {:,}.").format(count, look_alikes))
     return Result(planted_count=count, legends={"label_raster": Legend(1, count)})
 
 
 def _papers_kind(name: str) -> Kind:
     kind = KINDS[name]
     if kind.stepped is None:
-        raise FieldwalkerError(tr("The paper does not simulate the KIND {}. Choose method1 or method2.").format(name))
+        raise FieldwalkerError(
+            tr(
+                "Peck et al. (2026) do not simulate the kind {}. Choose the tar kiln of method 1 or 2 "
+                "(method1, method2)."
+            ).format(name)
+        )
     return kind._replace(build=kind.stepped, heights=(1, 1) if name == "method1" else kind.heights)
 
 
@@ -143,7 +148,7 @@ def _check_cell(kind: Kind, dem: Dem) -> None:
     if largest > _MOST_CELLS_ACROSS * dem.cell:
         raise FieldwalkerError(
             tr(
-                "Objects {:g} m across would span more than {:,} cells of {:.3g} m. Resample the DEM to coarser cells."
+                "Objects {:g} m across would cover more than {:,} cells of {:.3g} m. Resample the DEM to coarser cells."
             ).format(largest, _MOST_CELLS_ACROSS, dem.cell)
         )
 

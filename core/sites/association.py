@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import factor_title
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput, vector_source
@@ -125,7 +126,11 @@ def _test_factor(study: Study, index: int, rng: np.random.Generator) -> FactorTe
 
 
 def _summary(study: Study, tests: list[FactorTest]) -> str:
-    names = [factor.name for factor, test in zip(study.factors, tests, strict=True) if test.p_holm < _SIGNIFICANCE]
+    names = [
+        factor_title(factor.name)
+        for factor, test in zip(study.factors, tests, strict=True)
+        if test.p_holm < _SIGNIFICANCE
+    ]
     if not names:
         return tr("The {:,} sites are associated with 0 of {} factors.").format(study.site_count, len(tests))
     return tr("The {:,} sites are associated with {} of {} factors: {}.").format(
@@ -134,7 +139,10 @@ def _summary(study: Study, tests: list[FactorTest]) -> str:
 
 
 def _report(study: Study, tests: list[FactorTest], settings: Mapping[str, object]) -> Report:
-    caution = tr("Association is not cause. The tests treat sites as independent, so clustered sites make p too small.")
+    caution = tr(
+        "An association does not prove a cause. The tests treat sites as independent, so p is too small where "
+        "sites cluster."
+    )
     return Report(
         title=tr("Sites and factors"),
         finding=_summary(study, tests),
@@ -153,11 +161,13 @@ def _table(study: Study, tests: list[FactorTest]) -> Table:
     rows = []
     for factor, test in zip(study.factors, tests, strict=True):
         figures = f"{test.statistic:.3f}", p_text(test.p), p_text(test.p_holm)
-        rows.append((factor.name, test.test, test.sites, *figures, f"{test.cell_d:.3f} ({test.cell_limit:.3f})"))
+        rows.append(
+            (factor_title(factor.name), test.test, test.sites, *figures, f"{test.cell_d:.3f} ({test.cell_limit:.3f})")
+        )
     caption = tr(
-        "The finding uses Holm's p, which allows for testing several factors, at 0.05. The last column is the "
-        "cell-based D of Abou Diwan (2025) over classes, with its 5% limit. It counts each cell of a site as "
-        "evidence, and for categories depends on their order."
+        "A factor is called associated if Holm's p is under 0.05. Holm's p allows for testing several factors. "
+        "The last column is the D of Abou Diwan (2025), with its 5% limit in brackets. That test counts every "
+        "cell of a site, and its result for categories depends on their order."
     )
     header = (tr("Factor"), tr("Test"), tr("n (sites)"), tr("Statistic"), "p", tr("Holm's p"), tr("Cell-based D"))
     return Table(tr("Tests"), header, rows, caption)
@@ -168,13 +178,14 @@ def _cumulative_plots(study: Study) -> Figure:
     for index, (factor, breaks) in enumerate(zip(study.factors, study.breaks, strict=True)):
         samples = {tr("Area"): study.background[index], tr("Sites"): study.centre_values[index]}
         steps = np.unique(np.quantile(study.background[index], np.linspace(0.002, 0.998, 300), method="nearest"))
-        name = factor.name if breaks.is_ordered or breaks.is_compass else tr("{} (class number)").format(factor.name)
+        name = factor_title(factor.name)
+        name = name if breaks.is_ordered or breaks.is_compass else tr("{} (class number)").format(name)
         panels[name] = {
             line: (steps, np.searchsorted(np.sort(values), steps, "right") / len(values))
             for line, values in samples.items()
         }
     caption = tr(
-        "The share of the area, and of the sites, at or below each value. Where the sites' line runs "
-        "above, they favour lower values."
+        "The share of the area, and of the sites, at or below each value. Where the line of the sites is higher, "
+        "they prefer lower values."
     )
     return Figure(tr("Cumulative shares"), charts.line_panels(panels, "", tr("Share")), caption)

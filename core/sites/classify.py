@@ -59,7 +59,9 @@ def classify_factor(
     text = "; ".join(map(str, breaks or ()))
     if text and method not in ("auto", "breaks"):
         raise FieldwalkerError(
-            tr("BREAKS is set, but METHOD is '{}'. Choose the method 'breaks', or clear BREAKS.").format(method)
+            tr(
+                "BREAKS is set, but METHOD is '{}'. Choose your own class limits as the method (breaks), or clear them."
+            ).format(method)
         )
     chosen = between(parse_breaks(text)) if text or method == "breaks" else None
     is_guessed = method == "auto" and not text
@@ -109,7 +111,9 @@ def parse_breaks(text: str) -> Array:
     try:
         numbers = np.array([float(part) for part in re.split(r"[;,\s]+", text) if part])
     except ValueError as error:
-        raise FieldwalkerError(tr("BREAKS '{}' holds something that is no number. {}").format(text, advice)) from error
+        raise FieldwalkerError(
+            tr("BREAKS '{}' contains something that is not a number. {}").format(text, advice)
+        ) from error
     if not (0 < len(numbers) < MOST_CLASSES and np.isfinite(numbers).all() and np.all(np.diff(numbers) > 0)):
         raise FieldwalkerError(tr("BREAKS is '{}'. {}").format(text, advice))
     return numbers
@@ -158,7 +162,7 @@ def _number_classes(column: Array, field: str) -> tuple[Booleans, Array, list[st
             )
         )
     if not has_value.all():
-        log.warning(tr("{} polygon(s) have no value in '{}' and are left out.").format(np.sum(~has_value), field))
+        log.warning(tr("Some polygons ({}) have no value in '{}' and are left out.").format(np.sum(~has_value), field))
     return has_value, numbers + 1, [f"{name:.12g}" if isinstance(name, float) else str(name) for name in names]
 
 

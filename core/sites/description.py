@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.terrain_words import DEVIATION, TO_WATER, factor_title
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.reports.charts import Response
 from fieldwalker.core.sites.association import factor_tests
 from fieldwalker.core.sites.models import SiteModel
 from fieldwalker.core.sites.study import Study
-from fieldwalker.core.sites.terrain_factors import DEVIATION, ELEVATION, SLOPE, TO_WATER
 
 _MOST_NAMED, _SIGNIFICANCE = 3, 0.05
 _CELLS, _STEPS, _MOST_CATEGORIES = 400, 30, 12
@@ -21,37 +21,47 @@ def where_sites_lie(study: Study, seed: int) -> list[str]:
     """A sentence for each of the factors that set the sites apart most."""
     tests = factor_tests(study, seed)
     liked = [_preference(study, index) for index, test in enumerate(tests) if test.p_holm < _SIGNIFICANCE]
-    text = tr("{:.0%} of the sites lie {}, against {:.0%} of the ground.")
-    return [text.format(sites, words, area) for _, sites, area, words in sorted(liked, reverse=True)[:_MOST_NAMED]]
+    return [sentence for _, sentence in sorted(liked, reverse=True)[:_MOST_NAMED]]
 
 
-def _preference(study: Study, index: int) -> tuple[float, float, float, str]:
-    """The classes that hold the most sites beyond their share: that excess, both shares, and the classes in words."""
+def _preference(study: Study, index: int) -> tuple[float, str]:
+    """Of the classes that hold the most sites beyond their share: that excess, and a sentence."""
     breaks, factor = study.breaks[index], study.factors[index]
     sites = breaks.counts(study.centre_values[index]) / study.site_count
     area = study.cell_counts[index] / study.cell_counts[index].sum()
     if factor.fixed:
         best = [each for each in np.argsort(area - sites)[:_MOST_NAMED] if sites[each] >= area[each]]
-        words = tr("where {} is {}").format(factor.name, tr(" or ").join(breaks.labels[each] for each in best))
+        text, values = _plain_sentence(), ", ".join(breaks.labels[each] for each in best)
     else:
         excess = np.append(0, np.cumsum(sites - area))
         first, end = map(int, np.unravel_index(np.triu(excess - excess[:, None]).argmax(), (len(excess),) * 2))
         limits = [-math.inf, *breaks.limits.tolist(), math.inf]
-        best, words = list(range(first, end)), _range_in_words(factor.name, factor.unit, limits[first], limits[end])
-    return float(np.sum((sites - area)[best])), float(sites[best].sum()), float(area[best].sum()), words
+        best = list(range(first, end))
+        text, values = _sentence_and_range(factor.name, factor.unit, limits[first], limits[end])
+    words = {"factor": factor_title(factor.name), "values": values, "radius": factor.name.partition(", ")[2]}
+    return float(np.sum((sites - area)[best])), text.format(sites=sites[best].sum(), area=area[best].sum(), **words)
 
 
-def _range_in_words(name: str, unit: str, low: float, high: float) -> str:
-    kind, _, radius = name.partition(", ")
+def _plain_sentence() -> str:
+    return tr("{factor} ({values}): {sites:.0%} of the sites lie there, but only {area:.0%} of the area.")
+
+
+def _sentence_and_range(name: str, unit: str, low: float, high: float) -> tuple[str, str]:
     if name == TO_WATER and unit == "h":
-        return tr("{} minutes' walk from water").format(_span(60 * low, 60 * high))
-    if kind == DEVIATION and low >= 0:
-        return tr("higher than their surroundings within {} (deviation {})").format(radius, _span(low, high))
-    if kind == DEVIATION and high <= 0:
-        return tr("lower than their surroundings within {} (deviation {})").format(radius, _span(low, high))
-    span = f"{_span(low, high)} {unit}".strip()
-    phrases = {SLOPE: tr("on slopes of {}"), ELEVATION: tr("at heights of {}")}
-    return phrases[name].format(span) if name in phrases else tr("where {} is {}").format(name, span)
+        return _plain_sentence(), f"{_span(60 * low, 60 * high)} min"
+    if name.startswith(DEVIATION) and low >= 0:
+        text = tr(
+            "Higher than the ground within {radius} (deviation {values}): {sites:.0%} of the sites lie there, but only "
+            "{area:.0%} of the area."
+        )
+        return text, _span(low, high)
+    if name.startswith(DEVIATION) and high <= 0:
+        text = tr(
+            "Lower than the ground within {radius} (deviation {values}): {sites:.0%} of the sites lie there, but only "
+            "{area:.0%} of the area."
+        )
+        return text, _span(low, high)
+    return _plain_sentence(), f"{_span(low, high)}{'°' if unit == 'degrees' else f' {unit}'}".strip()
 
 
 def _span(low: float, high: float) -> str:

@@ -8,12 +8,13 @@ from pathlib import Path
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.names import plain_name
+from fieldwalker.common.terrain_words import TO_WATER
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
 from fieldwalker.core.geo.sources import AreaInput, RasterInput, VectorInput
 from fieldwalker.core.parameters import Preset
 from fieldwalker.core.sites.stack import distinct_names, open_stack
-from fieldwalker.core.sites.terrain_factors import TO_WATER, site_factors
+from fieldwalker.core.sites.terrain_factors import site_factors
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def with_terrain_factors(
     if dem is not None and factors:
         with open_stack(factors, guess_categories=False) as given:
             if any(label.name == TO_WATER for label in given.labels):
-                log.info(tr("The factors already hold the terrain's, so the DEM is not used."))
+                log.info(tr("The factors already include those of the terrain, so the DEM is not used."))
                 dem = None
     if dem is None:
         yield list(factors)
@@ -58,9 +59,9 @@ def bands_but(leave_out: str, labels: Sequence[BandLabel]) -> list[int]:
             if not bands_called(word):
                 listed = "; ".join(f"{number} {name}" for number, name in enumerate(names, start=1))
                 raise FieldwalkerError(
-                    tr("LEAVE_OUT names '{}', which is no factor. They are: {}.").format(word.strip(), listed)
+                    tr("LEAVE_OUT names '{}', which is not a factor. The factors are: {}.").format(word.strip(), listed)
                 )
             kept -= bands_called(word)
     if not kept:
-        raise FieldwalkerError(tr("LEAVE_OUT leaves no factor."))
+        raise FieldwalkerError(tr("LEAVE_OUT names all factors. Keep at least one."))
     return sorted(kept)

@@ -52,12 +52,13 @@ class Outcome:
     def of_applying(cls, saved: SavedModel, sites: KnownSites | None, stack: FactorStack) -> Self:
         """By the sites of the new area, if there are any."""
         if sites is None:
-            return cls(saved, tr("A saved model made this map. Without known sites here, its skill is not known."))
+            return cls(
+                saved, tr("A saved model made this map. Without known sites in this area, the map cannot be tested.")
+            )
         read = saved.reader(stack.labels)
         auc, gain = figures_of(lambda values: saved.model.predict(read(values)[0]), sites.study)
-        return cls(
-            saved, skill_in_words(tr("With the saved model and the given sites"), auc, gain), auc, gain, auc, sites
-        )
+        summary = skill_in_words(auc, gain) + " " + tr("A saved model made it, and the given sites tested it.")
+        return cls(saved, summary, auc, gain, auc, sites)
 
     def figures(self) -> dict[str, Any]:
         """By the names that users see. What is not known is None."""

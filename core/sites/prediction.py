@@ -10,6 +10,7 @@ import numpy as np
 
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
+from fieldwalker.common.terrain_words import DEVIATION, ELEVATION
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.metrics import Estimate
 from fieldwalker.core.parallel import in_threads
@@ -17,7 +18,6 @@ from fieldwalker.core.sites.clustering import Clustering
 from fieldwalker.core.sites.models import Estimator, FrequencyRatio, SiteModel, factor_ratios
 from fieldwalker.core.sites.statistics import TOP_SHARE, SiteRanks, gain_text
 from fieldwalker.core.sites.study import Study
-from fieldwalker.core.sites.terrain_factors import DEVIATION, ELEVATION
 from fieldwalker.core.sites.validation import CrossValidation, HeldOut, SiteFolds
 
 _FEWEST_SITES = 5
@@ -57,7 +57,7 @@ class SitePrediction:
         """Fit a model to all sites, and cross-validate its method."""
         if study.site_count < _FEWEST_SITES:
             raise FieldwalkerError(
-                tr("Only {} site(s) lie on the factors, and at least {} are needed. Add sites.").format(
+                tr("Too few sites lie on the factors ({}). At least {} are needed. Add sites.").format(
                     study.site_count, _FEWEST_SITES
                 )
             )
@@ -92,12 +92,12 @@ class SitePrediction:
     @property
     def summary(self) -> str:
         """The held-out result in plain sentences."""
-        sentences = [skill_in_words(tr("On blocks that it was not fitted to"), *self.figures())]
+        sentences = [skill_in_words(*self.figures()), tr("It was tested on blocks of land that it did not learn from.")]
         if self.settings.uses_clustering:
             auc = self.figures(is_terrain_alone=True)[0]
             text = tr("Without the known sites nearby, terrain alone has an AUC of {:.2f} ({:.2f} to {:.2f}).")
             if auc.low <= 0.5:
-                text = tr("Terrain alone shows no skill (AUC {:.2f}, {:.2f} to {:.2f}).")
+                text = tr("Terrain alone predicts no better than chance (AUC {:.2f}, {:.2f} to {:.2f}).")
             sentences.append(text.format(*auc))
         return " ".join(sentences)
 
@@ -154,15 +154,12 @@ def figures_of(index_of: Callable[[Array], Array], study: Study) -> tuple[Estima
     return ranks.intervals(blocks.ravel())
 
 
-def skill_in_words(where: str, auc: Estimate, gain: Estimate) -> str:
-    """A sentence that begins with `where`."""
+def skill_in_words(auc: Estimate, gain: Estimate) -> str:
+    """A sentence on how well a map did in its test."""
     if auc.low <= 0.5:
-        text = tr(
-            "{}, the map shows no skill: it cannot be told from chance (AUC {:.2f}, 95% interval {:.2f} to {:.2f})."
-        )
-        return text.format(where, *auc)
+        return tr("The map predicts no better than chance (AUC {:.2f}, 95% interval {:.2f} to {:.2f}).").format(*auc)
     share = 0 if math.isnan(gain.value) else TOP_SHARE / (1 - gain.value)
     return tr(
-        "{}, the map puts {:.0%} of the sites in its best {:.0%} of the area (gain {}, {} to {}; AUC {:.2f}, 95% "
+        "The map puts {:.0%} of the sites in its best {:.0%} of the area (gain {}, {} to {}; AUC {:.2f}, 95% "
         "interval {:.2f} to {:.2f})."
-    ).format(where, share, TOP_SHARE, *map(gain_text, gain), *auc)
+    ).format(share, TOP_SHARE, *map(gain_text, gain), *auc)

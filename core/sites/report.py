@@ -6,7 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from fieldwalker.common.language import tr
+from fieldwalker.common.language import label_of, tr
+from fieldwalker.common.terrain_words import factor_title
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.reports import charts
 from fieldwalker.core.reports.page import Figure, Report, Table, names_if
@@ -23,8 +24,8 @@ from fieldwalker.core.sites.validation import levels_of, random_site_gains
 from fieldwalker.core.version import VERSION
 
 _ENSEMBLE = tr(
-    "The ensemble averages by rank a spline regression, Maxent (Phillips et al. 2006, fitted after Fithian and "
-    "Hastie 2013) and balanced trees. For ratio and entropy:"
+    "The ensemble is the mean rank of three models: a spline regression, Maxent (Phillips et al. 2006, fitted "
+    "after Fithian and Hastie 2013) and balanced trees."
 )
 
 
@@ -74,15 +75,22 @@ def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, 
     # Sites that cluster at random pass the tests of single factors, but not that of held-out blocks.
     where = where_sites_lie(study, settings.seed) if prediction.figures(is_terrain_alone=True)[0].low > 0.5 else []
     explanation = tr(
-        "The layer's {:,} rows make {:,} sites, after repeated and rejected rows are left out. "
-        "{:,} of them lie on the {:,.1f} km² that the model learned from, in {} blocks. AUC is the chance that a site "
-        "outranks a random place: 0.5 is chance. Gain = 1 - (share of area / share of sites): 0 is chance."
+        "The layer's {:,} rows make {:,} sites, after repeated and rejected rows are left out. {:,} of them lie "
+        "on the {:,.1f} km² that the model learned from, in {} blocks. AUC is the chance that a site gets a "
+        "higher value than a random place, so 0.5 is no better than chance. Gain = 1 - (share of area / share of "
+        "sites), so 0 is no better than chance."
     ).format(
         sites.row_count, sites.site_count, study.site_count, study.km2, len(np.unique(prediction.by_block.folds.groups))
     )
-    bias = tr("The map shows where sites like the known ones lie, so it inherits any bias of the survey.")
+    bias = tr(
+        "The map shows where sites like the known ones lie. If people looked for sites only on some kinds of "
+        "ground, the map has the same bias."
+    )
     if shown.layers["EFFORT"] is not None:
-        bias = tr("Shares of the ground are weighted by the layer of effort, so its bias is taken out, but no other.")
+        bias = tr(
+            "The model allows for where people have looked, as far as the layer that you gave shows it. Any other "
+            "bias remains."
+        )
     clustering = prediction.clustering
     more: dict[str, object] = {
         "BLOCK_SIZE": f"{prediction.block_size:,.0f} m",
@@ -91,14 +99,14 @@ def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, 
     }
     more["CLUSTERING"] = settings.uses_clustering
     if settings.uses_clustering:
-        more[tr("Bandwidth and weight of the clustering")] = (
-            f"{clustering.bandwidth:,.0f} m; {clustering.weight:g}" if clustering else tr("none helps")
+        more[tr("Radius and weight of the known sites nearby")] = (
+            f"{clustering.bandwidth:,.0f} m; {clustering.weight:g}" if clustering else tr("they do not help")
         )
     return Report(
         title=_title(shown),
         finding=" ".join(
             [
-                *(where or [tr("No single factor is shown to set the sites apart from other ground.")]),
+                *(where or [tr("No single factor clearly separates the sites from other ground.")]),
                 prediction.summary,
             ]
         ),
@@ -111,27 +119,27 @@ def _fitted_report(shown: Shown, prediction: SitePrediction, sites: KnownSites, 
 
 
 def _title(shown: Shown) -> str:
-    return tr("Site susceptibility: {}").format(METHODS[shown.site_map.saved.method].title)
+    return tr("Archaeological potential: {}").format(METHODS[shown.site_map.saved.method].title)
 
 
 def _settings(shown: Shown) -> dict[str, object]:
     given = {name: layer for name, layer in shown.layers.items() if layer is not None}
     names = {name: getattr(layer, "name", None) or getattr(layer, "path", layer) for name, layer in given.items()}
     cell = " × ".join(f"{side:.3g}" for side in shown.site_map.cell_sides)
-    settings = {tr("Layers given"): ", ".join(given), **names_if(shown.shows_coordinates, names)}
+    settings = {tr("Layers given"): ", ".join(map(label_of, given)), **names_if(shown.shows_coordinates, names)}
     return settings | {"Fieldwalker": VERSION, tr("Cell size, m"): cell, **shown.settings}
 
 
 def _responses(shown: Shown) -> Figure:
     saved = shown.named_map.saved
     titles = [
-        f"{each.name} ({each.unit})" if each.unit and not breaks.is_compass else each.name
+        factor_title(each.name) + (f" ({each.unit})" if each.unit and not breaks.is_compass else "")
         for each, breaks in zip(saved.factors, saved.model.breaks, strict=True)
     ]
-    caption = tr("The mean index as one factor varies, while the others stay as they are on the ground.")
+    caption = tr("How the potential changes with one factor, while the others keep their real values.")
     if saved.method == "ensemble":
-        caption += " " + tr("A rise of 1 doubles the density of sites.")
-    chart = charts.response_panels(list(responses(saved.model, titles, shown.site_map.values)), tr("Index"))
+        caption += " " + tr("A rise of 1 means twice as many sites per km².")
+    chart = charts.response_panels(list(responses(saved.model, titles, shown.site_map.values)), tr("Potential"))
     return Figure(tr("Response to each factor"), chart, caption)
 
 
@@ -141,16 +149,16 @@ def _map(shown: Shown) -> Figure:
         (overview.written, site_map.index) if shown.shows_coordinates else (overview.terrain, site_map.terrain_index)
     )
     levels, grid = levels_of(sample, shown.class_rule), site_map.stack.grid
-    caption = tr("The sites themselves are not drawn, since a report may travel further than its authors.")
+    caption = tr("The sites are not drawn, so that the report can be shared.")
     if site_map.clustering:
         caption += " " + (
             tr("The map counts known sites nearby, so it shows where they cluster.")
             if shown.shows_coordinates
-            else tr("This is terrain alone. The map's file also shows where known sites cluster.")
+            else tr("This picture uses only the terrain. The map's file also shows where known sites cluster.")
         )
     classes, metres = np.where(np.isnan(values), np.nan, levels(values)), site_map.cell_sides * (grid.rows, grid.cols)
     return Figure(
-        tr("Susceptibility"),
+        tr("Archaeological potential"),
         charts.class_map(classes, levels.labels, metres=metres, doubtful=overview.outside > 0),
         caption,
     )
@@ -164,7 +172,11 @@ def _levels(shown: Shown, prediction: SitePrediction) -> Table:
     rows = [
         (label, f"{area:.1%}", f"{share:.1%}") for label, area, share in zip(levels.labels, areas, sites, strict=True)
     ]
-    return Table(tr("The classes by terrain, in-sample"), (tr("Class"), tr("Area"), tr("Sites")), rows[::-1])
+    return Table(
+        tr("The classes from terrain alone, with the sites that the model learned from"),
+        (tr("Class"), tr("Area"), tr("Sites")),
+        rows[::-1],
+    )
 
 
 def _factors(shown: Shown) -> Table:
@@ -173,12 +185,16 @@ def _factors(shown: Shown) -> Table:
         seen = tr("{} to {}").format(f"{factor.low:.4g}", f"{factor.high:.4g} {factor.unit}")
         rows.append(
             (
-                factor.name,
+                factor_title(factor.name),
                 tr("{} classes").format(len(factor.categories)) if factor.categories else seen,
                 f"{is_new.mean():.1%}",
             )
         )
-    return Table(tr("What the model has seen"), (tr("Factor"), tr("Range"), tr("Share of the map outside it")), rows)
+    return Table(
+        tr("The values that the model learned from"),
+        (tr("Factor"), tr("Range"), tr("Share of the map outside that range")),
+        rows,
+    )
 
 
 def _ratios(prediction: SitePrediction) -> list[Table]:
@@ -194,10 +210,11 @@ def _ratios(prediction: SitePrediction) -> list[Table]:
     if estimator.shrinkage:
         columns[tr("Smoothed ratio")] = "{ratio:.2f}"
         caption += " " + tr(
-            "Ratio and entropy use the smoothed ratio, which adds {:g} sites to both those found and those expected."
+            "The frequency ratio and the entropy use the smoothed ratio. It adds {:g} sites to both the observed "
+            "and the expected number."
         ).format(estimator.shrinkage)
     tables = []
     for name, classes in groupby(prediction.class_rows(), lambda row: row["factor"]):
         rows = [[cell.format_map(row) for cell in columns.values()] for row in classes]
-        tables.append(Table(tr("Ratios: {}").format(name), list(columns), rows, caption))
+        tables.append(Table(tr("Ratios: {}").format(factor_title(name)), list(columns), rows, caption))
     return tables

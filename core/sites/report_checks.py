@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.terrain_words import factor_title
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import progress
 from fieldwalker.core.reports import charts
@@ -57,7 +58,9 @@ def roc(prediction: SitePrediction, skills: Mapping[str, MethodSkills]) -> Figur
     lines = {
         f"{name} ({each.auc:.2f})": (areas, np.array(list(map(each.captured, areas)))) for name, each in ranks.items()
     }
-    caption = tr("On held-out blocks. The area under each curve, AUC, is in brackets. The dotted line is chance.")
+    caption = tr(
+        "Measured on the test blocks. The area under each curve (AUC) is in brackets. The dotted line is chance."
+    )
     return Figure(
         tr("ROC curve"),
         charts.roc_curves(lines, tr("Share of the area, best first"), tr("Share of the sites")),
@@ -97,21 +100,21 @@ def by_distance(prediction: SitePrediction) -> Table:
         span = tr("over {:,.0f} m").format(near) if math.isinf(far) else tr("{:,.0f} to {:,.0f} m").format(near, far)
         rows.append((span, count, *aucs))
     caption = tr(
-        "Held-out sites are ranked among the held-out ground that lies as far from the sites that the model knew."
+        "Each test site is compared only with ground that lies as far from the sites that the model learned from."
     )
     header = (tr("Nearest known site"), tr("Sites"), tr("AUC of the map"), tr("AUC of terrain alone"))
-    return Table(tr("Skill against distance from a known site"), header, rows, caption)
+    return Table(tr("Prediction by distance from a known site"), header, rows, caption)
 
 
 def gain_curves(skills: Mapping[str, MethodSkills], chosen: str) -> Figure:
     """Of the chosen method, held out and in-sample."""
     areas = np.linspace(0.02, 1, 50)
-    ranks = {tr("Held out"): skills[chosen].by_block.ranks, tr("In-sample"): skills[chosen].in_sample.ranks}
+    ranks = {tr("Test blocks"): skills[chosen].by_block.ranks, tr("In-sample"): skills[chosen].in_sample.ranks}
     lines = {
         name: (areas, np.array([gain(area, each.captured(area)) for area in areas])) for name, each in ranks.items()
     }
     caption = tr(
-        "The gain of ever larger zones, on held-out blocks. The in-sample line is that of {} on the "
+        "The gain of larger and larger zones, on the test blocks. The in-sample line tests the method '{}' on the "
         "sites that it learned from, so it is optimistic."
     ).format(chosen)
     chart = charts.line_panels({"": lines}, tr("Share of the area, best first"), tr("Gain"))
@@ -133,25 +136,25 @@ def comparison(prediction: SitePrediction, skills: Mapping[str, MethodSkills]) -
         )
 
     methods = skills.items()
-    rows = [(tr("{}, held-out blocks").format(title), *interval_cells(each.by_block)) for title, each in methods]
+    rows = [(tr("{}, test blocks").format(title), *interval_cells(each.by_block)) for title, each in methods]
     if prediction.settings.uses_clustering:
         rows.insert(
             0,
             (
-                tr("{}, held-out blocks").format(_with_neighbours()),
+                tr("{}, test blocks").format(_with_neighbours()),
                 *interval_cells(Skill(prediction.by_block.ranks(prediction.held_out)))[:2],
                 "",
             ),
         )
-    rows += [(tr("{}, random folds of sites").format(title), *plain_cells(each.by_site)) for title, each in methods]
+    rows += [(tr("{}, random groups of sites").format(title), *plain_cells(each.by_site)) for title, each in methods]
     rows += [(tr("{}, in-sample").format(title), *plain_cells(each.in_sample)) for title, each in methods]
     caption = tr(
-        "Quote the held-out blocks; brackets are 95% intervals. With random folds, the model learns from a "
-        "site's neighbours. In-sample figures test the model on the sites that it learned from. Abou Diwan "
-        "(2025) gives the gain of the top class, in-sample."
+        "Quote the figures for the test blocks. The brackets are 95% intervals. With random groups, the model "
+        "also learns from a site's neighbours. In-sample figures test the model on the sites that it learned "
+        "from. Abou Diwan (2025) gives the in-sample gain of the top class."
     )
     header = ("", "AUC", tr("Gain, top 10%"), tr("Gain, top class"))
-    return Table(tr("All methods on the same folds"), header, rows, caption)
+    return Table(tr("All methods in the same tests"), header, rows, caption)
 
 
 def t_tests(skills: Mapping[str, MethodSkills]) -> Table:
@@ -163,10 +166,10 @@ def t_tests(skills: Mapping[str, MethodSkills]) -> Table:
         p = f"{stats.ttest_1samp(gains, whole).pvalue:.3f}" if can_test else tr("undefined")
         rows.append((title, ", ".join(map(gain_text, gains)), gain_text(gains.mean()), gain_text(whole), p))
     caption = tr(
-        "Top-class gains of random folds of sites against that of all sites. A large p does not show "
-        "that they are equal: so few folds could not tell."
+        "It compares the top class's gain for random groups of sites with its gain for all sites. A large p does "
+        "not show that they are equal, because there are too few groups to tell."
     )
-    header = ("", tr("Folds"), tr("Mean"), tr("In-sample"), "p")
+    header = ("", tr("Number of test rounds (folds)"), tr("Mean"), tr("In-sample"), "p")
     return Table(tr("The t-test of Abou Diwan (2025)"), header, rows, caption)
 
 
@@ -177,12 +180,11 @@ def contributions(prediction: SitePrediction) -> Table:
     for index, row in enumerate(prediction.factor_rows()):
         auc_without = by_block.ranks(by_block.each_fold(prediction.settings.estimator, without=index)).auc
         figures = [f"{row[name]:.3f}" for name in ("entropy", "info", "weight")]
-        rows.append((row["factor"], *figures, f"{auc - auc_without:+.3f}"))
+        rows.append((factor_title(row["factor"]), *figures, f"{auc - auc_without:+.3f}"))
         progress((index + 1) / len(prediction.study.factors))
     caption = tr(
-        "The entropy weight is the information times the factor's mean ratio. The contribution is "
-        "how much held-out AUC falls when the factor is left out; factors that say the same thing "
-        "cover for each other."
+        "The entropy weight is the information times the factor's mean ratio. The contribution is how much the "
+        "AUC on the test blocks falls without the factor. Factors that say the same thing can replace each other."
     )
     header = (tr("Factor"), tr("Entropy, bits"), tr("Information"), tr("Weight"), tr("Contribution"))
     return Table(tr("Factors"), header, rows, caption)
@@ -196,10 +198,10 @@ def random_sites(on_real: Array, on_refitted: Array, observed: float) -> Figure:
         as_good = np.nan_to_num(gains, nan=-np.inf) >= np.nan_to_num(observed, nan=-np.inf)
         return float(1 + as_good.sum()) / (1 + len(gains))
 
-    runs = {tr("On the real map"): on_real, tr("On maps fitted to them"): on_refitted}
+    runs = {tr("On the real map"): on_real, tr("On maps made from each set"): on_refitted}
     caption = tr(
-        "{} sets of as many sites, placed at random; the line is the real sites. On the real map, as in "
-        "Abou Diwan (2025), p = {:.3f}, but nearly any map passes that test. The fair one fits a new map "
-        "to each set: p = {:.3f}."
+        "{} sets of random places, each as many as the known sites. The line shows the real sites. On the real "
+        "map, as in Abou Diwan (2025), p = {:.3f}, but almost any map passes that test. The fair test makes a new "
+        "map from each set: p = {:.3f}."
     ).format(len(on_real), p_of(on_real), p_of(on_refitted))
     return Figure(tr("Random sites"), charts.histograms(runs, observed, tr("In-sample gain, top 10%")), caption)

@@ -155,7 +155,11 @@ def factors_of(stack: FactorStack, sample: AreaSample, class_count: int) -> list
         if factor.fixed:
             log.info(tr("Factor {}, {}: {} fixed classes.").format(index + 1, factor.name, len(factor.fixed.labels)))
         else:
-            log.info(tr("Factor {}, {}: continuous, classed by {}.").format(index + 1, factor.name, factor.method))
+            log.info(
+                tr("Factor {}, {}: continuous values, classified by the method '{}'.").format(
+                    index + 1, factor.name, factor.method
+                )
+            )
         factors.append(factor)
     return factors
 
@@ -167,9 +171,9 @@ def _fixed_breaks(label: BandLabel, distinct: Array | None) -> Breaks | None:
         return None
     if distinct is None:
         raise FieldwalkerError(
-            tr("{} is not categorical: it holds fractions, or more than {} values. Class it by another method.").format(
-                label.name, MOST_CLASSES
-            )
+            tr(
+                "{} does not contain categories: it has fractions, or more than {} values. Choose another method."
+            ).format(label.name, MOST_CLASSES)
         )
     if np.abs(distinct).max() >= _LARGEST_EXACT:
         raise FieldwalkerError(

@@ -14,6 +14,7 @@ from scipy.interpolate import make_interp_spline
 
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
+from fieldwalker.common.terrain_words import factor_title
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band_label import BandLabel
@@ -114,13 +115,13 @@ class SiteMap:
         warnings, shares = [], self.is_new.mean(axis=1)
         if self.outside_share >= _WORTH_A_WARNING:
             named = [
-                f"{self.saved.factors[each].name} ({shares[each]:.1%})"
+                f"{factor_title(self.saved.factors[each].name)} ({shares[each]:.1%})"
                 for each in np.argsort(-shares)[:3]
                 if shares[each] >= _WORTH_A_WARNING / 2
             ]
             text = tr(
-                "On {:.1%} of the map a factor lies outside what the model has seen, so the index there is a guess. "
-                "The map's last band shows where. Most often it is: {}."
+                "On {:.1%} of the map, a factor has values that the model did not learn from, so the potential "
+                "there is a guess. The map's last band shows where. Most often it is: {}."
             )
             warnings.append(text.format(self.outside_share, "; ".join(named)))
         cell = math.sqrt(self.cell_sides.prod())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import POSITION
 from fieldwalker.core.arrays import Array, Heights
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
@@ -20,7 +21,7 @@ from fieldwalker.core.results import Result
 from fieldwalker.core.terrain.circles import WeissPositions
 
 _NAMES = (tr("Valley"), tr("Lower slope"), tr("Flat"), tr("Middle slope"), tr("Upper slope"), tr("Ridge"))
-POSITIONS = BandLabel("Slope position", classes=dict(enumerate(_NAMES, start=1)))
+POSITIONS = BandLabel(POSITION, classes=dict(enumerate(_NAMES, start=1)))
 
 
 @checked

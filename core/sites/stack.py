@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from rasterio.enums import ColorInterp
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import unnamed_factor
 from fieldwalker.core.arrays import Array, Booleans
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.band import Band, open_band
@@ -123,8 +123,7 @@ def open_stack(
 
 def _label(band: Band, guess_categories: bool) -> BandLabel:
     label = BandLabel.read(band.dataset, band.index)
-    stem = PurePath(band.name).stem if band.name == PurePath(band.dataset.name).name else band.name
-    name = label.name or (f"{stem}, band {band.index}" if band.dataset.count > 1 else stem)
+    name = label.name or unnamed_factor(band.name, band.dataset.name, band.index, band.dataset.count)
     label = replace(label, name=name, is_named_after_file=not label.name)
     if label.classes or (guess_categories and not label.classing and _looks_categorical(band)):
         return replace(label, classing=label.classing or "categorical")

@@ -68,7 +68,9 @@ def extract_streams(
         if accumulation_draft:
             with stage(0.9, 1):
                 _write_drained_area(accumulation_draft, terrain, network)
-    log.info(tr("{:,} links, {:,.1f} km in all.").format(len(lines), lines.columns["length"].sum() / 1000))
+    log.info(
+        tr("Stream lines: {:,}. Total length: {:,.1f} km.").format(len(lines), lines.columns["length"].sum() / 1000)
+    )
     legends = {"raster": _STREAM_CELLS.legend(), "accumulation": Legend(0, 3 * network.threshold_km2)}
     return Result(threshold_km2=network.threshold_km2, legends=legends)
 

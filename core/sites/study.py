@@ -13,6 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fieldwalker.common.language import tr
+from fieldwalker.common.terrain_words import factor_title
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import stage
 from fieldwalker.core.geo.crs import convert_points, metric_crs
@@ -156,17 +157,17 @@ class Study:
 
     def water_warnings(self) -> list[str]:
         """A warning if water is left out."""
-        text = tr("{:.0%} of the area has one exact value and next to no sites, as open water has. It is left out.")
+        text = tr("{:.0%} of the area has one exact value and almost no sites, like open water. It is left out.")
         return [text.format(self.water_share)] if self.water else []
 
     def mound_warnings(self) -> list[str]:
         """A warning if factors peak on the sites themselves."""
         text = tr(
-            "{}: up to {:.0%} of the sites lie on a small peak of it, far more than the ground beside them. That may "
-            "be each site's own mound, so that the map finds mounds rather than their setting, and its skill is "
-            "optimistic. Use a coarser DEM, or compare with a map that leaves it out."
+            "{}: up to {:.0%} of the sites lie on a small peak of this factor, which is rare on the ground beside "
+            "them. The peak may be the site's own mound. The map then finds mounds rather than their setting, and "
+            "its figures are optimistic. Use a coarser DEM, or compare with a map that leaves this factor out."
         )
-        names = "; ".join(self.factors[factor].name for factor in self.peaks)
+        names = "; ".join(factor_title(self.factors[factor].name) for factor in self.peaks)
         return [text.format(names, max(self.peaks.values()))] if self.peaks else []
 
     def correlation_warnings(self, but_among: Collection[int] = ()) -> list[str]:
@@ -175,13 +176,14 @@ class Study:
         ordered = [index for index, breaks in enumerate(self.breaks) if breaks.is_ordered and np.ptp(values[index])]
         if len(ordered) < 2:
             return []
+        titles = [factor_title(self.factors[index].name) for index in ordered]
         # For two factors SciPy gives one number, not a matrix.
         rho = np.broadcast_to(stats.spearmanr(values[ordered], axis=1).statistic, (len(ordered), len(ordered)))
         return [
             tr(
-                "{} and {} are strongly correlated (Spearman's rho {:.2f}). Ratio and entropy count what "
-                "they share twice; consider leaving one out."
-            ).format(self.factors[ordered[i]].name, self.factors[ordered[j]].name, rho[i, j])
+                "{} and {} are strongly correlated (Spearman's rho {:.2f}). The frequency ratio and the entropy "
+                "count their effect twice. Consider leaving one out."
+            ).format(titles[i], titles[j], rho[i, j])
             for i, j in np.argwhere(np.triu(np.abs(rho) > _STRONG_CORRELATION, 1))
             if not (ordered[i] in but_among and ordered[j] in but_among)
         ]

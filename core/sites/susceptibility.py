@@ -105,7 +105,7 @@ def map_susceptibility(
         method, preset = saved.method, cast(Preset, saved.preset)
     elif preset == "paper" and method == "ensemble":
         method = "entropy"
-        log.info(tr("The preset 'paper' has no ensemble, so the method is 'entropy'."))
+        log.info(tr("Abou Diwan (2025) has no ensemble, so Shannon's entropy is used as the method."))
     _refuse_what_cannot_be(output, sites, saved, method, has_tables=bool(ratios or weights), has_next=bool(next_survey))
     choose = saved.bands_among if saved else partial(bands_but, leave_out or "")
     settings = PredictionSettings(
@@ -176,10 +176,10 @@ def _refuse_what_cannot_be(
     if not output:
         raise FieldwalkerError(tr("{} is not set. Give it a value.").format("OUTPUT"))
     if sites is None and not saved:
-        raise FieldwalkerError(tr("SITES is not set. Give the known sites, or a saved MODEL."))
+        raise FieldwalkerError(tr("SITES is not set. Set it, or set MODEL."))
     if saved and has_tables:
-        raise FieldwalkerError(tr("RATIOS and WEIGHTS come from learning a model. Leave them empty, or MODEL."))
-    if has_next and method != "ensemble":
         raise FieldwalkerError(
-            tr("Only the ensemble knows where it is unsure. Choose it as METHOD, or leave NEXT_SURVEY empty.")
+            tr("RATIOS and WEIGHTS cannot be made from a saved model. Leave them empty, or leave MODEL empty.")
         )
+    if has_next and method != "ensemble":
+        raise FieldwalkerError(tr("NEXT_SURVEY needs the ensemble. Choose that as METHOD, or leave the output empty."))

@@ -10,6 +10,7 @@ from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.common.language import tr
 from fieldwalker.common.legend import Legend
 from fieldwalker.common.staging import AnyPath
+from fieldwalker.common.terrain_words import ASPECT, DEVIATION, ELEVATION, SLOPE, TO_WATER
 from fieldwalker.core.arrays import Array, Booleans, Heights
 from fieldwalker.core.feedback import log, stage
 from fieldwalker.core.geo.band_label import BandLabel
@@ -38,8 +39,6 @@ from fieldwalker.core.terrain.water import open_water, water_levels
 # Radii that lie closer, or one near the slope position's, would be strongly correlated.
 _SCALES = (20, 100, 1000)
 _BYTES_PER_CELL = 22
-
-TO_WATER, SLOPE, ELEVATION, DEVIATION = "Walking time to water", "Slope", "Elevation", "Deviation from mean elevation"
 
 
 @checked
@@ -98,12 +97,12 @@ def _counted_cells(terrain: Dem, heights: Heights, inside: Mask) -> tuple[Boolea
     """The cells in the mask that are not open water, and a sample of all the heights in the mask."""
     counted = np.isfinite(heights) & inside(terrain.grid.window.grown(1))
     if not counted.any():
-        raise FieldwalkerError(tr("The mask covers no cell of {}. Check its CRS.").format(terrain.name))
+        raise FieldwalkerError(tr("The area covers no cell of {}. Check its CRS.").format(terrain.name))
     sample = heights[counted][:: int(counted.sum()) // 100_003 + 1]
     if terrain.checked and (is_water := counted & open_water(heights, water_levels(sample))).any():
         log.info(
             tr(
-                "{:.1%} of the area is exactly level, as open water is, and is left out. To keep it, switch off "
+                "{:.1%} of the area is exactly level, like open water, and is left out. To keep it, switch off "
                 "CHECK_DEM."
             ).format(is_water.sum() / counted.sum())
         )
@@ -148,7 +147,7 @@ class TerrainFactors:
             BandLabel(TO_WATER, "h", classing="equal" if is_paper else ""),
             BandLabel(SLOPE, "degrees", classing="log-jenks" if is_paper else ""),
             POSITIONS,
-            BandLabel("Aspect", "degrees", classing="compass"),
+            BandLabel(ASPECT, "degrees", classing="compass"),
             BandLabel(ELEVATION, "m", classing="equal" if is_paper else ""),
             *(BandLabel(f"{DEVIATION}, {scale} m", "standard deviations") for scale in self.circles),
         ]

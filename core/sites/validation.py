@@ -53,8 +53,8 @@ class SiteFolds:
         if of_site.max() == 0 or not np.isin(of_site, of_background).all():
             raise FieldwalkerError(
                 tr(
-                    "With blocks of {:,.0f} m the sites do not fall into two blocks with ground around them, so "
-                    "none can be held out. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
+                    "With blocks of {:,.0f} m, the sites do not fall into at least two blocks, so the map cannot "
+                    "be tested. Lower BLOCK_SIZE, or set MASK to the area that was surveyed."
                 ).format(block_size)
             )
         return cls(of_site, groups, of_background)

@@ -116,6 +116,8 @@ def _read_friction(raster: RasterInput, dem: Dem) -> Array:
         values = aligned(band, dem.grid, nearest=True).read(dem.grid.window.grown(1))
     if np.any(values <= 0):
         raise FieldwalkerError(
-            tr("{} holds {:g}. Friction must be above 0; use nodata for barriers.").format(band.name, np.nanmin(values))
+            tr("{} has the value {:g}. Friction must be above 0. Use nodata for barriers.").format(
+                band.name, np.nanmin(values)
+            )
         )
     return values

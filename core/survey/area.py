@@ -43,7 +43,7 @@ class Area(NamedTuple):
         """Its part in another area."""
         shape = shapely.intersection(self.shape, converted(other.shape, other.crs, self.crs))
         if not shape.area:
-            raise FieldwalkerError(tr("AREA lies wholly outside the ground that was searched. Check it and its CRS."))
+            raise FieldwalkerError(tr("AREA lies completely outside the searched ground. Check it and its CRS."))
         return Area(shape, self.crs, self.km2 * shape.area / self.shape.area)
 
 
@@ -57,7 +57,7 @@ def given_area(layer: AreaInput) -> Area:
     union = shapely.union_all(parts.shapes)
     if not union.area:
         raise FieldwalkerError(
-            tr("{} has no polygons. Give AREA as polygons or as the DEM.").format(vector_source(layer))
+            tr("{} has no polygons. Set AREA to polygons or to the DEM.").format(vector_source(layer))
         )
     return Area(union, parts.crs, union.area / 1e6)
 
@@ -88,7 +88,7 @@ def judged_area(searches: Sequence[Searched], area: AreaInput | None, layer: obj
     if area is not None:
         return given_area(area).within(searched) if searched else given_area(area)
     if searches and not searched:
-        raise ground_is_lost(layer, tr("Give that ground as AREA."))
+        raise ground_is_lost(layer, tr("Set AREA to that part."))
     return searched
 
 
@@ -96,8 +96,8 @@ def ground_is_lost(layer: object, remedy: str) -> FieldwalkerError:
     """The error for a layer that has left its computer without its table of searches."""
     return FieldwalkerError(
         tr(
-            "{} does not say which part of its DEM was searched: only the GeoPackage that the search wrote, and the "
-            "computer that ran it, keep that."
+            "{} does not say which part of its DEM was searched. Only the GeoPackage that the search wrote, and "
+            "the computer that ran it, have that information."
         ).format(layer)
         + f" {remedy}"
     )

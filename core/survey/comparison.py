@@ -33,7 +33,9 @@ class MatchingRule(NamedTuple):
         if self.min_iou is None:
             return pairs_by_distance(detections, sites, self.distance)
         if not all(shapely.area(each.shapes).all() for each in (detections, sites)):
-            raise FieldwalkerError(tr("Matching by IoU needs polygons in both layers. For points, match by distance."))
+            raise FieldwalkerError(
+                tr("Matching by overlap (IoU) needs polygons in both layers. For points, match by distance.")
+            )
         return pairs_by_overlap(detections, sites, self.min_iou)
 
 
@@ -88,7 +90,7 @@ def compare(
         km2=area.km2 if area else None,
     )
     if outside := int(np.sum(~is_inside & (evaluation.label_of < 0))):
-        text = tr("{} of {} detections lie off the searched ground and are left out.")
+        text = tr("{} of {} detections lie outside the searched ground and are left out.")
         log.warning(text.format(outside, len(detections)))
     return Score(detections, counted, evaluation, pairs)
 

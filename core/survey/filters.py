@@ -61,7 +61,10 @@ class Filters:
         expected = np.array([expected_profile(name) for name in class_names(detections)], dtype=object)
         if self.reject == "auto" and detections.column("class") is None:
             log.info(
-                tr("The detections have no 'class' field, so none is rejected for its profile. REJECT overrides that.")
+                tr(
+                    "The detections have no field 'class', so none is rejected for its profile. To reject some, "
+                    "set REJECT."
+                )
             )
         failures = {
             DOME: (profiles == DOME) & (expected == PIT if self.reject == "auto" else self.reject == "domes"),
@@ -85,6 +88,8 @@ def _bulges(dem: Dem, shapes: Geometries, detections: Features) -> Array:
     bulges[on_dem] = axis_bulges(dem, shapes[on_dem])
     if unknown := int(np.isnan(bulges).any(axis=1).sum()):
         log.warning(
-            tr("{:,} detection(s) lie mostly off the DEM or on nodata, so their profile is ambiguous.").format(unknown)
+            tr("Some detections ({:,}) lie mostly outside the DEM or on nodata, so their profile is ambiguous.").format(
+                unknown
+            )
         )
     return bulges

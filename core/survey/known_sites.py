@@ -60,7 +60,8 @@ class Register:
         """An entry without an id gets the number of its row."""
         field = id_field or next(filter(None, (find_column(layer, each) for each in _USUAL_ID_FIELDS)), KEY)
         if not id_field:
-            log.info(tr("The register's ids are taken from '{}'.").format(tr("row number") if field == KEY else field))
+            by_field = tr("The register's ids are taken from the field '{}'.").format(field)
+            log.info(tr("The register's row numbers are used as its ids.") if field == KEY else by_field)
         entries, columns = read_whole_rows_and(layer, {field, KEY})
         given = zip(as_objects(columns[field], len(entries)), columns[KEY], strict=True)
         return cls(entries, np.array([f"#{key}" if each is None else _text(each) for each, key in given], dtype=object))

@@ -83,13 +83,15 @@ def read_labels(
         given = np.array(value_names(rows.columns[VERDICT_FIELD]), dtype=object)
         rows = rows[np.isin(np.where((given == "") & is_drawn(rows), ACCEPTED, given), list(verdicts))]
     if np.any(shapely.get_dimensions(rows.shapes) == 1):
-        raise FieldwalkerError(tr("{} holds lines. Give sites as points or polygons.").format(source))
+        raise FieldwalkerError(tr("{} contains lines. Give sites as points or polygons.").format(source))
     labels = one_row_per_site(rows)
     centres = shapely.points(labels.centres)
     first, second = shapely.STRtree(centres).query(centres, "dwithin", _SAME_SITE)
     repeats = np.unique(second[first < second])
     if len(repeats):
-        log.info(tr("{}: {} label(s) repeat the place of another and count once.").format(source, len(repeats)))
+        log.info(
+            tr("{}: some sites ({}) lie at the same place as another, and count once.").format(source, len(repeats))
+        )
     return labels[np.setdiff1d(np.arange(len(labels)), repeats)]
 
 
@@ -97,9 +99,7 @@ def those_in_metres(rows: _Rows, layer: object) -> _Rows:
     """The rows of a layer in a CRS in metres, less any that it cannot hold. The log counts those."""
     rows = rows.in_metres()
     if (is_lost := ~np.isfinite(shapely.bounds(rows.shapes)).all(axis=1)).any():
-        log.warning(
-            tr("{}: {} row(s) lie across the globe from the rest and are left out.").format(layer, is_lost.sum())
-        )
+        log.warning(tr("{}: some rows ({}) lie very far from the rest, and are left out.").format(layer, is_lost.sum()))
     return rows[~is_lost]
 
 
@@ -117,17 +117,19 @@ def one_row_per_site(rows: _Rows) -> _Rows:
 def keep_searched(labels: Features, searched: Array, place: Array, place_crs: CRS | None) -> Features:
     """The labels that `searched` marks; the rest are counted in the log. `place` shows where the search was."""
     if not len(labels):
-        raise FieldwalkerError(tr("The labels layer has no points or polygons. Check its filter and selection."))
+        raise FieldwalkerError(tr("The layer of sites has no points or polygons. Check its filter and selection."))
     if not searched.any():
         raise FieldwalkerError(
             tr(
-                "None of the {} labels lies on the searched ground. The labels are around {} and the search "
-                "around {}. Check the labels layer's CRS."
+                "None of the {} sites lies on the searched ground. The sites are around {} and the search around "
+                "{}. Check the CRS of the sites' layer."
             ).format(len(labels), describe_place(labels.centres, labels.crs), describe_place(place, place_crs))
         )
     if not searched.all():
         log.warning(
-            tr("{} of {} labels lie off the searched ground and are left out.").format(np.sum(~searched), len(labels))
+            tr("{} of {} sites lie outside the searched ground and are left out.").format(
+                np.sum(~searched), len(labels)
+            )
         )
     return labels[searched]
 

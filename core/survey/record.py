@@ -115,7 +115,7 @@ def parse_searches(texts: Iterable[object]) -> list[SearchRecord]:
         return [SearchRecord(**json.loads(text)) for text in sorted({str(each or "").strip() for each in texts} - {""})]
     except (ValueError, TypeError) as error:
         raise FieldwalkerError(
-            tr("The '{}' field is damaged in some rows. Use the layer as it was made.").format(SEARCH_FIELD)
+            tr("The field '{}' is damaged in some rows. Use the layer as it was made.").format(SEARCH_FIELD)
         ) from error
 
 

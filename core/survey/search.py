@@ -186,7 +186,7 @@ class Search:
             yield found
         if not any(each.cells for each in self._seen):
             raise FieldwalkerError(
-                tr("MASK covers no cell of {} that has data. Check the mask and its CRS.").format(dem.name)
+                tr("MASK covers no cell of {} that has data. Check that layer and its CRS.").format(dem.name)
             )
 
 

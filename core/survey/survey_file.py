@@ -98,13 +98,16 @@ class SurveyFile:
         if merger.with_work:
             log.info(
                 tr(
-                    "{} is updated. {:,} row(s) with a verdict or other work of yours are kept, and {:,} on ground "
-                    "that was not searched this time. {:,} detection(s) were found again and keep their id."
+                    "{} is updated. Rows kept with a verdict or other work of yours: {:,}. Rows kept on ground "
+                    "that was not searched this time: {:,}. Detections that were found again and keep their id: "
+                    "{:,}."
                 ).format(target, merger.with_work, len(merger.kept) - merger.with_work, merger.found_again)
             )
         else:
             log.info(
-                tr("{} held no verdicts or other work of yours, so it now holds this result alone.").format(target)
+                tr("{} contained no verdicts or other work of yours, so it now contains only this result.").format(
+                    target
+                )
             )
         announce(target)
 

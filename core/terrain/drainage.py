@@ -53,7 +53,9 @@ class StreamNetwork(NamedTuple):
             min_cells = min_area / km2
         if min_cells > drained.max():
             raise NoStreamError(
-                tr("No cell drains {:g} km²; the most is {:.3g}. Lower MIN_AREA.").format(min_area, drained.max() * km2)
+                tr("No cell drains {:g} km². The largest drained area is {:.3g} km². Lower MIN_AREA.").format(
+                    min_area, drained.max() * km2
+                )
             )
         log.info(tr("A stream drains at least {:.3g} km², which is {:,.0f} cells.").format(min_cells * km2, min_cells))
         return cls(directions, drained, drained >= max(math.ceil(min_cells - 1e-6), 1), min_cells * km2)

@@ -79,7 +79,7 @@ def sites_of(rows: Detections, dem: Dem) -> list[Site]:
         raise FieldwalkerError(text.format(len(rows), MOST_SITES))
     placed = rows.to_crs(dem.grid.crs)
     if (off := len(rows) - len(rows_on_dem(placed.shapes, dem, rows))) > 0:
-        log.warning(tr("{:,} of the sites lie off the DEM, and have no picture.").format(off))
+        log.warning(tr("Some sites ({:,}) lie outside the DEM, and have no picture.").format(off))
     is_placed = np.isfinite(shapely.bounds(placed.shapes)).all(axis=1)
     rows, placed = rows[is_placed], placed[is_placed]
     crs = projected_crs(rows, dem)

@@ -92,7 +92,7 @@ def field_package(dem: RasterInput, detections: DetectionsInput, output: AnyPath
 
 def _refuse_to_lose_visits(package: Path) -> None:
     if package.exists() and len(visits.recorded_in(package)):
-        raise FieldwalkerError(tr("{} holds the records of visits. Choose another folder.").format(package.parent))
+        raise FieldwalkerError(tr("{} contains records of visits. Choose another folder.").format(package.parent))
 
 
 def _publish(draft: Path, package: Path) -> None:

@@ -158,7 +158,7 @@ class _Contents:
             )
         searched = converted(area.shape, area.crs, dem.grid.crs) if area else shapely.MultiPolygon()
         figure = area_map(dem, searched, self._no_heights or shapely.MultiPolygon(), marks)
-        caption = tr("The numbers are those of the entries, which run from north to south. North is the grid's north.")
+        caption = tr("The numbers are those of the entries, which run from north to south. North is grid north.")
         if dem.grid.crs:
             caption += " " + tr("Coordinates are in {}.").format(dem.grid.crs.name)
         return [Heading(tr("Map")), Picture(picture_bytes(figure, "jpeg", dpi=170), tr("Map")), Paragraph(caption)]
@@ -187,7 +187,7 @@ class _Contents:
             [str(each or "") for each in as_objects(entries.column(NOTE_FIELD), len(entries))],
         )
         header = (tr("Register"), tr("Grid reference"), tr("In the terrain model"), tr("Note"))
-        text = tr("These lie on searched ground. That a site was not detected does not mean that it is gone.")
+        text = tr("These entries lie on searched ground. A site that was not detected may still exist.")
         grid = Grid(list(zip(*columns, strict=True)), (2, 3, 3, 5), header)
         return [Heading(tr("Entries of the register without a detection")), Paragraph(text), grid]
 

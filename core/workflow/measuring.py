@@ -77,7 +77,7 @@ def measure_features(
     count = int(np.isfinite(values[:, 0]).sum())
     log.info(tr("Measured {:,} of {:,} features.").format(count, len(given)))
     if count < len(given):
-        log.warning(tr("The others show no rise or hollow, lack heights or are too large. Their sizes are empty."))
+        log.warning(tr("The others show no rise or hollow, have no heights or are too large. Their sizes are empty."))
     return Result(measured_count=count, detections=measured)
 
 

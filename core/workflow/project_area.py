@@ -20,7 +20,7 @@ def project_area(mask: AreaInput | None, buffer: float, dem: Dem) -> shapely.Mul
     rectangle = converted(shapely.Polygon(dem.band.grid.corners), dem.crs, dem.grid.crs)
     source = None if mask is None else area_source(mask)
     if buffer and (source is None or isinstance(source, RasterSource)):
-        raise FieldwalkerError(tr("BUFFER needs an area of polygons, lines or points as MASK."))
+        raise FieldwalkerError(tr("BUFFER needs polygons, lines or points in MASK."))
     if source is None:
         return rectangle
     if isinstance(source, RasterSource):
@@ -31,7 +31,7 @@ def project_area(mask: AreaInput | None, buffer: float, dem: Dem) -> shapely.Mul
     shapes = shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)]
     area = polygons_in(shapely.union_all(shapely.buffer(shapes, buffer / metres_per_unit(dem.grid.crs))))
     if not len(given) or not (buffer or shapely.area(given.shapes).all()):
-        text = tr("{} is empty, or holds lines or points. Give polygons as the area, or a BUFFER round them.")
+        text = tr("{} is empty, or contains lines or points. Choose polygons as the area, or set BUFFER.")
         raise FieldwalkerError(text.format(source))
     if not area.intersects(rectangle):
         text = tr("The area lies around {} and the DEM around {}, so they do not meet. Check the CRS of each.")

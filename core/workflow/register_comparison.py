@@ -94,7 +94,9 @@ def _is_strong(detections: Detections, threshold: float | None, name: object) ->
 
 def _around(detections: Detections, distance: float) -> Area | None:
     """What stands in for the searched ground of another program."""
-    log.warning(tr("The searched area is unknown, so the rectangle round the detections is used. AREA gives another."))
+    log.warning(
+        tr("The searched area is unknown, so the rectangle round the detections is used. To use another, set AREA.")
+    )
     if not len(detections):
         return None
     rectangle = shapely.box(*shapely.total_bounds(detections.shapes) + np.array([-1, -1, 1, 1]) * distance)

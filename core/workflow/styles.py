@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
+from fieldwalker.common.styles import translated_style
 from fieldwalker.common.verdicts import STYLES_TABLE
 from fieldwalker.core.geo.geopackage import Edit
 from fieldwalker.core.geo.vectors import Features
 
 SURVEY_STYLE = "survey"
 
-_FOLDER = Path(__file__).parents[2] / "resources" / "styles"
 _TABLE_FIELD = "f_table_name"
 
 
 def style_text(name: str, geometry: str = "Polygon") -> str:
     """A style's QML. One that was written for points also serves other kinds of `geometry`."""
     symbol = "fill" if "Polygon" in geometry else "line" if "Line" in geometry else "marker"
-    return re.sub(r'(<symbol name="\d+" type=")marker', rf"\g<1>{symbol}", (_FOLDER / f"{name}.qml").read_text("utf-8"))
+    return re.sub(r'(<symbol name="\d+" type=")marker', rf"\g<1>{symbol}", translated_style(name))
 
 
 def style_rows(styles: Mapping[str, str]) -> Features:

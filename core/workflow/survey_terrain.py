@@ -31,7 +31,7 @@ def terrain_source(
     """A folder comes before a DEM, since a dialog starts with one. Its DEM is written beside the survey."""
     if not folder:
         if dem is None:
-            raise FieldwalkerError(tr("Give a DEM as INPUT, or a folder of tiles as FOLDER."))
+            raise FieldwalkerError(tr("Set either INPUT or FOLDER."))
         return raster_source(dem)
     source = raster_source(folder)
     delivery = Delivery.in_folder(Path(source.path), pattern)
@@ -40,7 +40,7 @@ def terrain_source(
         settings = Gridding(crs=parse_crs(source.crs), height_unit=HEIGHT_UNITS.get(source.height_unit), extent=extent)
         return replace(source, path=str(_dem_of_points(delivery, settings, survey)), height_unit="auto")
     mosaic = mosaic_beside(survey, delivery, source.check)
-    log.info(tr("The folder's tiles are joined in {}. Keep it, and them, for the review.").format(mosaic))
+    log.info(tr("The folder's tiles are joined in {}. Keep that file and the tiles for the review.").format(mosaic))
     return replace(source, path=str(mosaic))
 
 

@@ -134,18 +134,23 @@ def survey(
         _note_missing(tables, missing, all_searched if len(searches) > 1 else None, ground)
         remarks = [share_in_words(missing.area, area.area), *remarks_on_heights(ground)]
         if (are_few := found.column(FEW_POINTS_FIELD)) is not None and are_few.any():
-            text = tr("{:,} detection(s) rest on few ground points, so their shape is uncertain.")
+            text = tr("Some detections ({:,}) have few ground points, so their shape is uncertain.")
             remarks.append(text.format(are_few.sum()))
         counts = tables.compare(sites, all_searched, distance) if sites is not None and all_searched else None
         if counts:
             remarks.append(counts_in_words(*counts))
         elif tables.read(NOT_SEEN_TABLE) is not None:
-            log.warning(tr("The survey was compared with a register before. Give it again to compare the new rows."))
+            log.warning(
+                tr(
+                    "The survey was compared with a register before. To compare the new detections too, choose the "
+                    "register again."
+                )
+            )
         if report_draft:
             _write_report(report_draft, found, search, searched, missing, remarks, show_coordinates=show_coordinates)
     km2 = found.searches[0].record.km2
     log.info(
-        tr("{:,} detections in {:.4g} km², at a threshold of {:.3g}.").format(
+        tr("Detections: {:,} in {:.4g} km², with a minimum score of {:.3g}.").format(
             len(found), km2, search.settings["threshold"]
         )
     )

@@ -59,10 +59,10 @@ def import_visits(package: AnyPath, detections: VectorInput) -> Result:
     """
     survey, file = SurveyTables.behind(detections), Path(package, visits.PACKAGE_FILE)
     if not is_existing_geopackage(survey.path) or survey.path.resolve() == file.resolve():
-        text = tr("{} is not a survey's GeoPackage. Choose the layer that the package was made from, saved as one.")
+        text = tr("{} is not a survey's GeoPackage. Choose the survey that the package was made from.")
         raise FieldwalkerError(text.format(vector_source(detections)))
     if not file.is_file():
-        raise FieldwalkerError(tr("{} holds no {}. Choose the field package's folder.").format(package, file.name))
+        raise FieldwalkerError(tr("{} contains no {}. Choose the field package's folder.").format(package, file.name))
     recorded = visits.recorded_in(file)
     is_added = is_blank(recorded.columns[ID_FIELD])
     kind = str(pyogrio.read_info(survey.path, survey.table)["geometry_type"])
@@ -112,7 +112,9 @@ def _check_ids(visited: list[str], known: set[str], survey: SurveyTables) -> Non
         text = tr("None of the visited sites is in {}. Choose the survey that the package was made from.")
         raise FieldwalkerError(text.format(survey.path.name))
     if unknown:
-        text = tr("{:,} visited site(s) are no longer in the survey, so their records stay only in the package: {}")
+        text = tr(
+            "Some visited sites ({:,}) are no longer in the survey, so their records stay only in the package: {}"
+        )
         log.warning(text.format(len(unknown), ", ".join(unknown[:_MOST_NAMED])))
 
 

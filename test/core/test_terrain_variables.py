@@ -4,10 +4,10 @@ import rasterio
 from affine import Affine
 
 from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.terrain_words import MEANINGS
 from fieldwalker.core.geo.dem import open_dem
 from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.morphometry.layers import MEANINGS
 from fieldwalker.core.morphometry.terrain_variables import terrain_variables
 from fieldwalker.core.parameters import rules_of
 from fieldwalker.core.terrain import wetness

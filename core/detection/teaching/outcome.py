@@ -61,22 +61,23 @@ class Outcome(NamedTuple):
         (real, wrong), (found, alarms) = self.labelled, self.after
         if min(self.labelled) < LEAST_VERDICTS:
             text = tr(
-                "'{}': it finds {} of your {} examples when each is held out. There are too few verdicts to tell how "
-                "often it is wrong, or whether it is better: that takes {} accepted and as many rejected."
+                "'{}': the detector finds {} of your {} examples when each is left out of the teaching. To tell "
+                "how often it is wrong, it needs {} accepted detections and as many rejected ones."
             )
             return text.format(self.name, found, real, LEAST_VERDICTS)
         if self.before is None:
             text = tr(
-                "'{}': on held-out verdicts it finds {} of {} accepted sites, and still reports {} of {} rejected ones."
+                "'{}': in a test on verdicts that it did not learn from, the detector finds {} of {} accepted "
+                "sites. It still reports {} of {} rejected ones."
             )
             return text.format(self.name, found, real, alarms, wrong)
         if not self.is_used:
             return tr(
-                "'{}': on held-out verdicts teaching was no better, so the model keeps this class as it was."
+                "'{}': teaching did not help in a test on your verdicts, so the model keeps this class as it was."
             ).format(self.name)
         text = tr(
-            "'{}': on held-out verdicts it finds {} of {} accepted sites, where it found {}. It reports {} of {} "
-            "rejected ones, where it reported {}."
+            "'{}': in a test on verdicts that it did not learn from, the detector finds {} of {} accepted sites "
+            "(before: {}). It reports {} of {} rejected ones (before: {})."
         )
         return text.format(self.name, found, real, self.before[0], alarms, wrong, self.before[1])
 

@@ -52,7 +52,10 @@ def better_order(dem: RasterInput, crs: str | None, rows: Sequence[tuple[float, 
                 logits + terms @ logistic_factors(terms[used], is_real[used], penalties, offsets=logits[used])
             )
 
-        is_used, summary = True, tr("The list follows your verdicts. There are too few yet to tell whether that helps.")
+        is_used, summary = (
+            True,
+            tr("The list is ordered by your verdicts. There are still too few to tell whether that helps."),
+        )
         if min(is_real[judged].sum(), (~is_real[judged]).sum()) >= LEAST_VERDICTS:
             held_out = np.empty(len(rows))
             for fold in (judged[start::_FOLDS] for start in range(_FOLDS)):
@@ -71,10 +74,13 @@ def _nearness(metres: Array) -> Array:
 
 def _compared(held_out: Array, scores: Array, is_real: Booleans) -> tuple[bool, str]:
     if average_precision(held_out, is_real) <= average_precision(scores, is_real):
-        return False, tr("On held-out verdicts learning is no better than the scores, so the list follows those.")
+        return False, tr("Learning from your verdicts did not help in a test, so the list is ordered by score.")
     count = int(is_real.sum())
     now, before = (int(is_real[np.argsort(-each, kind="stable")[:count]].sum()) for each in (held_out, scores))
-    text = tr("The list follows your verdicts. In a test, its top {} had {} accepted sites. By score they had {}.")
+    text = tr(
+        "The list is ordered by your verdicts. In a test, its first {} rows had {} accepted sites. Ordered by "
+        "score, they had {}."
+    )
     return True, text.format(count, now, before)
 
 

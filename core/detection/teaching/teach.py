@@ -97,10 +97,10 @@ def _classes_to_teach(names: Array) -> list[str]:
     counts = Counter(filter(None, names))
     classes = [name for name, count in counts.most_common() if count >= _LEAST_EXAMPLES]
     if not classes:
-        text = tr("No class has {} examples. Mark or accept more, or give all of them one CLASS_NAME.")
+        text = tr("No class has {} examples. Mark or accept more, or set CLASS_NAME.")
         raise FieldwalkerError(text.format(_LEAST_EXAMPLES))
     if len(classes) > _MOST_CLASSES:
-        text = tr("The labels have {} classes, and the limit is {}. Select some, or give all of them one CLASS_NAME.")
+        text = tr("The examples have {} classes, and the limit is {}. Select some, or set CLASS_NAME.")
         raise FieldwalkerError(text.format(len(classes), _MOST_CLASSES))
     if left_out := sorted(counts.keys() - set(classes)):
         log.warning(tr("These classes have only one example, and are not taught: {}.").format(", ".join(left_out)))
@@ -112,8 +112,9 @@ def _report(outcomes: list[tuple[Lesson, Outcome]], seed: int) -> Report:
     rows = [[lesson.name, *outcome.labelled, lesson.diameter, lesson.cell] for lesson, outcome in outcomes]
     remarks = [
         tr(
-            "Each label was judged by a model that had not learned from it. The threshold was chosen on the same "
-            "labels, so the figures are optimistic. They say nothing of false alarms on ground that you did not review."
+            "Each example was tested with a model that had not learned from it. The minimum score was chosen on "
+            "the same examples, so the figures are optimistic. They say nothing about false alarms on ground that "
+            "you did not review."
         ),
         tr("Search with the model, review what it finds, and teach again from that layer."),
     ]

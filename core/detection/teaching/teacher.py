@@ -47,7 +47,9 @@ class Teacher:
             each for each, most in _LARGEST_IN_CELLS.items() if each >= min(0.9 * dem.cell, 1) and diameter <= most
         ]
         if not cells or diameter < max(LEAST_CELLS_ACROSS * dem.cell, 1):
-            text = tr("The examples are about {:.3g} m across. They must span at least 2.5 cells, and at most 120 m.")
+            text = tr(
+                "The examples are about {:.3g} m across. They must be at least 2.5 cells and at most 120 m across."
+            )
             raise FieldwalkerError(text.format(diameter))
         marks = Marks(examples.centres, self._rejected, self._labelled)
         learned = learn(name, marks, diameter, cells[0], dem, model.network, self._seed)

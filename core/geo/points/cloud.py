@@ -111,8 +111,9 @@ class Cloud:
         if not any(each.points for each in self._spreads.values()):
             raise FieldwalkerError(
                 tr(
-                    "No point has the class {}, so the ground is unknown. Classify the ground first, as with PDAL's "
-                    "filters.smrf or with CloudCompare's CSF filter, or set CLASSES to the class that it has."
+                    "No point has the class {}, so the ground is unknown. Classify the ground first, for example "
+                    "with PDAL's filters.smrf or with CloudCompare's CSF filter. If the ground has another class, "
+                    "choose that in 'DEM from point clouds' (CLASSES)."
                 ).format(", ".join(map(str, sorted(self._classes))))
             )
         spans = (self.boxes[:, 2:] - self.boxes[:, :2]).max(axis=1) * self.unit

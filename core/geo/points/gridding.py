@@ -29,7 +29,7 @@ from fieldwalker.core.geo.extent import window_of_extent
 from fieldwalker.core.geo.geotiff import write_two_geotiffs
 from fieldwalker.core.geo.grid import Grid, Window
 from fieldwalker.core.geo.hashing import checksum_of
-from fieldwalker.core.geo.heights import unit_name
+from fieldwalker.core.geo.heights import unit_in_words
 from fieldwalker.core.geo.journal import Journal, open_journal
 from fieldwalker.core.geo.outputs import Outputs
 from fieldwalker.core.geo.points.cloud import GROUND, Cloud, WrongHeaderError
@@ -199,8 +199,8 @@ def _log_units(cloud: Cloud) -> None:
         log.warning(tr("The points have no CRS, so their coordinates are taken as metres."))
     for unit in sorted(set(cloud.height_units)):
         log.info(
-            tr("The heights of {:,} file(s) are read as {}.").format(
-                cloud.height_units.count(unit), unit_name(unit) or f"{unit} m"
+            tr("The heights of some files ({:,}) are read as {}.").format(
+                cloud.height_units.count(unit), unit_in_words(unit)
             )
         )
 
@@ -236,7 +236,7 @@ def _blocks(cloud: Cloud, plan: _Plan, journal: Journal | None) -> Iterator[tupl
     }
     left = {window for window in files_of if not journal or journal.checksum(keys[window]) != checksums[window]}
     if len(left) < len(files_of):
-        log.info(tr("Going on from an earlier run, with {:,} of {:,} tiles left.").format(len(left), len(files_of)))
+        log.info(tr("Continuing an earlier run, with {:,} of {:,} tiles left.").format(len(left), len(files_of)))
 
     def jobs() -> Iterator[tuple[Window, Array]]:
         for window, indices in files_of.items():

@@ -121,7 +121,7 @@ def las_points(address: str, classes: Collection[int]) -> Iterator[Array]:
             done += len(points)
             progress(done / header.point_count)
         if done < header.point_count:
-            raise unreadable(address, tr("the file was cut short"))
+            raise unreadable(address, tr("the file is incomplete"))
 
 
 @kernel

@@ -22,10 +22,10 @@ class CompareWithRegister(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Marks each detection as known or new, and lists the register's entries on searched ground that have no "
-            "detection.\n"
-            "An entry matches one detection, and may lie some way off. A polygon round a group, such as a cemetery, "
-            "matches all of them. Rejected detections match nothing."
+            "Marks each detection as known or new, and lists the entries of the register that lie on searched "
+            "ground and have no detection.\n"
+            "An entry matches one detection, and may lie some distance from it. A polygon round a group, such as "
+            "a cemetery, matches all detections in it. Rejected detections match nothing."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -38,14 +38,17 @@ class CompareWithRegister(Algorithm):
                 "THRESHOLD",
                 tr("Minimum score of new detections"),
                 help=tr(
-                    "Weaker detections are kept only if they are known, or have a verdict. If empty, all are kept."
+                    "Detections with a lower score are kept only if they are known, or have a verdict. If empty, "
+                    "all are kept."
                 ),
+                if_empty=tr("Keep all"),
             ),
             Area(
                 "AREA",
                 tr("Searched area"),
                 help=tr(
-                    "Polygons or the DEM. Only searched ground within it counts. If empty, all the searched ground."
+                    "Polygons, or the DEM. Only the searched ground inside it counts. If empty, all the searched "
+                    "ground counts."
                 ),
                 advanced=True,
             ),
@@ -55,14 +58,14 @@ class CompareWithRegister(Algorithm):
                 ANY_GEOMETRY,
                 required=True,
                 style=StyleFile("compared"),
-                help=tr("With status, reg_id and reg_dist, which is in metres."),
+                help=tr("They get the fields 'status', 'reg_id' and 'reg_dist', which is in metres."),
             ),
             VectorOutput(
                 "NOT_SEEN",
                 tr("Entries not seen"),
                 ANY_GEOMETRY,
                 style=StyleFile("not_seen"),
-                help=tr("With their own fields, status and reg_id."),
+                help=tr("They keep their own fields, and get 'status' and 'reg_id'."),
             ),
         ]
 

@@ -21,15 +21,18 @@ class FindSimilar(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Searches a survey's ground for what looks most like some sites, and adds the best to the survey for "
-            "review. Its rejected detections show what not to look for."
+            "Searches a survey's area for places that look like some sites, and adds the best to the survey for "
+            "review. The survey's rejected detections show what to avoid."
         )
 
     def parameters(self) -> list[Parameter]:
         return [
             Dem(),
             UpdatedSurvey(
-                "DETECTIONS", tr("Survey to update"), suggest=likely_survey, help=tr("Its file is changed in place.")
+                "DETECTIONS",
+                tr("Survey to update"),
+                suggest=likely_survey,
+                help=tr("The detections are added to its file."),
             ),
             VectorLayer(
                 "EXAMPLES",
@@ -37,7 +40,7 @@ class FindSimilar(Algorithm):
                 [POLYGONS, POINTS],
                 help=tr("Sites of one kind. Several work better than one."),
             ),
-            Integer("COUNT", tr("Most detections to add"), help=tr("Fewer are added if few places are alike.")),
+            Integer("COUNT", tr("Maximum number to add"), help=tr("Fewer are added if few places are alike.")),
             Seed(),
         ]
 

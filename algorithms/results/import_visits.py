@@ -28,7 +28,10 @@ class ImportVisits(Algorithm):
         return [
             Folder("PACKAGE", tr("Field package"), help=tr("The whole folder, as it came back from the phone.")),
             UpdatedSurvey(
-                "DETECTIONS", tr("Survey to update"), suggest=likely_survey, help=tr("Its file is changed in place.")
+                "DETECTIONS",
+                tr("Survey to update"),
+                suggest=likely_survey,
+                help=tr("The detections are added to its file."),
             ),
         ]
 

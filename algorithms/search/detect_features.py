@@ -2,13 +2,14 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Device
 from ..framework.exclusions import exclusion_parameters, search_mask
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem, TileSize
-from ..framework.searching import detector_parameters
+from ..framework.searching import detector_parameters, names_of_sites, names_of_terrain
 from ..framework.styling import StyleFile
-from ..framework.values import Device, Scheduler, ShowCoordinates
+from ..framework.values import Scheduler, ShowCoordinates
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POLYGONS
 
@@ -24,11 +25,15 @@ class DetectFeatures(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Searches a DEM and returns outlines with a score, a class and a size, best first.\n"
-            "Without a model it uses the bundled detector, which needs no labels and no GPU. That finds mounds, pits, "
-            "rings and charcoal hearths about 5 to 50 m across, in DEMs with cells of up to 2 m.\n"
-            "A search that was cancelled goes on where it stopped, if you run it again with the same inputs."
+            "Searches a DEM and draws an outline round each possible site. The best come first, each with a "
+            "score, a class and a size.\n"
+            "Without a model it uses the bundled detector, which needs no examples and no graphics card. It finds "
+            "mounds, pits, rings and charcoal hearths about 5 to 50 m across, in DEMs with cells of up to 2 m.\n"
+            "If you cancel a search, run it again with the same inputs. It continues where it stopped."
         )
+
+    def everyday_words(self) -> list[str]:
+        return names_of_sites() + names_of_terrain()
 
     def parameters(self) -> list[Parameter]:
         return [
@@ -37,7 +42,7 @@ class DetectFeatures(Algorithm):
             search_mask(),
             *exclusion_parameters(advanced=True),
             ShowCoordinates(tr("Give coordinates in the report")),
-            Device(tr("auto takes a GPU for Mask R-CNN if there is one, and the CPU for YOLO.")),
+            Device(tr("The automatic choice is the processor for YOLO, and for Mask R-CNN a graphics card if it can.")),
             TileSize(),
             Scheduler(),
             VectorOutput(

@@ -4,6 +4,7 @@ from ...common.language import tr
 from ..framework.algorithm import Algorithm
 from ..framework.parameter import Parameter
 from ..framework.rasters import Dem
+from ..framework.searching import names_of_sites
 from ..framework.styling import StyleFile
 from ..framework.values import Metres
 from ..framework.vector_outputs import VectorOutput
@@ -21,10 +22,13 @@ class MeasureFeatures(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Fits an oval to the mound or the pit at each point or rough outline, and measures it in metres. A point "
-            "must lie on its feature.\n"
-            "The field fit says how well the oval explains the ground, from 0 to 1. Check those below 0.7 by eye."
+            "Fits an oval to the mound or the pit at each point or rough outline, and measures it in metres. A "
+            "point must lie on its feature.\n"
+            "The field 'fit' says how well the oval fits the ground, from 0 to 1. Check those below 0.7 by eye."
         )
+
+    def everyday_words(self) -> list[str]:
+        return names_of_sites()
 
     def parameters(self) -> list[Parameter]:
         return [
@@ -34,9 +38,9 @@ class MeasureFeatures(Algorithm):
             ),
             Metres(
                 "MAX_DIAMETER",
-                tr("Largest feature at a point"),
+                tr("Maximum diameter at a point"),
                 decimals=1,
-                help=tr("Lower it if a point is given the hill that its feature stands on."),
+                help=tr("Lower it if the oval covers the whole hill instead of the feature on it."),
                 advanced=True,
             ),
             VectorOutput(

@@ -2,12 +2,13 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice
 from ..framework.outputs import ReportOutput
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area
 from ..framework.scoring import accuracy_numbers, matching_parameters
 from ..framework.styling import StyleFile
-from ..framework.values import Choice, Field, Number, ShowCoordinates
+from ..framework.values import Field, Number, ShowCoordinates
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import POINTS, POLYGONS, VectorLayer
 
@@ -23,9 +24,10 @@ class ScoreDetections(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Compares detections with known sites. Each site can be found once, and the best score chooses first.\n"
-            "Average precision covers only the detections that you give. For the whole curve, classify with a "
-            "threshold of 0 and set the minimum score here instead."
+            "Compares detections with known sites, and counts hits, misses and false alarms. Each site can be "
+            "found once, and the detection with the best score is matched first.\n"
+            "Average precision covers only the detections that you give. For the whole curve, search with a "
+            "minimum score of 0, and set the minimum score here instead."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -43,20 +45,32 @@ class ScoreDetections(Algorithm):
                 "AREA",
                 tr("Searched area"),
                 help=tr(
-                    "Polygons or the DEM. Only searched ground within it counts. If empty, all the searched ground."
+                    "Polygons, or the DEM. Only the searched ground inside it counts. If empty, all the searched "
+                    "ground counts."
                 ),
             ),
             Choice(
                 "MATCHING",
                 tr("Match by"),
-                help=tr("The distance between centres, or the outlines' intersection over union."),
+                {"distance": tr("Distance between centres"), "iou": tr("Outline overlap (IoU)")},
+                help=tr(
+                    "The overlap is the area that two outlines share, divided by the area that they cover together."
+                ),
             ),
             Number(
-                "THRESHOLD", tr("Minimum score"), help=tr("Detections below it count towards average precision only.")
+                "THRESHOLD",
+                tr("Minimum score"),
+                help=tr("Detections with a lower score count only for the average precision."),
+                if_empty=tr("Count all"),
             ),
             ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),
-            Number("MIN_IOU", tr("Least intersection over union"), help=tr("For matching by IoU."), advanced=True),
+            Number(
+                "MIN_IOU",
+                tr("Minimum outline overlap (IoU)"),
+                help=tr("Used only when matching by overlap."),
+                advanced=True,
+            ),
             Field(
                 "SCORE_FIELD",
                 tr("Score field"),

@@ -2,11 +2,12 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choices import Choice
 from ..framework.exclusions import drainage_parameters, exclusion_parameters
 from ..framework.parameter import Parameter
 from ..framework.rasters import Area, Dem
 from ..framework.styling import StyleFile
-from ..framework.values import Choice, Metres, Number
+from ..framework.values import Metres, Number
 from ..framework.vector_outputs import VectorOutput
 from ..framework.vectors import ANY_GEOMETRY, POINTS, POLYGONS, VectorLayer
 
@@ -22,10 +23,11 @@ class FilterDetections(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Fits a parabola to each detection's profiles along its two axes, and calls it a pit, a dome or ambiguous "
-            "(Peck et al. 2026). It then sets aside detections of the wrong profile, small ones, and those near "
-            "streams, near excluded features or outside a mask.\n"
-            "Nothing is lost: each reject is kept with its reasons. Derived streams do not count against mounds."
+            "Rejects detections that have the wrong profile or are too small, and those near streams, near other "
+            "features or outside an area. The profile is a pit, a dome or ambiguous, by the method of Peck et al. "
+            "(2026).\n"
+            "Nothing is lost: rejected detections go into a second layer, with the reasons. Mounds are rejected "
+            "only near streams that you give as a layer."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -37,16 +39,21 @@ class FilterDetections(Algorithm):
             Choice(
                 "REJECT",
                 tr("Profiles to reject"),
-                help=tr("auto follows each detection's class: domes among kilns and pits, and pits among mounds."),
+                {"domes": tr("Domes"), "pits": tr("Pits"), "none": tr("None")},
+                help=tr(
+                    "The automatic choice follows each detection's class: it rejects domes among kilns and pits, "
+                    "and pits among mounds."
+                ),
             ),
-            Number("MIN_AREA", tr("Least area (m²)"), help=tr("Smaller detections are rejected.")),
+            Number("MIN_AREA", tr("Minimum size (m²)"), help=tr("Smaller detections are rejected.")),
             *drainage_parameters(advanced=False),
             *exclusion_parameters(advanced=False),
             Area(
                 "MASK",
-                tr("Ground to keep"),
+                tr("Area"),
                 help=tr(
-                    "Polygons, which a detection must touch. Or a raster, such as a land mask, that holds its centre."
+                    "Polygons, which a detection must touch. Or a raster, such as a land mask, which must have a "
+                    "value at its centre."
                 ),
             ),
             Metres("RADIUS", tr("Radius of points"), help=tr("For detections that are points."), advanced=True),
@@ -56,14 +63,14 @@ class FilterDetections(Algorithm):
                 ANY_GEOMETRY,
                 required=True,
                 style=StyleFile("detections"),
-                help=tr("With the field profile."),
+                help=tr("They get the field 'profile'."),
             ),
             VectorOutput(
                 "REJECTED",
                 tr("Rejected detections"),
                 ANY_GEOMETRY,
                 style=StyleFile("candidates"),
-                help=tr("With profile and reason."),
+                help=tr("They get the fields 'profile' and 'reason'."),
             ),
         ]
 

@@ -23,7 +23,7 @@ class FieldPackage(Algorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Writes a folder for QField with the accepted and unsure sites, their outlines, the relief round them "
-            "and a form for the visit. It also holds the sites as GPX.\n"
+            "and a form for the visit. It also contains the sites as a GPX file.\n"
             "Copy the whole folder to the phone. Afterwards copy it back, and run 'Import field visits'."
         )
 
@@ -38,7 +38,7 @@ class FieldPackage(Algorithm):
                 tr("Field package"),
                 "fieldwork.qgs",
                 suggest=partial(beside_survey, "fieldwork"),
-                help=tr("A folder that holds the records of visits is never replaced."),
+                help=tr("A folder that contains records of visits is never replaced."),
             ),
         ]
 

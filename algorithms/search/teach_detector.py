@@ -21,9 +21,10 @@ class TeachDetector(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Learns a kind of site from five or more examples, or from a reviewed layer, in seconds and without "
-            "PyTorch. You need not mark every site.\n"
-            "Give the model to 'Survey an area' or 'Detect features'. It keeps the bundled detector's classes."
+            "Learns a kind of site from five or more examples, or from your verdicts in a reviewed layer. It "
+            "takes seconds and needs no PyTorch. You do not have to mark every site.\n"
+            "Use the result in 'Survey an area' or 'Detect features'. It also finds the classes of the bundled "
+            "detector."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -33,25 +34,32 @@ class TeachDetector(Algorithm):
                 "LABELS",
                 tr("Examples or reviewed detections"),
                 [POINTS, POLYGONS],
-                help=tr("Points on the middle of the sites, or their outlines. The field class names their kinds."),
+                help=tr(
+                    "Points in the middle of the sites, or their outlines. The field 'class' says which kind each is."
+                ),
             ),
-            Text("CLASS_NAME", tr("One name for all examples"), help=tr("If empty, each has its own type or class.")),
+            Text(
+                "CLASS_NAME",
+                tr("One class for all examples"),
+                help=tr("If empty, each example has its own type or class."),
+            ),
             Metres(
                 "DIAMETER",
                 tr("Usual size of the examples"),
                 decimals=1,
-                help=tr("From end to end. If empty, it is that of their outlines, or is estimated."),
+                help=tr("From end to end. If empty, it is measured on the examples."),
                 advanced=True,
+                if_empty=tr("Measured on the examples"),
             ),
             ModelFile(
                 "MODEL",
-                tr("Taught detector to go on from"),
-                help=tr("It keeps its other classes. If empty, teaching begins from the bundled detector."),
+                tr("Taught detector to start from"),
+                help=tr("It keeps its other classes. If empty, teaching starts from the bundled detector."),
                 advanced=True,
             ),
             Seed(),
-            ModelOutput("OUTPUT", tr("Taught detector"), help=tr("It holds no coordinates.")),
-            ReportOutput(tr("Report"), help=tr("What teaching gained and lost.")),
+            ModelOutput("OUTPUT", tr("Taught detector"), help=tr("The file contains no coordinates.")),
+            ReportOutput(tr("Report"), help=tr("How well the detector does after teaching.")),
         ]
 
     def numbers(self) -> dict[str, str]:

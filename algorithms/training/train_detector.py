@@ -2,10 +2,12 @@
 
 from ...common.language import tr
 from ..framework.algorithm import Algorithm
+from ..framework.choice_words import preset_words
+from ..framework.choices import Choice, Device
 from ..framework.files import File, Files, ModelFile
 from ..framework.outputs import ModelOutput, ReportOutput
 from ..framework.parameter import Parameter
-from ..framework.values import Choice, Device, Flag, Integer, Number, Seed, ShowCoordinates
+from ..framework.values import Flag, Integer, Number, Seed, ShowCoordinates
 
 
 class TrainDetector(Algorithm):
@@ -19,9 +21,9 @@ class TrainDetector(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Trains Mask R-CNN (Peck et al. 2026) or YOLOv3 (Berganzo-Besga et al. 2021) for 'Detect features', and "
-            "keeps the best epoch. With few labels, fine-tune the bundled detector.\n"
-            "If you cancel, run it again with the same output file and it goes on where it stopped. It needs PyTorch."
+            "Trains Mask R-CNN (Peck et al. 2026) or YOLOv3 (Berganzo-Besga et al. 2021) for 'Detect features', "
+            "and keeps the best epoch. It needs PyTorch. With few examples, try 'Teach detector' first.\n"
+            "If you cancel, run it again with the same output file. It continues where it stopped."
         )
 
     def parameters(self) -> list[Parameter]:
@@ -36,33 +38,50 @@ class TrainDetector(Algorithm):
             Choice(
                 "ARCHITECTURE",
                 tr("Architecture"),
-                help=tr(
-                    "If empty, maskrcnn is used, which draws outlines. yolo is faster, and predicts without PyTorch."
-                ),
+                {"maskrcnn": "Mask R-CNN", "yolo": "YOLO"},
+                help=tr("Mask R-CNN draws outlines. YOLO is faster, and can search without PyTorch."),
+                if_empty=tr("Mask R-CNN, or that of the starting model"),
             ),
             Choice(
                 "BACKBONE",
                 tr("Backbone"),
+                {
+                    "resnet50": "ResNet-50 (Mask R-CNN)",
+                    "resnet18": "ResNet-18 (Mask R-CNN)",
+                    "slim": tr("Slim (YOLO)"),
+                    "darknet53": "Darknet-53 (YOLO)",
+                    "cascade": tr("Cascade (YOLO)"),
+                },
                 help=tr(
-                    "For maskrcnn, resnet50 or the quicker resnet18. For yolo, slim, the paper's darknet53, or "
-                    "cascade, which is quick where objects are few."
+                    "ResNet-18 is faster than ResNet-50. Berganzo-Besga et al. (2021) used Darknet-53. The "
+                    "cascade is fast where objects are few."
                 ),
+                if_empty=tr("Chosen for the network"),
             ),
-            Integer("EPOCHS", tr("Epochs"), help=usual),
+            Integer("EPOCHS", tr("Epochs"), help=usual, if_empty=tr("Chosen for the network")),
             ModelFile("MODEL", tr("Model to start from"), help=tr("Such as one trained on simulated objects.")),
             Choice(
                 "PRESET",
-                tr("Recipe"),
-                help=tr("The papers' networks and schedules are slow without a GPU."),
+                tr("Way of training"),
+                preset_words("Peck et al. (2026) / Berganzo-Besga et al. (2021)"),
+                help=tr("The published networks and schedules are slow without a graphics card."),
                 advanced=True,
             ),
-            Integer("BATCH_SIZE", tr("Batch size"), help=usual, advanced=True),
-            Number("LEARNING_RATE", tr("Learning rate"), decimals=7, help=usual, advanced=True),
+            Integer("BATCH_SIZE", tr("Batch size"), help=usual, advanced=True, if_empty=tr("Chosen for the network")),
+            Number(
+                "LEARNING_RATE",
+                tr("Learning rate"),
+                decimals=7,
+                help=usual,
+                advanced=True,
+                if_empty=tr("Chosen for the network"),
+            ),
             Flag("FLIPS", tr("Flip tiles"), help=tr("Turn it off if direction matters."), advanced=True),
             Choice(
                 "ROTATION",
                 tr("Rotate tiles"),
-                help=tr("auto: yes, except for the paper's YOLO."),
+                {"yes": tr("Yes"), "no": tr("No")},
+                help=tr("The automatic choice is yes, except for the YOLO of Berganzo-Besga et al. (2021)."),
                 advanced=True,
             ),
             Flag(
@@ -71,7 +90,10 @@ class TrainDetector(Algorithm):
             Flag(
                 "SMALL_COPIES",
                 tr("Also show tiles at 75% and 50% size"),
-                help=tr("For objects smaller than the labels. The paper's YOLO always does."),
+                help=tr(
+                    "For objects that are smaller than the examples. The YOLO of Berganzo-Besga et al. (2021) "
+                    "always does this."
+                ),
                 advanced=True,
             ),
             Flag(
@@ -87,10 +109,10 @@ class TrainDetector(Algorithm):
                 help=tr("For offline use: model.safetensors of timm/resnet50.tv_in1k or timm/resnet18.a1_in1k."),
                 advanced=True,
             ),
-            Device(tr("auto takes CUDA, Apple's MPS or the CPU, in that order.")),
+            Device(tr("The automatic choice is a graphics card if there is one, and otherwise the processor.")),
             ShowCoordinates(tr("Show whole tiles and the files' names in the report"), advanced=True),
             Seed(),
-            ModelOutput("OUTPUT", tr("Detector"), help=tr("The network with its channels, classes and threshold.")),
+            ModelOutput("OUTPUT", tr("Detector"), help=tr("The network with its channels, classes and minimum score.")),
             ReportOutput(tr("Training report"), help=tr("Figures by epoch and on the test tiles, with examples.")),
         ]
 
@@ -102,5 +124,5 @@ class TrainDetector(Algorithm):
             "PIXEL_F1": tr("F1 by pixel"),
             "AP": tr("Average precision"),
             "BEST_EPOCH": tr("Epoch kept"),
-            "BEST_THRESHOLD": tr("Threshold stored in the model"),
+            "BEST_THRESHOLD": tr("Minimum score stored in the model"),
         }

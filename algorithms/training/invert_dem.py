@@ -19,8 +19,8 @@ class InvertDem(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Turns a DEM upside down within its own range of heights. Labelled mounds then become hollows, on which "
-            "a detector of hollows can be trained (Method 3 of Peck et al. 2026)."
+            "Turns a DEM upside down within its own range of heights. Known mounds then become hollows, on which "
+            "a detector of hollows can be trained (method 3 of Peck et al. 2026)."
         )
 
     def parameters(self) -> list[Parameter]:

@@ -38,7 +38,7 @@ class Gazetteer(Algorithm):
                 suggest=likely_survey,
                 help=tr("A survey, or any outlines or points. Those without sizes are measured."),
             ),
-            Text("TITLE", tr("Title"), help=tr("If empty, it is called a gazetteer.")),
+            Text("TITLE", tr("Title"), help=tr("If empty, the title is 'Gazetteer'.")),
             Flag(
                 "PUBLIC",
                 tr("Public edition"),

@@ -1,0 +1,1 @@
+"""The toolbox group of what is made from a reviewed survey."""

@@ -1,0 +1,1 @@
+"""The toolbox group of the steps that search, compare and teach."""

@@ -1,0 +1,1 @@
+"""The toolbox group that simulates sites and trains networks."""
