@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fieldwalker as fw
 from fieldwalker.common.errors import FieldwalkerError
 from fieldwalker.core.detection.detector import Detector
 from fieldwalker.core.detection.prediction import detect_features
@@ -22,7 +24,7 @@ from fieldwalker.core.mounds.candidates import find_candidates
 from fieldwalker.core.mounds.classification import classify_mounds
 
 from data_folder import FIRST_DETECTOR
-from helpers import ANY_JSON, NORTH, WEST, mound_field, write_raster
+from helpers import ANY_JSON, NORTH, WEST, mound_centres, mound_field, read_raster, read_vector, write_raster
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -32,6 +34,7 @@ def uses(tmp_path_factory):
     """How each kind of file is put to work, by the start of its name."""
     folder = tmp_path_factory.mktemp("uses")
     dem = write_raster(folder / "dem.tif", mound_field()[:96, :96])
+    wide_dem = write_raster(folder / "wide.tif", mound_field())
     find_candidates(dem, folder / "candidates.gpkg")
     write_raster(folder / "image.tif", np.random.default_rng(0).random((4, 30, 30), dtype="f4"))
 
@@ -44,6 +47,7 @@ def uses(tmp_path_factory):
         "land_forest": lambda path: land_mask(folder / "image.tif", output=folder / "a.tif", model=path),
         "yolo": lambda path: detect_features(dem, folder / "a.gpkg", model=path),
         "tiles": read_tiles,
+        "site_model": lambda path: fw.map_susceptibility(dem=wide_dem, model=path, output=folder / "a.tif"),
     }
 
 
@@ -74,9 +78,7 @@ def spoiled_array(draw, content):
     return buffer.getvalue()
 
 
-FILES = [
-    path for path in sorted(STORED.glob("*.fw*")) if not path.name.startswith("maskrcnn") and path != FIRST_DETECTOR
-]
+FILES = [path for path in sorted(STORED.glob("*.fw*")) if path.stat().st_size < 50_000]
 
 
 @pytest.mark.parametrize("stored", FILES, ids=lambda path: path.stem)
@@ -133,3 +135,40 @@ def test_the_first_bundled_detector_gives_what_it_gave_when_it_was_released(tmp_
     assert found["score"] == pytest.approx([0.77669, 0.51432, 0.21446, 0.08877], abs=1e-3)
     places = [[79.96, -189.71], [128.32, -128.13], [60.02, -69.71], [189.68, -59.86]]
     assert np.allclose(found.centres - (WEST, NORTH), places, atol=0.05)
+
+
+def test_the_second_bundled_detector_gives_what_it_gave_when_it_was_released(tmp_path):
+    model = STORED / "cascade_format_2_bundled.fwmodel"
+    found = fw.detect(write_raster(tmp_path / "dem.tif", mound_field()), model=model)
+    assert found["score"] == pytest.approx([0.99787, 0.99641, 0.99622, 0.99098], abs=1e-3)
+    assert np.allclose(found.centres, mound_centres()[[0, 2, 1, 3]], atol=0.2)
+    assert Detector.load(model).network().architecture.backbone == "cascade"
+
+
+def test_a_stored_taught_detector_still_finds_its_class(tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", (200 + mound_field().mean() - mound_field()).astype("f4"))
+    found = fw.detect(dem, model=STORED / "taught_format_2.fwmodel")
+    assert list(found["class"]) == ["crater"] * 4
+    assert found["score"] == pytest.approx([0.93811, 0.91921, 0.91014, 0.80233], abs=5e-3)
+
+
+def test_a_stored_site_model_draws_the_map_that_it_drew(tmp_path):
+    dem = write_raster(tmp_path / "dem.tif", mound_field())
+    fw.map_susceptibility(dem=dem, model=STORED / "site_model_format_2.fwmodel", output=tmp_path / "map.tif")
+    assert read_raster(tmp_path / "map.tif")[0][128, [20, 128, 240]] == pytest.approx([-3.576, -0.913, 1.576], abs=0.01)
+
+
+def test_a_stored_survey_keeps_its_review_through_a_search_and_takes_its_visits(tmp_path):
+    dem, survey = write_raster(tmp_path / "dem.tif", mound_field()), shutil.copy(STORED / "survey_0.2.gpkg", tmp_path)
+
+    def review():
+        rows = fw.Detections.of(survey)
+        return {row["site_id"]: (row["verdict"], row["site_type"], row["site_note"], row["reg_id"]) for row in rows}
+
+    before = {site: row for site, row in review().items() if row[0]}
+    assert ("accepted", "túmulo", "Kerb on the north", "HER 1") in before.values() and len(before) == 3
+    assert fw.survey(dem, survey).detection_count == 4 and before.items() <= review().items()
+    assert read_vector(survey, "not_seen")[1]["site_note"].tolist() == ["Ploughed"]
+    assert fw.import_visits(shutil.copytree(STORED / "field_package_0.2", tmp_path / "field"), survey).visit_count == 1
+    assert [row[0] for row in review().values()].count("rejected") == 2
+    assert fw.gazetteer(dem, survey, tmp_path / "sites.html").entry_count == 2
