@@ -1,4 +1,4 @@
-"""Text in the user's language and in the dialog's words, for both processes. The catalogues are in i18n/."""
+"""Text in the user's language and in the caller's words, for both processes. The catalogues are in i18n/."""
 
 from __future__ import annotations
 
@@ -10,13 +10,21 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from types import MappingProxyType
+from typing import NamedTuple
 
 # The plugin sets it from QGIS's language unless it is set already, and the engines inherit it.
 LANGUAGE_VARIABLE = "FIELDWALKER_LANGUAGE"
 FOLDER = Path(__file__).absolute().parents[1] / "i18n"
-# The label of each parameter in the dialog that started this work, by its name.
-LABELS: ContextVar[Mapping[str, str]] = ContextVar("labels", default=MappingProxyType({}))
+
+
+class Naming(NamedTuple):
+    """What the caller of this work calls each parameter, by its name. Without `quotes`, the language's are used."""
+
+    labels: Mapping[str, str]
+    quotes: str = ""
+
+
+NAMING: ContextVar[Naming] = ContextVar("naming", default=Naming({}))  # noqa: B039
 
 # CRS is the name of a parameter, and also a word.
 _NAME = re.compile(r"\b(?!CRS\b)[A-Z][A-Z_]+\b")
@@ -38,33 +46,37 @@ def language() -> str:
 
 def tr(text: str) -> str:
     """The text in the user's language."""
-    return _with_labels(_catalogue().gettext(text))
+    return _for_the_reader(_catalogue().gettext(text))
 
 
 def trn(one: str, several: str, count: int) -> str:
     """The form of a text that goes with a number, in the user's language."""
-    return _with_labels(_catalogue().ngettext(one, several, count))
+    return _for_the_reader(_catalogue().ngettext(one, several, count))
 
 
 @contextmanager
-def naming_parameters(labels: Mapping[str, str]) -> Iterator[None]:
+def naming_parameters(labels: Mapping[str, str], quotes: str = "") -> Iterator[None]:
     """Have texts name parameters by these labels. What is filled into a text afterwards stays as it is.
 
     >>> with naming_parameters({"MASK": "Area"}):
     ...     tr("MASK covers no cell of {}.").format("MASK.tif")
     "'Area' covers no cell of MASK.tif."
     """
-    token = LABELS.set(labels)
+    token = NAMING.set(Naming(labels, quotes))
     try:
         yield
     finally:
-        LABELS.reset(token)
+        NAMING.reset(token)
 
 
 def label_of(name: str) -> str:
     """What a message calls a parameter."""
-    return tr("'{}'").format(LABELS.get()[name]) if name in LABELS.get() else name
+    labels, quotes = NAMING.get()
+    return (quotes or tr("'{}'")).format(labels[name]) if name in labels else name
 
 
-def _with_labels(text: str) -> str:
-    return _NAME.sub(lambda name: label_of(name[0]), text) if LABELS.get() else text
+def _for_the_reader(text: str) -> str:
+    if language() != "en":
+        # In the other languages, 1,250 would read as a decimal.
+        text = text.replace(":,", ":")
+    return _NAME.sub(lambda name: label_of(name[0]), text) if NAMING.get().labels else text

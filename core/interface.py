@@ -1,21 +1,20 @@
 """What `import fieldwalker` adds to the functions that take paths.
 
 Inputs may be arrays, DataArrays, GeoDataFrames and `Detections`. A search returns its detections, and a raster comes
-back as an array if it is given no file. Errors name arguments as Python spells them.
+back as an array if it is given no file. Messages name arguments as Python spells them.
 """
 
 import inspect
-import re
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial, wraps
 from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
-from fieldwalker.common.errors import FieldwalkerError
+from fieldwalker.common.language import naming_parameters
 from fieldwalker.core import core_function
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.datasets import open_dataset
@@ -151,17 +150,8 @@ class _Inputs(ExitStack):
         return bands if len(bands) > 1 else bands[0]
 
 
-@contextmanager
-def _python_names(parameters: Collection[str]) -> Iterator[None]:
-    """Messages name parameters as the algorithms do, in capitals."""
-    names = {name.upper(): f"`{name}`" for name in parameters if name != "dem"}
-    names["INPUT"] = f"`{'dem' if 'dem' in parameters else next(iter(parameters))}`"
-    names = {old: f"`RasterSource.{new}`" for old, new in _OF_A_SOURCE.items()} | names
-    try:
-        yield
-    except FieldwalkerError as error:
-        # Not within a path, a file's name or quotes, which are the user's own text.
-        error.args = (
-            re.sub(r"(?<![\w/\\'.])[A-Z_]{3,}(?![\w/\\']|\.\w)", lambda m: names.get(m[0], m[0]), str(error)),
-        )
-        raise
+def _python_names(parameters: Collection[str]) -> AbstractContextManager[None]:
+    """Have messages name the arguments, in place of the algorithm's parameters."""
+    names = {old: f"RasterSource.{new}" for old, new in _OF_A_SOURCE.items()}
+    names |= {name.upper(): name for name in parameters if name != "dem"}
+    return naming_parameters(names | {"INPUT": "dem" if "dem" in parameters else next(iter(parameters))}, "`{}`")

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.language import LABELS, tr
+from fieldwalker.common.language import NAMING, Naming, tr
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -35,8 +35,8 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _prepare_thread(labels: Mapping[str, str]) -> None:
-    LABELS.set(labels)
+def _prepare_thread(naming: Naming) -> None:
+    NAMING.set(naming)
     # OpenMP keeps its number of threads for each thread apart.
     _libraries().limit(limits=1)
 
@@ -50,7 +50,7 @@ def in_threads(
     [3, 2, 1]
     """
     threads = threads or thread_count()
-    pool = ThreadPoolExecutor(threads, initializer=_prepare_thread, initargs=(LABELS.get(),))
+    pool = ThreadPoolExecutor(threads, initializer=_prepare_thread, initargs=(NAMING.get(),))
     try:
         # The cores are all in use, so the matrix library's own threads would only get in the way.
         with _libraries().limit(limits=1):

@@ -48,7 +48,7 @@ def first_steps(qgis_process, folder):
     assert refusal.returncode and "To set up" in refusal.stdout + refusal.stderr, refusal.stdout + refusal.stderr
 
     _, log = run("fieldwalker:setup")
-    assert log["info"][0].startswith("Set-up downloads about") and log["info"][-1].startswith("Ready."), log
+    assert log["info"][0].startswith("Set-up downloads about") and log["info"][-1].endswith("is ready."), log
     assert "Traceback" not in str(log), log
 
     run("fieldwalker:samplelandscape", **landscape)

@@ -21,7 +21,7 @@ from ..engine.requirements import has_untested_versions, installed_extras
 from .algorithm_task import AlgorithmTask
 
 # In the message bar of a laptop.
-_LETTERS_PER_LINE = 60
+_LETTERS_PER_LINE = 80
 
 
 class SetUp(QObject):
@@ -119,10 +119,6 @@ class SetUp(QObject):
         """Replace the message with one that stays until it is closed, and has a button for each action."""
         self._clear()
         self._message = self._bar.createMessage("Fieldwalker", text)
-        # The bar is one line high, and would cut a longer text off.
-        for box in self._message.findChildren(QTextBrowser):
-            lines = 1 + len(text) // _LETTERS_PER_LINE
-            box.setMinimumHeight(lines * box.fontMetrics().lineSpacing() + 2 * int(box.document().documentMargin()))
         for widget in widgets:
             self._message.layout().addWidget(widget)
         for label, action in actions.items():
@@ -130,6 +126,10 @@ class SetUp(QObject):
             button.clicked.connect(lambda _, action=action: action())
             self._message.layout().addWidget(button)
         self._bar.pushWidget(self._message, level, 0)
+        # The bar is one line high, and would cut a longer text off.
+        for box in self._message.findChildren(QTextBrowser):
+            lines = 1 + len(text) // _LETTERS_PER_LINE
+            box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 2 * int(box.document().documentMargin()))
 
     def _clear(self) -> None:
         if self._message is not None and not sip.isdeleted(self._message):

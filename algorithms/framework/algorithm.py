@@ -29,7 +29,7 @@ from ...engine.pool import run_job
 from ...engine.process import Job
 from .groups import group_name
 from .open_layers import OpenLayers
-from .parameter import Parameter, Run
+from .parameter import Parameter, Run, is_on_desktop
 from .resources import manual_page, plugin_icon
 from .signatures import Argument, signature_of
 from .transformations import made_anew, operations_of
@@ -105,8 +105,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             for parameter in self.parameters():
                 limits, value = signature[parameter.argument].limits, values.get(parameter.name)
-                # The value may be empty, or an expression.
-                with suppress(TypeError, ValueError), naming_parameters(self._labels()):
+                with suppress(TypeError, ValueError):  # It is empty, or an expression.
                     if limits:
                         check_range(parameter.name, float(value), *limits)  # type: ignore[arg-type]
         except FieldwalkerError as error:
@@ -162,8 +161,12 @@ class Algorithm(QgsProcessingAlgorithm):
         raise QgsProcessingException(message)
 
     def _labels(self) -> dict[str, str]:
-        """What messages call the parameters. Only on the desktop have users seen the labels rather than the names."""
-        return {each.name(): each.description() for each in self.parameterDefinitions()} if utils.iface else {}
+        """What messages call the parameters, if not by their names.
+
+        Dialogs and the panel run in the desktop's background, while a script in the console runs on its main thread.
+        """
+        is_clicked = utils.iface is not None and not is_on_desktop()
+        return {each.name(): each.description() for each in self.parameterDefinitions()} if is_clicked else {}
 
     def _execute(self, run: Run) -> dict[str, Any]:
         signature, arguments = self.signature(), self.fixed_arguments()

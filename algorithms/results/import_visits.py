@@ -31,7 +31,7 @@ class ImportVisits(Algorithm):
                 "DETECTIONS",
                 tr("Survey to update"),
                 suggest=likely_survey,
-                help=tr("The detections are added to its file."),
+                help=tr("The visits are written into its file."),
             ),
         ]
 

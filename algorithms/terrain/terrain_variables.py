@@ -23,7 +23,7 @@ class TerrainVariables(Algorithm):
         return tr(
             "Writes any of the 29 layers of Niculiță (2020) as named bands, as SAGA GIS defines them. They can "
             "also be factors for archaeological potential.\n"
-            "Valley depth and the variables from local curvature on need the whole DEM in memory."
+            "Valley depth and the last ten variables in the list need the whole DEM in memory."
         )
 
     def parameters(self) -> list[Parameter]:

@@ -44,7 +44,7 @@ def _look_alike_words() -> dict[str, str]:
         "roundabout": tr("Roundabout"),
         "house_platform": tr("House platform"),
         "bank_end": tr("End of a bank"),
-        "facets": tr("Triangles of a coarse survey"),
+        "facets": tr("Triangles between sparse LiDAR points"),
         "golf_green": tr("Golf green"),
     }
 

@@ -84,9 +84,7 @@ class TrainDetector(Algorithm):
                 help=tr("The automatic choice is yes, except for the YOLO of Berganzo-Besga et al. (2021)."),
                 advanced=True,
             ),
-            Flag(
-                "BLUR", tr("Blur some tiles"), help=tr("It prepares the detector for coarser surveys."), advanced=True
-            ),
+            Flag("BLUR", tr("Blur some tiles"), help=tr("It prepares the detector for coarser DEMs."), advanced=True),
             Flag(
                 "SMALL_COPIES",
                 tr("Also show tiles at 75% and 50% size"),

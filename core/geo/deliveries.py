@@ -69,7 +69,7 @@ class Delivery:
         counts = Counter(suffix_of(path) or "?" for path in unused if suffix_of(path) not in _SIDECARS)
         if not counts:
             return ""
-        listed = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(counts.items()))
+        listed = ", ".join(f"{count} {suffix}" for suffix, count in sorted(counts.items()))
         sentence = tr("Files of other kinds are skipped: {}.").format(listed)
         log.info(sentence)
         return sentence

@@ -63,7 +63,7 @@ class Item:
         if urlsplit(address).scheme not in ("http", "https"):
             raise FieldwalkerError(
                 tr(
-                    "The catalogue gives {} as {}, which needs an account. Choose a catalogue with open files, such "
+                    "The catalogue has {} at {}, which needs an account. Choose a catalogue with open files, such "
                     "as Earth Search."
                 ).format(self.name, address)
             )

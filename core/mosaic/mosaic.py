@@ -99,7 +99,9 @@ def _gather(delivery: Delivery, home: Path, check_dem: bool) -> Mosaic:
         groups[orientation_of(tile)].append(tile)
     fitting, copied = groups.pop(orientation_of(usual)), []
     for others in groups.values():
-        message = tr("Some tiles ({:,}), such as {}, have another CRS or order of rows. They are converted into {}.")
+        message = tr(
+            "Some tiles ({:,}), such as {}, have another CRS or order of rows. Converted copies are kept in {}."
+        )
         log.info(message.format(len(others), delivery.name_of(others[0].origin), home / COPIES))
         with stage(0.8, 1):
             copied.append(reprojected(joined(min(others, key=lambda tile: tile.cell), others), usual, home / COPIES))

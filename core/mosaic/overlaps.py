@@ -74,8 +74,8 @@ def ranked(tiles: list[TileHeader], folder: Path) -> list[TileHeader]:
             message = tr("{0} and {1} show the same ground. {1} is used, because its name has the later year.")
         else:
             message = tr(
-                "{0} and {1} differ on the same ground. {1} is used, because it is lower. To use the other, set "
-                "PATTERN."
+                "{0} and {1} differ on the same ground. {1} is used, because its heights are lower. To use the "
+                "other, set PATTERN."
             )
         log.warning(message.format(names[first], names[last]))
     if len(decided) > _MOST_NAMED:

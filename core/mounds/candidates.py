@@ -164,7 +164,7 @@ def _write_candidates(search: Search, target: LayerTarget, peaks_target: LayerTa
         if peaks_target:
             peaks_target.write(peaks, "Point")
     for step, left in counts.items():
-        log.info(f"{step[0].upper()}{step[1:]}: {left:,}")
+        log.info(f"{step[0].upper()}{step[1:]}: {left}")
     return count, searched
 
 

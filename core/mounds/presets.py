@@ -62,7 +62,7 @@ def differences(first: Settings, second: Settings) -> list[str]:
     """The settings in which two searches differ, in words.
 
     >>> differences({"preset": "paper", "cell_size": 5.0}, {"preset": "paper", "cell_size": 2.0})
-    ['CELL_SIZE 5.0 against 2.0']
+    ['CELL_SIZE is 5.0, not 2.0']
     """
 
     def differs(name: str) -> bool:

@@ -61,7 +61,7 @@ def _lost_table(lost: Mapping[str, int], validation: Validation) -> Table:
     rows: list[tuple[str, object, int]] = [(tr("Known mounds on the searched ground"), "", left)]
     for step, count in lost.items():
         left -= count
-        rows.append((step.capitalize(), count, left))
+        rows.append((step[0].upper() + step[1:], count, left))
     caption = tr("A random forest cannot find a mound that has no candidate. If many have none, widen the size limits.")
     if len(lost) == 1:
         caption += " " + tr("To see why each has none, give the DEM when you train.")

@@ -80,6 +80,6 @@ def msrm(
     # The differences telescope, so only the narrowest and the widest mean are needed.
     sums = WindowSums(patch.heights(wide + 1), wide)
     relief = sums.relief(wide) - sums.relief(narrow) if narrow else sums.relief(wide)
-    caption = tr("Multi-scale relief model (MSRM) for features of {:g} to {:g} m, with a scaling factor of {:g}.")
+    caption = tr("Multi-scale relief model (MSRM) for features of {:g} to {:g} m, with a scaling exponent of {:g}.")
     name, caption = f"msrm_F{min_size:g}-{max_size:g}_S{scaling:g}", caption.format(min_size, max_size, scaling)
     return Picture(relief / np.float32(last - first), -2.5, 2.5, zoom=5, name=name, caption=caption)

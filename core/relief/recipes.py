@@ -122,7 +122,7 @@ class Recipe(NamedTuple):
     def on(self, canvas: Canvas, shared: Mapping[str, Any]) -> Draw:
         """The blend, with the percentiles of this canvas."""
         layers = [row.on(canvas, named_picture(row.picture, shared)) for row in self.rows]
-        sentences = [tr("A blend of these layers ({}), from the top down.").format(len(layers))]
+        sentences = [tr("Number of layers in the blend: {}. They follow from the top down.").format(len(layers))]
         settings = []
         for number, layer in enumerate(layers, start=1):
             sample = canvas.prepare(layer.draw)

@@ -76,7 +76,7 @@ def relief_pictures(
         }
         files = {name: str(Path(output, f"{each.name}.{file_format}")) for name, each in renderings.items()}
         write_pictures(list(renderings.values()), [outputs.file(path) for path in files.values()])
-    log.info(tr("The pictures ({}) are in {}.").format(len(files), output))
+    log.info(tr("Pictures written: {}. They are in {}.").format(len(files), output))
     return Result(
         files=files, picture_count=len(files), legends={name: each.legend for name, each in renderings.items()}
     )

@@ -76,7 +76,7 @@ def area_map(
             "markeredgecolor": "k",
             "markeredgewidth": 0.5,
         }
-        axes.plot(*each.points.T, each.marker, color=each.colour, label=f"{each.name} ({len(each.points):,})", **look)
+        axes.plot(*each.points.T, each.marker, color=each.colour, label=f"{each.name} ({len(each.points)})", **look)
     _number(axes, marks or (), points_per_unit=7 * 72 / size[0])
     scale_and_north(axes, size[0] * unit)
     if (keys := axes.get_legend_handles_labels())[0]:

@@ -66,7 +66,7 @@ def point_map(layers: Mapping[str, tuple[Array, str, str]], origin: Array) -> st
     axes = _axes(5.5, left=0.12)
     for name, (points, marker, colour) in layers.items():
         x, y = (points - origin).T / 1000
-        axes.plot(x, y, marker, color=colour, markersize=6 if len(x) < 500 else 1.5, label=f"{name} ({len(x):,})")
+        axes.plot(x, y, marker, color=colour, markersize=6 if len(x) < 500 else 1.5, label=f"{name} ({len(x)})")
     axes.set(xlabel=tr("km east"), ylabel=tr("km north"))
     axes.set_aspect("equal", "datalim")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(layers), frameon=False)

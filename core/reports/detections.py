@@ -60,9 +60,7 @@ def _finding(detections: Detections) -> str:
     km2 = detections.searched_km2 or sum(each.record.km2 for each in detections.searches)
     if not len(detections):
         return tr("The search of {:,.2f} km² found nothing.").format(km2)
-    classes = ", ".join(
-        f"{kind_in_words(name)}: {count:,}" for name, count in Counter(detections["class"]).most_common()
-    )
+    classes = ", ".join(f"{kind_in_words(name)}: {count}" for name, count in Counter(detections["class"]).most_common())
     return trn(
         "The search of {:,.2f} km² found {:,} possible site ({}).",
         "The search of {:,.2f} km² found {:,} possible sites ({}).",

@@ -48,7 +48,14 @@ def score_report(score: Score, remarks: Sequence[str], settings: Mapping[str, ob
     fairness = tr("These figures are a fair test only if the detector did not learn from these sites.")
     figures = evaluation_figures(score.evaluation, score.detections.centres, score.sites.centres, shows_map)
     tables = [*evaluation_tables(score.evaluation), *_class_table(score), *_fit_table(score.outcomes)]
-    return Report(tr("Detection score"), score_summary(score), [fairness, *remarks], figures, tables, settings)
+    return Report(
+        tr("Detections compared with known sites"),
+        score_summary(score),
+        [fairness, *remarks],
+        figures,
+        tables,
+        settings,
+    )
 
 
 def outcome_map(result: Evaluation, detections: Array, labels: Array) -> Figure:
@@ -100,8 +107,8 @@ def evaluation_tables(result: Evaluation, average_precision: Estimate | None = N
     )
     rejections = f"{result.correct_rejections:,}" if not result.accepted.all() else tr("not counted")
     counts = [
-        (tr("Accepted"), tr("{:,} hits").format(result.hits), tr("{:,} false alarms").format(result.false_alarms)),
-        (tr("Not accepted"), tr("{:,} misses").format(result.labels - result.hits), rejections),
+        (tr("Detected"), tr("Hits: {:,}").format(result.hits), tr("False alarms: {:,}").format(result.false_alarms)),
+        (tr("Not detected"), tr("Misses: {:,}").format(result.labels - result.hits), rejections),
     ]
     return [
         Table(

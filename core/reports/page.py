@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from fieldwalker.common.language import LABELS, language, tr
+from fieldwalker.common.language import NAMING, language, tr
 from fieldwalker.common.site_words import printable
 
 
@@ -52,7 +52,7 @@ class Report:
     def save(self, path: Path) -> None:
         """Write one HTML file that needs no other."""
         words = {"language": language(), "settings": tr("Settings"), "credit": tr("Made with Fieldwalker.")}
-        page = filled(Path(__file__).with_name("page.html"), report=self, words=words, labels=LABELS.get())
+        page = filled(Path(__file__).with_name("page.html"), report=self, words=words, labels=NAMING.get().labels)
         path.write_text(page, encoding="utf-8")
 
 

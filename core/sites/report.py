@@ -174,7 +174,7 @@ def _levels(shown: Shown, prediction: SitePrediction) -> Table:
     ]
     return Table(
         tr("The classes from terrain alone, with the sites that the model learned from"),
-        (tr("Class"), tr("Area"), tr("Sites")),
+        (tr("Class"), tr("Share of area"), tr("Share of sites")),
         rows[::-1],
     )
 
@@ -201,7 +201,7 @@ def _ratios(prediction: SitePrediction) -> list[Table]:
     estimator = prediction.settings.estimator
     columns = {
         tr("Class"): "{class}",
-        tr("Area"): "{area_share:.1%}",
+        tr("Share of area"): "{area_share:.1%}",
         tr("Site cells") if estimator.by_cell else tr("Sites"): "{sites:,.1f}",
         tr("Share of sites"): "{site_share:.1%}",
         tr("Plain ratio"): "{raw_ratio:.2f}",

@@ -132,7 +132,7 @@ class _Contents:
         rows = []
         for kind, total in Counter(map(kind_in_words, self._sites)).most_common():
             accepted, unsure = tally[kind, ACCEPTED], tally[kind, UNSURE]
-            rows.append([kind, *(f"{each:,}" for each in (accepted, unsure, total - accepted - unsure, total))])
+            rows.append([kind, *(f"{each}" for each in (accepted, unsure, total - accepted - unsure, total))])
         header = (tr("Type"), tr("Accepted"), tr("Unsure"), tr("Not reviewed"), tr("All"))
         tables = [Grid(rows, (2, 1, 1, 1, 1), header)] if rows else []
         return [Heading(tr("Summary")), Paragraph(" ".join(sentences)), *tables]

@@ -78,7 +78,7 @@ def test_rules(settings, hits, false_alarms, layers):
 def test_a_find_inside_a_large_outline_is_a_hit_and_a_bow_tie_is_repaired(layers, tmp_path, caplog):
     bow_tie = shapely.Polygon(shapely.get_coordinates(square(100))[[0, 2, 1, 3]])
     assert score_detections(layers[0], write_vector(tmp_path / "l.gpkg", [square(870, 40), bow_tie]))["hits"] == 2
-    assert "1 invalid one(s) repaired" in caplog.text
+    assert "invalid ones are repaired (1)" in caplog.text
 
 
 def test_finds_on_uncertain_labels_count_neither_way(layers, tmp_path):

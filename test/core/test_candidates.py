@@ -152,7 +152,7 @@ def test_exclusion_takes_any_geometry_in_any_crs_with_a_margin_in_metres(tmp_pat
                 for margin in (0, 6, 10)
             ]
         assert counts == [3, 3, 2]
-    assert "2 candidates outside the exclusion layer" in caplog.text
+    assert "away from the features to avoid: 2." in caplog.text
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -180,8 +180,8 @@ def test_the_paper_has_72_variables_and_logs_each_step(rough, tmp_path, caplog):
     shapes, columns = read_vector(tmp_path / "o.gpkg")
     assert len(columns.keys() - {*SIZE_FIELDS, "search"}) == 72
     assert (shapely.area(shapes).min(), shapely.area(shapes).max()) == (500, 1000)
-    assert f"{len(read_vector(tmp_path / 'p.gpkg')[0])} peaks" in caplog.messages
-    assert f"{len(shapes)} candidates" in caplog.messages
+    assert f"Peaks: {len(read_vector(tmp_path / 'p.gpkg')[0])}" in caplog.messages
+    assert f"Candidates: {len(shapes)}" in caplog.messages
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_the_paper_has_72_variables_and_logs_each_step(rough, tmp_path, caplog):
         ({"preset": "best"}, "Choose one of: default, paper"),
         ({"preset": "paper", "peak_window": 4}, "odd number"),
         ({"cell_size": 30}, "30 m are too coarse for mounds up to 40 m"),
-        ({"min_diameter": 400, "max_diameter": 900, "cell_size": 1}, "needlessly fine"),
+        ({"min_diameter": 400, "max_diameter": 900, "cell_size": 1}, "finer than needed"),
     ],
 )
 def test_senseless_settings_are_refused(settings, message, tmp_path):

@@ -99,7 +99,7 @@ def test_a_token_is_fetched_once_and_sent_with_every_file(server, monkeypatch):
 
 def test_mistakes_are_named_and_those_of_the_user_send_nothing(server, tmp_path):
     for settings, message in (
-        ({"catalogue": None}, "Give either"),
+        ({"catalogue": None}, "Set either"),
         ({"catalogue": "Earth"}, "Choose Earth Search"),
         ({"date_to": None}, "needs a date"),
         ({"date_to": "01/02/2023"}, "like 2024-06-30"),

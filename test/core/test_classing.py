@@ -60,10 +60,10 @@ def test_methods(values, settings, classes, labels, tmp_path):
         ({"breaks": "2,5; 10"}, "decimal sign or a separator"),
         ({"breaks": "2,5"}, "decimal sign or a separator"),
         ({"breaks": "5; 2"}, "ascending"),
-        ({"breaks": "two"}, "no number"),
+        ({"breaks": "two"}, "not a number"),
         ({"method": "breaks"}, "ascending"),
-        ({"method": "equal", "breaks": "1"}, "clear BREAKS"),
-        ({"method": "categorical"}, "not categorical"),
+        ({"method": "equal", "breaks": "1"}, "BREAKS is set, but METHOD"),
+        ({"method": "categorical"}, "does not contain categories"),
     ],
 )
 def test_mistakes(settings, message, tmp_path):

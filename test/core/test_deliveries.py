@@ -167,7 +167,7 @@ def test_irregular_files_are_triangulated_together_and_a_list_of_sites_is_not(tm
         np.savetxt(tmp_path / f"{half}.xyz", points[(points[:, 0] > WEST + 50) == half], "%.2f")
     np.savetxt(tmp_path / "sites.csv", points[::500] + np.array([0, 0, 50]), "%.2f", ",")
     assert dict(fw.mosaic_tiles(tmp_path, tmp_path / "all.vrt")) == {"tile_count": 2, "skipped_count": 1}
-    assert "sites.csv is left out. Its points are on no grid" in caplog.text
+    assert "sites.csv is left out. Its points are not on a grid" in caplog.text
     assert np.abs(heights_of(tmp_path / "all.vrt")[-100:, :100] - mound_field(100))[2:-2, 2:-2].max() < 0.1
     assert np.isfinite(heights_of(tmp_path / "True.xyz")).sum() == pytest.approx(5000, rel=0.03)
     assert "ground_pts" in fw.Detections.of(fw.survey(folder=tmp_path, output=tmp_path / "s.gpkg").path).columns
@@ -180,7 +180,7 @@ def test_a_bad_line_is_named_and_other_files_are_counted(folder, caplog):
         (folder / name).write_text("x")
     assert fw.mosaic_tiles(folder, folder.parent / "all.vrt").skipped_count == 1
     assert "Line 1,235 of cut.xyz is '500070.50 55399'" in caplog.text
-    assert "passed over: 1 .7z, 2 .pdf, 1 .txt." in caplog.text
+    assert "skipped: 1 .7z, 2 .pdf, 1 .txt." in caplog.text
     with pytest.raises(fw.FieldwalkerError, match=r"no usable DEM tile.*1 \.7z"):
         fw.mosaic_tiles(folder, folder.parent / "all.vrt", pattern="c.*")
 
@@ -233,7 +233,7 @@ def test_of_two_years_one_counts_and_the_log_says_which(before, after, winner, t
         (tmp_path / "tiles" / name).parent.mkdir(exist_ok=True, parents=True)
         write_raster(tmp_path / "tiles" / f"{name}.tif", heights)
     assert np.array_equal(joined(tmp_path / "tiles"), dug if winner == after else FIELD)
-    assert f"{winner}.tif counts" in caplog.text.replace("\\", "/")
+    assert f"{winner}.tif is used" in caplog.text.replace("\\", "/")
 
 
 def test_trees_of_a_later_year_are_refused_with_a_pattern_that_picks(tmp_path):
@@ -253,7 +253,7 @@ def test_odd_marks_in_an_outputs_path_work_or_are_refused_at_once(name, folder, 
         with fw.listening(fractions.append):
             run(folder / "west.tif", output=tmp_path / name)
     except fw.FieldwalkerError as error:
-        assert "has a ! or a ;" in str(error) and not fractions and name.endswith(".gpkg")
+        assert "contains a ! or a ;" in str(error) and not fractions and name.endswith(".gpkg")
     else:
         assert (tmp_path / name).exists()
 

@@ -75,7 +75,7 @@ def test_settings_override_the_file(tmp_path, caplog):
     source = RasterSource(str(path), 2, UTM, [(7, 8)], use_declared_nodata=False, height_unit="feet")
     with caplog.at_level(logging.INFO):
         np.testing.assert_allclose(heights_of(source), [30.48, np.nan, np.nan, 1.524])
-    assert "read as feet (as chosen)" in caplog.text
+    assert "read as feet, as you chose" in caplog.text
     assert "no CRS" not in caplog.text
 
 

@@ -179,7 +179,7 @@ def test_a_gorge_among_plains_is_no_other_unit(tmp_path):
 def test_a_part_of_one_file_in_millimetres_is_refused_with_its_place(tmp_path):
     heights = np.tile(rough_field(), (4, 4))
     heights[1000:, 1000:] *= 1000
-    with pytest.raises(FieldwalkerError, match=r"at x 5010.*no height on Earth"):
+    with pytest.raises(FieldwalkerError, match=r"at x 5010.*cannot be a height"):
         detect_features(write_raster(tmp_path / "dem.tif", heights), tmp_path / "found.gpkg")
 
 

@@ -92,7 +92,7 @@ def test_a_stopped_run_goes_on_to_the_very_same_model(kilns, tmp_path, caplog):
 
     caplog.clear()
     stopped(0.03, kilns.tiles, tmp_path / "broken.fwmodel", **settings, seed=2)
-    assert "starts afresh" in caplog.text
+    assert "starts from the beginning" in caplog.text
     caplog.clear()
     train_detector(kilns.tiles, tmp_path / "broken.fwmodel", **settings)
     assert re.findall(r"Epoch (\d)", caplog.text) == ["2"]
@@ -109,7 +109,7 @@ def test_rejections_alone_fine_tune_the_bundled_detector_which_keeps_its_classes
     assert searched(tmp_path, dem, wrong, None)["hits"] == 4
     assert searched(tmp_path, dem, wrong, tmp_path / "tuned.fwmodel")["hits"] <= 1
     assert searched(tmp_path, survey.dem, survey.labels, tmp_path / "tuned.fwmodel")["recall"] > 0.6
-    with pytest.raises(FieldwalkerError, match="only false positives"):
+    with pytest.raises(FieldwalkerError, match="only false alarms"):
         train_detector(tmp_path / "wrong.fwtiles", tmp_path / "new.fwmodel")
 
 
@@ -118,7 +118,7 @@ def test_rejections_alone_fine_tune_the_bundled_detector_which_keeps_its_classes
     [
         ({"architecture": "yolo", "backbone": "resnet18"}, "BACKBONE is 'resnet18'"),
         ({"architecture": "maskrcnn", "fine_tune": True}, "starting model is a yolo"),
-        ({"fine_tune": True, "model": BUNDLED}, "Set only one"),
+        ({"fine_tune": True, "model": BUNDLED}, "Choose only one"),
         ({"epochs": 0}, "EPOCHS is 0"),
     ],
 )
@@ -130,7 +130,7 @@ def test_bad_settings_are_refused(settings, message, kilns, tmp_path):
 
 def test_tiles_of_other_channels_cannot_fine_tune(kilns, tmp_path):
     make_training_tiles(kilns.dem, kilns.labels, output=tmp_path / "a.fwtiles", channels=["slope"])
-    with pytest.raises(FieldwalkerError, match=r"reads fine_bulge.* but the tiles hold slope"):
+    with pytest.raises(FieldwalkerError, match=r"reads fine_bulge.* but the tiles contain slope"):
         train_detector(tmp_path / "a.fwtiles", tmp_path / "a.fwmodel", fine_tune=True)
 
 

@@ -62,7 +62,10 @@ def test_a_forest_that_cannot_search_this_way_says_why(survey, tmp_path):
     fw.train_forest(tmp_path / "c.gpkg", survey.labels, tmp_path / "m.fwmodel", trees=10, folds=2)
     with pytest.raises(fw.FieldwalkerError, match="rasters of your own"):
         fw.detect(survey.dem, model=tmp_path / "m.fwmodel")
-    with rasterio.open(survey.dem) as dataset, pytest.raises(fw.FieldwalkerError, match="too coarse for a forest"):
+    with (
+        rasterio.open(survey.dem) as dataset,
+        pytest.raises(fw.FieldwalkerError, match="too coarse for a random forest"),
+    ):
         fw.detect(dataset.read(1)[::2, ::2], cell_size=2, model=survey.model)
 
 
@@ -102,7 +105,7 @@ def test_both_ways_report_close_ups_and_no_place(survey, tmp_path):
         page = text_of(tmp_path / name)
         assert f"found {len(found)} possible sites" in page and f"<td>{found[0]['height']:.2f}<" in page
         assert f"{found.centres[0, 0]:.0f}" not in page and survey.dem.name not in page
-    with pytest.raises(fw.FieldwalkerError, match=r"`report` shows close-ups.* as `dem`"):
+    with pytest.raises(fw.FieldwalkerError, match=r"`report` shows close-ups.* Set `dem`"):
         fw.classify_mounds(survey.candidates, survey.model, report=tmp_path / "two.html")
 
 

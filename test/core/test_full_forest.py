@@ -63,7 +63,7 @@ def test_the_papers_full_set_trains_with_selection_and_classifies(survey, tmp_pa
     assert set(MoundModel.load(model).variables) < variables
     assert classify_mounds(found, model, tmp_path / "mounds.gpkg")["mound_count"] > 10
     find_candidates(survey.dem, found, preset="paper", cell_size=3)
-    with pytest.raises(FieldwalkerError, match="with the VARIABLES, RASTERS and EXTRA_SHAPES"):
+    with pytest.raises(FieldwalkerError, match="with the same terrain variables, rasters and measures of shape"):
         classify_mounds(found, model, tmp_path / "mounds.gpkg")
 
 

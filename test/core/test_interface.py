@@ -177,7 +177,7 @@ def test_a_path_to_a_mask_stands_for_what_its_file_holds(field, tmp_path):
         (lambda heights, _: fw.relief.slope(heights), "Give `cell_size`"),
         (lambda heights, _: fw.relief.slope(heights, cell_size=-1), "`cell_size` is -1"),
         (lambda heights, _: fw.relief.slope(heights, cell_size=1, exaggeration=0), "`exaggeration` is 0"),
-        (lambda heights, _: fw.relief.slope(heights[:0], cell_size=1), "is no raster"),
+        (lambda heights, _: fw.relief.slope(heights[:0], cell_size=1), "is not a raster"),
         (lambda heights, _: fw.relief.slope(data_array(heights).isel(x=[0, 1, 9])), "not evenly spaced"),
         (lambda _, path: fw.relief.local_dominance(path, min_radius=30), "`min_radius` is 30"),
         (lambda _, path: fw.detect(path, classes="mound, barrow"), "`classes` is 'barrow'. Choose one of: mound"),

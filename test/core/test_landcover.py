@@ -160,11 +160,11 @@ def test_bad_scenes_are_refused_by_name(tmp_path):
     for message, scenes, masks in (
         ("20230601.* is damaged", [cut], None),
         ("lacks the band B11", [incomplete], None),
-        ("rgb.tif has 3 band", [plain(tmp_path / "rgb.tif", count=3)], None),
+        ("bands in rgb.tif is 3", [plain(tmp_path / "rgb.tif", count=3)], None),
         ("has no CRS", [plain(tmp_path / "lost.tif", crs=None)], None),
         ("does not exist", [tmp_path / "absent.zip"], None),
         ("No cell is clear", [scene], [plain(tmp_path / "all.tif", 1, 1)]),
-        ("sky.tif holds other values", [scene], [scl]),
+        ("sky.tif has other values", [scene], [scl]),
         ("1 scenes and 2 cloud masks", [scene], [scl, scl]),
     ):
         with pytest.raises(FieldwalkerError, match=message):
@@ -226,7 +226,7 @@ def test_bad_training_is_refused(tmp_path):
     image, polygons = covered(tmp_path)
     for message, suitable in (
         ("values of 'code' are: 1; 2; 8", "3"),
-        ("No polygon of other ground", "1,2,8"),
+        ("No unsuitable polygon", "1,2,8"),
         ("with FIELD and SUITABLE", None),
     ):
         with pytest.raises(FieldwalkerError, match=message):

@@ -62,7 +62,7 @@ def test_pickles_are_never_executed(tmp_path):
     ("header", "message"),
     [
         ({"format": 3}, "Update the plugin"),
-        ({"kind": "land mask"}, "is a land mask model"),
+        ({"kind": "land mask"}, "It is: land mask"),
         ({"variables": ["radius"]}, "damaged"),
         ({"threshold": "high"}, "damaged"),
         ({"settings": {}}, "damaged"),

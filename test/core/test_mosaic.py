@@ -71,7 +71,7 @@ def test_a_mixed_delivery_is_one_terrain_and_moves_with_its_folder(tiles, tmp_pa
     for name in ("0_0.tif", "0_64.tif"):
         (tiles / name).unlink()
     for name in ("readme.txt", "._0_0.tif", "older.vrt"):
-        (tiles / name).write_text("not a tile")
+        (tiles / name).write_text("not a downloaded tile")
     heights, used, skipped = joined(tiles)
     assert (used, skipped) == (16, 0) and np.allclose(heights, mound_field(), rtol=0, atol=1e-4)
     shutil.copytree(tmp_path, moved := tmp_path.with_name(f"{tmp_path.name} moved"))
@@ -149,9 +149,9 @@ def test_each_unusable_tile_is_named_with_its_cause(tiles, tmp_path, caplog):
     write_raster(tiles / "shade.tif", block.astype("u1"))
     write_raster(tiles / "turned.tif", block, Affine(1, 0.1, WEST, 0.1, -1, NORTH))
     write_raster(tiles / "lost.tif", block, Affine(1, 0, 1000, 0, -1, 1000), crs=None)
-    causes = {"cut.tif": "cut short", "dem.asc": "cut short", "photo.tif": "picture", "empty.tif": "Cannot read"}
+    causes = {"cut.tif": "incomplete", "dem.asc": "incomplete", "photo.tif": "picture", "empty.tif": "Cannot read"}
     causes |= {"broken.zip": "Cannot read", "zone.tif": "CRS", "coarse.tif": "coarser"}
-    causes |= {"short.tif": "cut short", "shade.tif": "scale", "turned.tif": "rotated", "lost.tif": "km from"}
+    causes |= {"short.tif": "incomplete", "shade.tif": "scale", "turned.tif": "rotated", "lost.tif": "km from"}
     heights, used, skipped = joined(tiles)
     assert np.array_equal(heights, mound_field()) and (used, skipped) == (16, len(causes))
     said = dict(message.split(" is left out. ") for message in caplog.messages if " is left out. " in message)

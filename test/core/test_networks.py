@@ -187,7 +187,7 @@ def test_out_of_memory_leads_to_smaller_batches(error, caplog):
     network.register_forward_pre_hook(allocate)
     trainer = Trainer(network, TrainingSettings(epochs=1), np.zeros(1))
     assert trainer.step([TILE] * 8, np.random.default_rng(0)) > 0
-    assert sizes == [8, 4, 2, 2, 2, 2] and "2 tile(s) at a time" in caplog.text
+    assert sizes == [8, 4, 2, 2, 2, 2] and "Tiles in each part: 2." in caplog.text
     room[0] = 0
     with pytest.raises(FieldwalkerError, match="Even one tile"):
         trainer.step([TILE] * 8, np.random.default_rng(0))
@@ -210,7 +210,7 @@ def test_a_gpu_that_is_listed_but_cannot_compute_is_passed_over(monkeypatch, cap
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: listed == "mps")
     assert choose_device("auto").type == "cpu"
     assert f"The {listed} device does not work" in caplog.text
-    with pytest.raises(FieldwalkerError, match=r"Set DEVICE to auto\. The error was: \w"):
+    with pytest.raises(FieldwalkerError, match=r"automatic choice \(auto\)\. The error was: \w"):
         choose_device(listed)
     assert _fault_of("cpu") == ""
 
@@ -229,7 +229,7 @@ def test_a_backbone_comes_from_a_file_and_a_wrong_one_is_refused(tmp_path, monke
     assert torch.equal(network.parts.backbone.body.layer3[1].conv2.weight, resnet.layer3[1].conv2.weight)
     torch.save(resnet.state_dict(), tmp_path / "pickle.pth")
     for name in ("resnet18.safetensors", "pickle.pth", "absent"):
-        with pytest.raises(FieldwalkerError, match="does not hold the weights of a resnet50"):
+        with pytest.raises(FieldwalkerError, match="does not contain the weights of a resnet50"):
             MaskRcnn("resnet50", 1, 2, ANCHORS).build().start_from_imagenet(tmp_path / name)
 
     def offline(*_, **__):

@@ -106,7 +106,7 @@ def test_the_sample_landscape_repeats_with_its_seed_and_says_when_mounds_do_not_
         return (tmp_path / "dem.tif").read_bytes()
 
     assert made(1) == made(1) != made(2)
-    with pytest.raises(FieldwalkerError, match=r"Only \d+ of 900 mounds fit"):
+    with pytest.raises(FieldwalkerError, match=r"Only \d+ of 900 sites fit"):
         sample_landscape(tmp_path / "dem.tif", size=300, count=900)
 
 

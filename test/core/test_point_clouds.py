@@ -243,9 +243,9 @@ def test_mistakes_are_named_and_leave_nothing(tmp_path):
         *((folder / name, {}, f"Cannot read .*{name}") for name in ("cut.las", "cut.laz", "page.laz")),
         ([good, write_cloud(folder / "far.laz", points - (0, 3e6, 0))], {}, "lies far from"),
         (good, {"classes": "ground"}, "numbers of the classes"),
-        (good, {"extent": (0, 0, 9, 9)}, "holds no cell"),
+        (good, {"extent": (0, 0, 9, 9)}, "contains no cell"),
         (folder / "none.laz", {}, "does not exist"),
-        (None, {}, "Give point clouds"),
+        (None, {}, "Set `folder` or `points`"),
     ):
         with pytest.raises(fw.FieldwalkerError, match=message):
             fw.terrain_from_points(given_points, tmp_path / "dem.tif", **settings)

@@ -210,7 +210,7 @@ def test_it_runs_without_pytorch_and_training_then_says_what_is_missing(tmp_path
     )
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     done = subprocess.run([sys.executable, "-c", script, dem], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "4\n" and "needs PyTorch, and the engine lacks onnx, torch" in done.stderr
+    assert done.stdout == "4\n" and "needs PyTorch, and these packages are missing: onnx, torch" in done.stderr
 
 
 def changed(path, header=lambda fields: fields, **members):
@@ -225,7 +225,7 @@ def changed(path, header=lambda fields: fields, **members):
     ("change", "message"),
     [
         ({"header": lambda fields: fields | {"format": 3}}, "Update the plugin"),
-        ({"header": lambda fields: fields | {"kind": "land forest"}}, "is a land forest model"),
+        ({"header": lambda fields: fields | {"kind": "land forest"}}, "It is: a random forest for a land mask"),
         ({"header": lambda fields: fields | {"kind": "mound forest"}}, "damaged"),
         ({"header": lambda fields: fields | {"classes": ["mound"]}}, "damaged"),
         (

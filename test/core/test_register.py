@@ -121,7 +121,7 @@ def test_an_output_with_verdicts_is_refused_and_a_register_of_elsewhere_is_remar
         fw.compare_with_register(register, register)
     reviewed = write_vector(tmp_path / "reviewed.gpkg", [mound(0)], score=[1.0], verdict=["accepted"])
     before = reviewed.read_bytes()
-    with pytest.raises(fw.FieldwalkerError, match="holds verdicts"):
+    with pytest.raises(fw.FieldwalkerError, match="contains verdicts"):
         fw.compare_with_register(layer, register, reviewed)
     assert reviewed.read_bytes() == before
 

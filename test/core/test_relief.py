@@ -238,7 +238,7 @@ def test_unusable_rasters_are_refused(draw, tmp_path):
         for message, make in BAD.items()
         if message in ("cut.tif", "colour picture") or "nodata" in message or "missing" in message
     }
-    cases["extent holds no cell"] = RasterSource(str(coarse), extent=(0, 0, 9, 9))
+    cases["extent contains no cell"] = RasterSource(str(coarse), extent=(0, 0, 9, 9))
     if draw not in (hillshade, slope):
         cases["90 m are too coarse"] = coarse
     for message, dem in cases.items():

@@ -131,7 +131,7 @@ def test_the_time_left_follows_the_pace_after_the_first_tile(monkeypatch, caplog
     countdown = feedback.Countdown(1003)
     for done in range(1003):  # noqa: B007
         countdown.tick()
-    assert caplog.messages[0] == "1,000 tiles and about 1 h 7 min left." and len(caplog.messages) < 40
+    assert caplog.messages[0] == "Tiles left: 1,000. Time left: about 1 h 7 min." and len(caplog.messages) < 40
 
 
 def test_a_resume_never_gives_another_rasters_finds(survey, tmp_path):

@@ -162,7 +162,7 @@ def test_bad_dems_are_refused(function, message, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"kind": "mound", "preset": "paper"}, "does not simulate"),
+        ({"kind": "mound", "preset": "paper"}, "do not simulate"),
         ({"min_diameter": 30, "max_diameter": 20}, "MAX_DIAMETER is 20"),
         ({"min_height": 0}, "MIN_HEIGHT is 0"),
         ({"cell": 30}, "too coarse"),

@@ -96,7 +96,7 @@ def test_clustering_fades_beyond_the_survey_and_stays_out_of_report_and_model(tm
         options |= {"surveyed": strip(tmp_path / "a.gpkg", 0, 200), "model_output": model, "simulations": 0}
         fw.map_susceptibility(factors, sites, tmp_path / "o.tif", report=report, **options)
         maps[name] = index_in(tmp_path / "o.tif")
-        pages[name] = report.read_text("utf-8").partition("<h2>Susceptibility</h2>")[2].partition("alt=")[0]
+        pages[name] = report.read_text("utf-8").partition("<h2>Archaeological potential</h2>")[2].partition("alt=")[0]
     lift = maps["usual"] - maps["off"]
     assert lift[:, :200].std() > 0.5 and np.abs(lift[:, 400:]).max() < 0.01
     assert pages["usual"] == pages["off"] != pages["shown"]
@@ -119,7 +119,7 @@ def test_it_learns_where_surveyed_maps_the_mask_and_marks_what_it_has_not_seen(m
     assert beyond.auc == within.auc and np.isfinite(index[:, :180]).all() and np.isnan(index[:, 180:]).all()
     assert stats.spearmanr(index[:, 120:180].ravel(), values[0, :, 120:180].ravel()).statistic > 0.85
     assert not outside[:, :120].any() and outside[:, 120:180].all() and beyond.outside_share == pytest.approx(1 / 3)
-    assert "On 33.3% of the map a factor lies outside" in text_of(tmp_path / "r.html")
+    assert "On 33.3% of the map, a factor has values that the model did not learn from" in text_of(tmp_path / "r.html")
     if method == "ensemble":
         places = shapely.get_coordinates(read_vector(tmp_path / "next.gpkg")[0])
         assert len(places) == 20 and (np.abs(places[:, 0] - WEST - 1500) < 300).all()
@@ -183,18 +183,14 @@ def test_one_call_from_a_dem_leaves_factors_out_and_tells_where_sites_lie(tmp_pa
     np.testing.assert_array_equal(read_raster(tmp_path / "a.tif"), read_raster(tmp_path / "b.tif"))
     assert list(read_vector(outputs["weights"])[1]["factor"][:3]) == ["Slope", "Slope position", "Elevation"]
     page = text_of(outputs["report"])
-    assert (
-        "of the sites lie at heights of over 3" in page
-        and "120 rows make 120 sites" in page
-        and "own mound" not in page
-    )
-    with pytest.raises(fw.FieldwalkerError, match=r"'soil', which is no factor\. They are: 1 Walking"):
+    assert "Elevation (over 3" in page and "120 rows make 120 sites" in page and "own mound" not in page
+    with pytest.raises(fw.FieldwalkerError, match=r"'soil', which is not a factor\. The factors are: 1 Walking"):
         fw.map_susceptibility(tmp_path / "f.tif", sites, tmp_path / "a.tif", leave_out="soil")
 
 
 def test_a_dem_that_shows_the_mounds_themselves_is_named(survey, tmp_path, caplog):
     fw.map_susceptibility(dem=survey.dem, sites=survey.labels, output=tmp_path / "o.tif")
-    assert "Deviation from mean elevation, 20 m" in caplog.text and "each site's own mound" in caplog.text
+    assert "Deviation from mean elevation, 20 m" in caplog.text and "the site's own mound" in caplog.text
 
 
 def test_the_preset_paper_stays_with_entropy(land, tmp_path):

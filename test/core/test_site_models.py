@@ -88,7 +88,7 @@ def test_random_sites_have_no_skill(method, land, tmp_path):
         )
     assert np.mean([each["auc"] for each in results]) == pytest.approx(0.5, abs=0.03)
     assert sum(each["auc_low"] > 0.5 for each in results) <= 1
-    assert "the map shows no skill" in (tmp_path / "r.html").read_text("utf-8")
+    assert "predicts no better than chance" in (tmp_path / "r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -175,7 +175,9 @@ def test_footprints_outlines_and_shared_cells(land, tmp_path, caplog):
     with open_stack(land[0]) as rasters:
         study = Study.of(rasters, read_labels(layer), footprint=4, class_count=10, seed=1)
     assert np.bincount(study.site_of).tolist() == [16] * 38 + [15, 1]
-    assert study.weights(by_cell=True).sum() == pytest.approx(19 * 23 + 16) and "1 of 41 labels lie off" in caplog.text
+    assert (
+        study.weights(by_cell=True).sum() == pytest.approx(19 * 23 + 16) and "1 of 41 sites lie outside" in caplog.text
+    )
     for folds in (SiteFolds.random(study, 5, 1), SiteFolds.by_block(study, 305, 5, 1)):
         np.testing.assert_array_equal(folds.of_site[:19], folds.of_site[19:38])
         assert len(set(folds.of_site)) == 5
@@ -188,8 +190,8 @@ def test_the_mask_limits_area_and_sites_and_mistakes_are_named(land, tmp_path):
     table = read_vector(tmp_path / "r.gpkg")[1]
     assert (table["cells"].sum(), table["sites"].sum()) == (3 * 20_000, 3 * np.sum(cells % 200 < 100))
     cases = {
-        "None of the 1 labels": {"sites": write_vector(tmp_path / "a.gpkg", [shapely.Point(9, 9)], "EPSG:4326")},
-        "Only 2 site": {"sites": sites_at(tmp_path / "b.gpkg", cells[:2])},
+        "None of the 1 sites": {"sites": write_vector(tmp_path / "a.gpkg", [shapely.Point(9, 9)], "EPSG:4326")},
+        r"Too few sites lie on the factors \(2\)": {"sites": sites_at(tmp_path / "b.gpkg", cells[:2])},
         "Lower BLOCK_SIZE": {"block_size": 900_000},
         "No cell has a value": {"mask": write_vector(tmp_path / "c.gpkg", [shapely.box(0, 0, 9, 9)])},
     }

@@ -129,9 +129,9 @@ def test_what_is_missing_is_named(dem, tmp_path):
     far = write_vector(tmp_path / "far.gpkg", [box_at(9000, 9100)])
     for values, message in (
         ({"output": tmp_path / "s.shp"}, "ends in .gpkg"),
-        ({"dem": None}, "a folder of tiles"),
-        ({"mask": line}, "holds lines or points"),
-        ({"buffer": 5}, "needs an area"),
+        ({"dem": None}, "Set either `dem` or `folder`"),
+        ({"mask": line}, "contains lines or points"),
+        ({"buffer": 5}, "needs polygons, lines or points"),
         ({"mask": far}, "do not meet"),
     ):
         with pytest.raises(fw.FieldwalkerError, match=message):

@@ -209,7 +209,7 @@ def test_a_survey_takes_a_search_in_a_neighbouring_crs_and_refuses_a_far_one_bef
     assert set(by_id(survey)) == ids and pyogrio.read_info(survey, 0)["crs"] == UTM
     check_geopackage(survey)
     monkeypatch.setattr(Scanner, "scan", None)
-    with pytest.raises(FieldwalkerError, match="holds verdicts"):
+    with pytest.raises(FieldwalkerError, match="contains verdicts"):
         detect_features(write_raster(tmp_path / "far.tif", mound_field(), crs="EPSG:32627"), survey)
 
 
@@ -222,7 +222,7 @@ def test_a_format_that_cannot_be_updated_is_refused_before_the_search_if_it_hold
     review(table, {1: {"remark": "seen in May"}})
     before = table.read_bytes()
     monkeypatch.setattr(Scanner, "scan", None)
-    with pytest.raises(FieldwalkerError, match="holds verdicts, notes or rows of your own"):
+    with pytest.raises(FieldwalkerError, match="contains verdicts, notes or rows of your own"):
         detect_features(dem, table)
     assert table.read_bytes() == before
 
@@ -239,7 +239,7 @@ def test_the_forest_and_the_filter_keep_a_review_too_and_no_other_result_replace
     classify_mounds(survey.candidates, survey.model, mounds, threshold=1)
     assert [row["verdict"] for row in rows_of(kept)] == ["accepted"] and "accepted" in read_vector(mounds)[1]["verdict"]
     for replace in (find_candidates, extract_streams):
-        with pytest.raises(FieldwalkerError, match="holds verdicts"):
+        with pytest.raises(FieldwalkerError, match="contains verdicts"):
             replace(survey.dem, candidates)
 
 
@@ -306,7 +306,9 @@ def test_a_drawn_row_is_a_known_site_but_no_detection(survey, tmp_path, caplog):
     usual = score_detections(finds, survey.labels)
     missed = shapes[~shapely.intersects(shapes, shapely.union_all(read_vector(finds)[0]))][0]
     review(finds, {row: {"verdict": "accepted"} for row in range(6)}, [missed])
-    assert score_detections(finds, survey.labels) == usual and "1 row(s) have no score" in caplog.text
+    assert (
+        score_detections(finds, survey.labels) == usual and "nor against the detector. Their number: 1." in caplog.text
+    )
     assert sum(filter_detections(survey.dem, finds, tmp_path / "kept.gpkg").values()) == len(rows_of(finds))
 
     review(shutil.copy(survey.candidates, candidates), {}, [missed])

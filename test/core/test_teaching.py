@@ -48,7 +48,7 @@ def test_a_new_shape_is_learned_from_six_points_without_pytorch(taught, tmp_path
     assert ap_of(fw.detect(dem, model=model, classes="cross <i>", threshold=0.01), places, tmp_path) > 0.9
     assert 8 <= len(fw.detect(dem, model=model, classes="cross <i>")) <= 11
     page = text_of(model.with_name("r.html"))
-    assert "too few verdicts to tell" in page and "<i>" not in model.with_name("r.html").read_text("utf-8")
+    assert "To tell how often it is wrong" in page and "<i>" not in model.with_name("r.html").read_text("utf-8")
 
 
 def test_other_classes_give_what_they_gave_and_tiles_do_not_matter(taught):
@@ -104,7 +104,7 @@ def test_a_lesson_that_is_no_better_is_not_used(is_better):
     right, chance = np.where(is_real, 0.9, 0.2), rng.uniform(0.5, 1, 60)
     first, own = (chance, right) if is_better else (right, chance)
     outcome = Outcome.of(Learned(SimpleNamespace(name="mound"), 10 * own, np.zeros(5)), is_real, first, first)
-    assert outcome.is_used == is_better and ("no better" in str(outcome)) != is_better
+    assert outcome.is_used == is_better and ("did not help" in str(outcome)) != is_better
     assert not is_better or (outcome.before, outcome.after) == ((30, 30), (30, 0))
 
 

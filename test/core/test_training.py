@@ -28,7 +28,7 @@ CRS = "EPSG:32627"
 
 
 def losses_in(report):
-    table = report.read_text("utf-8").split("<h2>Labels lost")[1].split("</table>")[0]
+    table = report.read_text("utf-8").split("<h2>Known mounds without")[1].split("</table>")[0]
     return {step: int(lost) for step, lost in re.findall(r"<tr><td>([^<]*)</td><td>(\d+)</td>", table) if int(lost)}
 
 
@@ -129,10 +129,10 @@ def test_lost_labels_are_traced_to_their_step_and_count_against_recall(survey, t
         dem, tmp_path / "c.gpkg", exclude=write_vector(tmp_path / "x.gpkg", excluded, CRS), exclude_distance=2
     )
     result = train_forest(tmp_path / "c.gpkg", survey.labels, tmp_path / "m", tmp_path / "r.html", dem=dem, trees=20)
-    assert "3 of 24 labels lie off the searched ground" in caplog.text
+    assert "3 of 24 sites lie outside the searched ground" in caplog.text
     assert losses_in(tmp_path / "r.html") == {
         "Peaks of the local relief": 1,
-        "Still in the layer, after exclusion and your filters": 2,
+        "Still in the layer, after the area and your filters": 2,
     }
     assert (result["labels_with_candidate"], result["hits"] + result["misses"]) == (18, 21)
 
@@ -156,9 +156,9 @@ def test_names_stay_text_and_the_report_needs_no_other_file(survey, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"preset": "paper"}, "PRESET paper against default"),
-        ({"max_diameter": 30}, "MAX_DIAMETER 30.0 against 40.0"),
-        ({"cell_size": 2}, "CELL_SIZE 2.* against 1.0"),
+        ({"preset": "paper"}, "PRESET is paper, not default"),
+        ({"max_diameter": 30}, "MAX_DIAMETER is 30.0, not 40.0"),
+        ({"cell_size": 2}, "CELL_SIZE is 2.*, not 1.0"),
     ],
 )
 def test_candidates_with_other_settings_are_refused(settings, message, survey, tmp_path):
@@ -172,9 +172,9 @@ def test_mistakes_are_named_and_leave_nothing_behind(survey, tmp_path):
     out.mkdir()
     points = shapely.centroid(read_vector(survey.labels)[0])
     cases = {
-        r"None of the 24 labels .* around 15.00 E, 47.86 N and the search around 21.00 W": (points, "EPSG:32633"),
-        "Only 2 label": (points[:2], CRS),
-        "holds lines": ([shapely.LineString(points[:2])], CRS),
+        r"None of the 24 sites .* around 15.00 E, 47.86 N and the search around 21.00 W": (points, "EPSG:32633"),
+        r"Too few known mounds have a candidate \(2\)": (points[:2], CRS),
+        "contains lines": ([shapely.LineString(points[:2])], CRS),
         "no points or polygons": ([None], CRS),
     }
     for message, labels in cases.items():
@@ -209,4 +209,4 @@ def test_plots_show_metres_where_the_fields_hold_another_scale(survey, tmp_path,
     grown = grow_forest(table, heights > 0.6, ForestRecipe(20, 1, 0.6), 1)
     explanation(grown, {name: PROFILE_VARIABLES[name] for name in ("rise", "rough_in")}, 1)
     assert np.median(boxes["rise, m"]["Mounds"]) == pytest.approx(np.median(heights[heights > 0.6]), rel=0.35)
-    assert np.median(boxes["rough_in, m"]["The rest"]) < 0.1
+    assert np.median(boxes["rough_in, m"]["Other candidates"]) < 0.1

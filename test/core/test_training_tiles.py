@@ -65,7 +65,7 @@ def test_labels_lie_on_their_objects_in_any_dem(variant, field, tmp_path):
 
 @pytest.mark.parametrize("message", BAD)
 def test_bad_dems_are_refused(message, field, tmp_path):
-    with pytest.raises(FieldwalkerError, match=f"{message}|None of the 4 labels"):
+    with pytest.raises(FieldwalkerError, match=f"{message}|None of the 4 sites"):
         made(tmp_path, BAD[message](tmp_path), field[1])
 
 
@@ -186,10 +186,10 @@ def test_a_float_image_keeps_its_range_in_the_set(field, tmp_path):
         ({"channels": ["aspect"]}, "CHANNELS is 'aspect'"),
         ({"tile_size": 100}, "TILE_SIZE is '100'"),
         ({"radius": 120}, "too much for tiles of 256"),
-        ({"cell_size": 10}, "too coarse for labels"),
+        ({"cell_size": 10}, "too coarse for examples"),
         ({"radius_field": "kind"}, "not a radius"),
         ({"min_label_area": 1e5}, "Lower MIN_LABEL_AREA"),
-        ({"yolo_folder": "."}, "YOLO_FOLDER alone"),
+        ({"yolo_folder": "."}, "set only YOLO_FOLDER"),
     ],
 )
 def test_bad_settings_are_refused(settings, message, field, tmp_path):

@@ -5,11 +5,13 @@ import pytest
 import rasterio
 from affine import Affine
 from babel.messages.pofile import read_po
-from qgis.core import QgsApplication, QgsProcessingException
+from qgis.core import QgsApplication, QgsProcessingException, QgsVectorLayer
 
 from fieldwalker.algorithms.chains import CHAINS, load_chain
+from fieldwalker.algorithms.framework.styling import load_style
 from fieldwalker.algorithms.provider import ALGORITHMS
 from fieldwalker.algorithms.relief.hillshade import Hillshade
+from fieldwalker.algorithms.relief.slope import Slope
 from fieldwalker.common import language
 from fieldwalker.core.simulation.landscape import sample_landscape
 from fieldwalker.core.simulation.simulate import simulate_features
@@ -101,7 +103,9 @@ def test_a_chain_is_valid_and_explains_its_inputs(path):
 
 
 def test_the_reference_is_up_to_date():
-    assert make_reference.PAGE.read_text("utf-8") == make_reference.reference(), "run make docs"
+    pages = make_reference.files()
+    assert [path.name for path, text in pages.items() if path.read_text("utf-8") != text] == [], "run make docs"
+    assert set(next(iter(pages)).parent.iterdir()) <= set(pages)
 
 
 @pytest.mark.parametrize("declaration", ALGORITHMS)
@@ -115,16 +119,34 @@ def test_every_algorithm_has_tags_and_a_short_main_page(declaration):
     assert len(algorithm.tags()) > 2 and len(main) <= 10
 
 
-def test_spanish_is_complete_compiled_and_keeps_its_placeholders(monkeypatch):
-    monkeypatch.setenv(language.LANGUAGE_VARIABLE, "es")
-    with (language.FOLDER / "es" / "LC_MESSAGES" / "fieldwalker.po").open("rb") as file:
+@pytest.mark.parametrize("code", ["es", "fr", "de"])
+def test_a_language_is_complete_compiled_and_keeps_its_placeholders_and_parameters(code, monkeypatch):
+    monkeypatch.setenv(language.LANGUAGE_VARIABLE, code)
+    with (language.FOLDER / code / "LC_MESSAGES" / "fieldwalker.po").open("rb") as file:
         catalogue = read_po(file)
     assert "Model-translated" in catalogue.header_comment
+    names = {each.name for declaration in ALGORITHMS for each in declaration().parameters()} - {"CRS"}
     for text in (message.id for message in translate.source_texts() if message.id):
         assert text in catalogue, "run make translations"
-        given, spanish = (text[1], language.trn(*text, 2)) if isinstance(text, tuple) else (text, language.tr(text))
-        assert spanish in (catalogue[text].string, *catalogue[text].string[1:]), text
-        assert re.findall(r"\{.*?\}", spanish) == re.findall(r"\{.*?\}", given)
+        given, own = (text[1], language.trn(*text, 2)) if isinstance(text, tuple) else (text, language.tr(text))
+        stored = catalogue[text].string[1] if isinstance(text, tuple) else catalogue[text].string
+        # A comma between thousands would read as a decimal sign.
+        assert stored and own == stored.replace(":,", ":"), text
+        assert re.findall(r"\{.*?\}", stored) == re.findall(r"\{.*?\}", given)
+        assert names.intersection(re.findall(r"\w+", own)) == names.intersection(re.findall(r"\w+", given)), text
+
+
+def test_legends_and_lists_come_in_spanish_while_stored_words_stay(monkeypatch):
+    monkeypatch.setenv(language.LANGUAGE_VARIABLE, "es")
+    layer = QgsVectorLayer("Polygon?field=class:string&field=verdict:string&field=site_type:string", "", "memory")
+    load_style(layer, "survey")
+    rules = {each.label(): each.filterExpression() for each in layer.renderer().rootRule().descendants()}
+    assert rules["Túmulo"].endswith("= 'mound'") and "Mound" not in rules
+    slope = Slope().create()
+    unit = slope.parameterDefinition("UNIT")
+    assert unit.options()[0] == "degrees" and unit.metadata()["widget_wrapper"]["labels"][0] == "Grados"
+    chain = load_chain(next(each for each in CHAINS if "mound" in each.name))
+    assert chain.name() == "Mound forest chain" and "iámetro" in chain.parameterDefinition("MIN_DIAMETER").description()
 
 
 def test_dialogs_errors_and_reports_come_in_spanish(survey, tmp_path, monkeypatch):

@@ -73,4 +73,4 @@ def test_a_review_goes_on_across_a_new_search(suffix, seen, folder):
     assert stored["verdict"][best_first].tolist() == ["accepted", "rejected", "unsure", "accepted", None]
     assert stored["site_note"][best_first[2]] == "after the search" and stored["origin"][best_first[4]] == "drawn"
     is_cut = len(stored["site_note"][best_first[3]]) < 300
-    assert is_cut == (suffix == "shp") == ("has cut or changed the text" in step["long note"])
+    assert is_cut == (suffix == "shp") == ("has shortened or changed its text" in step["long note"])

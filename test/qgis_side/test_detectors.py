@@ -58,7 +58,7 @@ def test_training_cancels_mid_epoch_and_goes_on_from_its_checkpoint(kilns, tmp_p
     assert files_in(tmp_path) == ["a.fwmodel.checkpoint"]
     job = Task("traindetector", **values)
     wait_until(lambda: job.outcome)
-    assert job.outcome[1]["RECALL"] > 0.7 and "Going on after epoch 1" in job.feedback.textLog()
+    assert job.outcome[1]["RECALL"] > 0.7 and "Continuing after epoch 1" in job.feedback.textLog()
     assert files_in(tmp_path) == ["a.fwmodel"]
 
 

@@ -61,7 +61,7 @@ def test_progress_and_log_arrive_and_the_engine_stays_warm(survey):
     values = {"INPUT": str(survey.dem), "TILE_SIZE": 200, "OUTPUT": "TEMPORARY_OUTPUT"}
     processing.run("fieldwalker:moundcandidates", values, feedback=feedback)
     assert len(steps) > 10 and steps == sorted(steps) and steps[-1] == 100
-    assert "roughly round peaks" in feedback.textLog()
+    assert "Roughly round peaks: " in feedback.textLog()
     (engine,) = engine_processes()
     with pytest.raises(QgsProcessingException) as error:
         run("moundcandidates", **values, MIN_DIAMETER=60)

@@ -80,7 +80,7 @@ def test_every_style_loads(survey):
     renderers = {layer.name(): layer.renderer() for layer in QgsProject.instance().mapLayers().values()}
     assert renderers["Sample DEM"].type() == "hillshade"
     assert (
-        renderers["Sample mounds"].symbol().color().alpha()
+        renderers["Sample sites"].symbol().color().alpha()
         == renderers["Mound candidates"].symbol().color().alpha()
         == 0
     )

@@ -263,7 +263,7 @@ def test_a_review_in_a_format_that_qgis_converts_to_is_not_replaced(tmp_path):
     shapes = shapely.buffer(shapely.points(mound_centres()), 8)
     write_vector(tmp_path / "a.sqlite", shapes, layer="mounds", verdict=["accepted"] * 4)
     for output in (tmp_path / "a.sqlite", f"ogr:dbname='{tmp_path / 'a.sqlite'}' table=\"mounds\" (geom)"):
-        with pytest.raises(QgsProcessingException, match="holds verdicts"):
+        with pytest.raises(QgsProcessingException, match="contains verdicts"):
             run("detectfeatures", INPUT=dem, OUTPUT=output)
 
 
@@ -289,7 +289,7 @@ def test_a_cancel_at_any_moment_leaves_a_whole_table(survey, tmp_path):
 
     before = write_vector(tmp_path / "project.gpkg", [shapely.Point(WEST, NORTH)], layer="trenches")
     many, few = (run("classifymounds", **values(before, threshold))["MOUND_COUNT"] for threshold in (0, 0.9))
-    moments = [*product(("likely mounds among", "The table mounds"), (0, 10, many // 2)), ("never", 0)]
+    moments = [*product(("Likely mounds: ", "The table mounds"), (0, 10, many // 2)), ("never", 0)]
     counts = set()
     for index, (moment, checks) in enumerate(moments):
         path = shutil.copy(before, tmp_path / f"{index}.gpkg")

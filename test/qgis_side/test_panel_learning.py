@@ -41,7 +41,7 @@ def test_verdicts_halve_the_work_and_what_is_on_screen_stays(panel_on, mixed):
     panel, _ = panel_on(*mixed, learns=True)
     by_score = max(map(panel.review.ranked.index, range(1, 9))) + 1
     assert verdicts_to_find_all(panel) <= by_score / 2
-    assert "follows your verdicts" in panel.counts.text()
+    assert "is ordered by your verdicts" in panel.counts.text()
 
 
 def test_a_sample_stays_random(panel_on, mixed):

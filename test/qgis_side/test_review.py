@@ -152,7 +152,7 @@ def test_tiles_take_the_accepted_as_labels_the_rejected_as_background_and_hide_t
     with open_tile_sets(
         [run("maketrainingtiles", INPUT=dem, LABELS=detections, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]]
     ) as (tiles,):
-        image, outlines, _ = tiles.tile(0)
+        image, outlines, *_ = tiles.tile(0)
     assert tiles.classes == ["cairn"] and np.allclose(outlines.mean(axis=1), [[128, 128]], atol=0.1)
     assert [image[1, int(y), int(x)] > 180 for x, y, _, _ in MOUNDS] == [False, True, False, True]
 

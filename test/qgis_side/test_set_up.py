@@ -107,7 +107,7 @@ def test_set_up_from_wheels_survives_failure_and_cancel_and_notices_an_update(pr
     assert interpreter.find_interpreter() == (python, False) and python.startswith(str(profile))
 
     with pytest.raises(
-        QgsProcessingException, match=r"(?s)been changed. The folder of wheels lacks.*fieldwalker.probe"
+        QgsProcessingException, match=r"(?s)been changed. The folder of packages lacks.*fieldwalker.probe"
     ):
         run("setup", WHEELS=tmp_path)
     job = Task("setup", WHEELS=wheels)
@@ -147,8 +147,12 @@ def test_without_packages_there_is_one_button_and_it_starts_set_up(tmp_path, mon
     assert "downloads about 300 MB" in bar.currentItem().text()
     (button,) = bar.currentItem().findChildren(QPushButton)
     button.click()
-    wait_until(lambda: bar.currentItem() and "Ready" in bar.currentItem().text())
-    assert calls == [(set(), None)] and buttons_of(bar) == ["Survey an area…"] and len(bar.items()) == 1
+    wait_until(lambda: bar.currentItem() and "is ready" in bar.currentItem().text())
+    assert (
+        calls == [(set(), None)]
+        and buttons_of(bar) == ["Try it on a sample", "Survey an area…"]
+        and len(bar.items()) == 1
+    )
 
 
 def test_a_failure_shows_its_cause_and_can_be_tried_again(tmp_path, monkeypatch):

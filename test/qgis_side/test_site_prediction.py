@@ -48,16 +48,16 @@ def test_from_a_dem_in_degrees_to_a_classed_map(preset, valley):
     dem, sites, soils = valley
     factors = run("sitefactors", INPUT=dem, PRESET=preset, OUTPUT=TEMPORARY)["OUTPUT"]
     soil, layers = loaded("rasterizefactor", INPUT=soils, FIELD="soil", GRID=dem)
-    assert legend(layers["Classed factor"]) == ["Rendzina", "Terra rossa"]
+    assert legend(layers["Classified factor"]) == ["Rendzina", "Terra rossa"]
     assert legend(QgsRasterLayer(soil["OUTPUT"])) == ["Rendzina", "Terra rossa"]
     study = {"FACTORS": [factors, soil["OUTPUT"]], "SITES": sites, "PRESET": preset, "REPORT": TEMPORARY}
 
     result, layers = loaded("susceptibility", **study, CLASSES=TEMPORARY, RATIOS=TEMPORARY, WEIGHTS=TEMPORARY)
     assert 0.5 < result["AUC_LOW"] < result["AUC"] > 0.7 and result["GAIN"] > 0.3
-    assert legend(layers["Susceptibility classes"]) == ["Very low", "Low", "Moderate", "High", "Very high"]
+    assert legend(layers["Classes of potential"]) == ["Very low", "Low", "Moderate", "High", "Very high"]
     assert (
-        layers["Susceptibility index"].width() == 280
-        and layers["Susceptibility index"].renderer().type() == "singlebandpseudocolor"
+        layers["Archaeological potential"].width() == 280
+        and layers["Archaeological potential"].renderer().type() == "singlebandpseudocolor"
     )
     assert {"Terra rossa", "Ridge", "North-east"} <= {row["class"] for row in layers["Class ratios"].getFeatures()}
     with open(result["REPORT"], encoding="utf-8") as report:
@@ -81,7 +81,7 @@ def test_the_terrain_algorithms_load_styled(valley):
     )
     assert loaded("walkingtime", INPUT=dem, TARGETS=sites)[1]["Walking time"].renderer().classificationMax() > 0.1
     assert legend(loaded("slopeposition", INPUT=dem)[1]["Slope position"])[::5] == ["Valley", "Ridge"]
-    assert legend(loaded("classifyfactor", INPUT=dem, BREAKS=[700, 900.5])[1]["Classed factor"]) == [
+    assert legend(loaded("classifyfactor", INPUT=dem, BREAKS=[700, 900.5])[1]["Classified factor"]) == [
         "up to 700",
         "over 700 to 900.5",
         "over 900.5",

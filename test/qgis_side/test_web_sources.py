@@ -94,7 +94,7 @@ def test_a_whole_country_and_a_failing_server_are_refused(coverage, tmp_path):
     assert np.ptp(read_raster(tmp_path / "a.tif")[100::256, 100::256]) < 0.01
     for status in (500, 200):
         coverage.before_each = lambda status=status: status
-        with pytest.raises(QgsProcessingException, match="cannot be fetched"):
+        with pytest.raises(QgsProcessingException, match="cannot be downloaded"):
             run("slope", INPUT=coverage.layer, EXTENT=extent(status), OUTPUT=tmp_path / "a.tif")
 
 
