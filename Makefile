@@ -9,22 +9,22 @@ export DEM LABELS
 EMAIL :=
 REPOSITORY :=
 
-.PHONY: demo env test test-training test-zip test-windows lint bench zip detector pictures docs translations
+.PHONY: demo env test test-training test-zip test-windows lint bench zip manual detector pictures docs translations
 
-demo: env
+demo: manual
 	@$(RUN) python scripts/demo.py
 
 env:
 	@scripts/create-env
 
 # The tests of a file share fixtures, so they stay in one process.
-test: env
+test: manual
 	$(PYTEST) --dist=loadfile --no-loadscope-reorder -m "not training" $(TESTS) $(ARGS)
 
 test-training: env
 	$(PYTEST) --dist=worksteal -m training $(TESTS) $(ARGS)
 
-test-zip:
+test-zip: manual
 	scripts/test-zip
 
 test-windows: env
@@ -56,11 +56,20 @@ docs: env
 	$(RUN) python -m fieldwalker.scripts.make_chains
 	$(RUN) python -m fieldwalker.benchmarks.page
 
+.conda/.sphinx: | env
+	scripts/create-prefix "$$PWD/.conda/sphinx" "sphinx>=8" myst-parser furo
+	touch $@
+
+manual: .conda/.sphinx
+	rm -rf manual
+	.conda/sphinx/bin/sphinx-build --quiet --fail-on-warning --doctree-dir .conda/doctrees --fresh-env docs manual
+
 translations: env
 	$(RUN) python -m fieldwalker.scripts.translate
 
 pictures: env
 	$(RUN) python -m fieldwalker.scripts.make_pictures
+	$(RUN) python -m fieldwalker.scripts.make_screenshots
 
-zip: env
+zip: manual
 	$(RUN) python scripts/build_zip.py dist --repository "$(REPOSITORY)" --email "$(EMAIL)"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _HERE = Path(__file__).absolute().parent
-PAGE, _RESULTS = _HERE.parent / "docs" / "benchmarks.md", _HERE / "results"
+PAGE, _RESULTS = _HERE.parent / "docs" / "benchmarks.md", _HERE.parent / "docs" / "results"
 _ON_THE_PAGE = ("detector_accuracy", "whole_job", "point_clouds", "relief_speed", "peers", "mound_speed", "interfaces")
 _LINKED = {
     "Detectors": ("faint_objects", "poor_dems", "teaching", "reordering", "fine_tuning", "yolo_speed"),
@@ -64,7 +64,7 @@ def _paragraphs() -> Iterator[str]:
         title, method = _described(name)
         yield f"## {title}\n\n{method}\n{last_figures(name).strip()}"
     yield "## More"
-    links = {name: f"[{_described(name)[0]}](../benchmarks/results/{name}.md)" for name in BENCHMARKS}
+    links = {name: f"[{_described(name)[0]}](results/{name}.md)" for name in BENCHMARKS}
     yield "\n".join(f"- {group}: {'; '.join(map(links.__getitem__, names))}" for group, names in _LINKED.items())
 
 

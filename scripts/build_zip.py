@@ -21,7 +21,7 @@ FILES = (
     "CHANGELOG.md",
     "CITATION.cff",
 )
-FOLDERS = ("algorithms", "common", "core", "engine", "i18n", "ui", "resources", "docs")
+FOLDERS = ("algorithms", "common", "core", "engine", "i18n", "ui", "resources", "docs", "manual")
 
 
 def build_zip(folder: Path, repository: str = "", email: str = "") -> Path:

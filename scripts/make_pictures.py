@@ -19,7 +19,7 @@ FOLDER = Path(__file__).absolute().parents[1] / "docs" / "pictures"
 
 
 def _detections(scratch: Path) -> None:
-    """The gallery of a report on one object of each class."""
+    """The gallery of a report on a few planted objects."""
     dem = scratch / "sample.tif"
     sample_landscape(dem, size=400, count=1, seed=4)
     for seed, kind in enumerate(("pit", "ring_ditch", "hearth"), start=1):
@@ -27,7 +27,7 @@ def _detections(scratch: Path) -> None:
         dem = scratch / f"{kind}.tif"
     detect_features(dem, scratch / "detections.gpkg", scratch / "report.html")
     page = (scratch / "report.html").read_text(encoding="utf-8")
-    (FOLDER / "finds.jpg").write_bytes(base64.b64decode(page.split("base64,")[1].split('"')[0]))
+    (FOLDER / "detections.jpg").write_bytes(base64.b64decode(page.split("base64,")[1].split('"')[0]))
 
 
 def main() -> None:

@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 
-def seen_by(script, folder):
+def seen_by(script: str, folder: Path) -> Callable[[str], Any]:
     """A function that gives what each of the script's steps saw."""
     if not shutil.which("xvfb-run"):
         pytest.skip("needs xvfb-run")
@@ -33,7 +35,7 @@ def seen_by(script, folder):
     assert (folder / "seen.json").exists(), done.stdout + done.stderr
     steps = json.loads((folder / "seen.json").read_text("utf-8"))
 
-    def of(step):
+    def of(step: str) -> Any:
         assert "failure" not in steps[step], steps[step]["failure"]
         return steps[step]
 

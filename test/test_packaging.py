@@ -76,6 +76,8 @@ def test_the_lists_of_packages_are_read_as_toml_reads_them_and_all_are_found():
 
 def test_the_versions_agree():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
     assert f"\nversion={version}\n" in (ROOT / "metadata.txt").read_text() and version == VERSION
 
 
@@ -207,7 +209,7 @@ def test_the_zip_meets_the_rules_of_the_plugin_repository(unpacked):
     assert all(
         metadata["general"][key] for key in ("name", "qgisMinimumVersion", "description", "about", "version", "author")
     )
-    assert (unpacked / metadata["general"]["icon"]).exists()
+    assert (unpacked / metadata["general"]["icon"]).exists() and (unpacked / "manual" / "first_hour.html").exists()
 
 
 def test_the_zip_takes_the_addresses_that_the_plugin_repository_requires(tmp_path):
