@@ -41,7 +41,7 @@ def tile_folder(folder: Path, rows: int, cols: int) -> Path:
 
 def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
     mosaic, result = folder / "region.vrt", dict[str, float]()
-    for rows, cols in ((10, 10), (25, 40), (100, 100)):
+    for rows, cols in ((10, 10), (25, 40), (50, 50)):
         tiles = tile_folder(folder, rows, cols)
         stop_engines()
         joining = seconds(lambda tiles=tiles: run("mosaictiles", FOLDER=tiles, OUTPUT=mosaic), repeats=1)  # type: ignore[misc]
@@ -53,4 +53,4 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
 
 def main(folder: Path) -> None:
     """Each size has a new engine, which is cold for the mosaic and warm for the search."""
-    print_table(("km², and tiles", "Mosaic, s", "Search, s", "s per km²", "Finds", "Engine's peak, MB"), _rows(folder))
+    print_table(("km², and tiles", "Mosaic, s", "Search, s", "s per km²", "Detections", "Engine's peak, MB"), _rows(folder))

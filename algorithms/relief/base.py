@@ -124,6 +124,6 @@ def horizon_settings() -> list[Parameter]:
             "NOISE_REMOVAL",
             tr("Noise removal"),
             strength_words(),
-            help=tr("Ignores the nearest 10%, 20% or 40% of the radius."),
+            help=tr("Ignores the nearest 10%, 20% or 40% of the radius."), advanced=True,
         ),
     ]
