@@ -91,7 +91,7 @@ class ToolboxChain(QgsProcessingModelAlgorithm):
 
 
 def _filled(model: QgsProcessingModelAlgorithm, path: Path) -> QgsProcessingModelAlgorithm:
-    """Each input takes its label and its list from the step's parameter that it was copied from."""
+    """Each input takes its label, its list and its suggestion from the step's parameter that it was copied from."""
     model.fromFile(str(path))
     help_texts = {key: tr(text) for key, text in model.helpContent().items()}
     children = list(model.childAlgorithms().values())
@@ -102,6 +102,7 @@ def _filled(model: QgsProcessingModelAlgorithm, path: Path) -> QgsProcessingMode
         if source := next((each for each in candidates if each.help() == wanted), None):
             own.setDescription(source.description())
             own.setMetadata(source.metadata())
+            own.setGuiDefaultValueOverride(source.guiDefaultValueOverride())
     model.setHelpContent(help_texts)
     for definition in model.destinationParameterDefinitions():
         definition.setDescription(_result_words().get(definition.description(), definition.description()))

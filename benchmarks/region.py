@@ -53,4 +53,6 @@ def _rows(folder: Path) -> Iterator[tuple[object, ...]]:
 
 def main(folder: Path) -> None:
     """Each size has a new engine, which is cold for the mosaic and warm for the search."""
-    print_table(("km², and tiles", "Mosaic, s", "Search, s", "s per km²", "Detections", "Engine's peak, MB"), _rows(folder))
+    print_table(
+        ("km², and tiles", "Mosaic, s", "Search, s", "s per km²", "Detections", "Engine's peak, MB"), _rows(folder)
+    )

@@ -30,7 +30,7 @@ def main() -> None:
         for shot, name in _SHOTS.items():
             Image.open(folder / f"{shot}.png").convert("RGB").save(FOLDER / name, quality=85, optimize=True)
         sample = folder / "Documents" / "Fieldwalker" / "sample"
-        gazetteer(sample / "dem.tif", sample / "survey.gpkg", folder / "gazetteer.html")
+        gazetteer(sample / "dem.tif", sample / "sample.gpkg", folder / "gazetteer.html")
         _, _map, first_entry, *_ = (folder / "gazetteer.html").read_text("utf-8").split("base64,")
         (FOLDER / "entry.jpg").write_bytes(base64.b64decode(first_entry.partition('"')[0]))
     finally:

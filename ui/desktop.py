@@ -102,8 +102,9 @@ class Desktop:
         def show_once_loaded(tries: int) -> None:
             if (layer := layers_of_file(loaded.path).get(loaded.table)) is not None:
                 self._show_survey(layer)
-                coverage = share_in_words(loaded.no_heights_share, 1)
-                self._iface.messageBar().pushMessage(coverage, Qgis.MessageLevel.Info, _MESSAGE_SECONDS)
+                if loaded.no_heights_share:
+                    coverage = share_in_words(loaded.no_heights_share, 1)
+                    self._iface.messageBar().pushMessage(coverage, Qgis.MessageLevel.Info, _MESSAGE_SECONDS)
             elif tries:
                 QTimer.singleShot(100, partial(show_once_loaded, tries - 1))
 

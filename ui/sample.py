@@ -26,7 +26,7 @@ def make_sample(bar: QgsMessageBar, survey: Callable[[dict[str, Any]], None]) ->
 
 def _go_on(bar: QgsMessageBar, folder: Path, survey: Callable[[dict[str, Any]], None], job: AlgorithmTask) -> None:
     if job.results is not None:
-        results = {"OUTPUT": "survey.gpkg", "RELIEF": "survey_relief.tif", "REPORT": "survey_report.html"}
+        results = {"OUTPUT": "sample.gpkg", "RELIEF": "sample_relief.tif", "REPORT": "sample_report.html"}
         inputs = {"INPUT": job.results["OUTPUT"], "REGISTER": job.results["REGISTER"]}
         survey(inputs | {name: str(folder / file) for name, file in results.items()})
     elif not job.isCanceled():

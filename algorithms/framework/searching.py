@@ -20,7 +20,14 @@ def detector_parameters(*, advanced: bool) -> list[Parameter]:
     classes = tr("If empty, all are kept.")
     return [
         ModelFile("MODEL", tr("Model"), help=model, advanced=advanced),
-        Number("THRESHOLD", tr("Minimum score"), help=score, advanced=advanced, if_empty=tr("0.5, or the model's own")),
+        Number(
+            "THRESHOLD",
+            tr("Minimum score"),
+            help=score,
+            advanced=advanced,
+            if_empty=tr("0.5, or the model's own"),
+            decimals=3,
+        ),
         Ticked(
             "CLASSES", tr("Classes to keep"), "classes_of_model", help=classes, advanced=advanced, if_empty=tr("All")
         ),

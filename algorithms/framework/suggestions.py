@@ -9,7 +9,7 @@ from qgis import utils
 from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtCore import QStandardPaths
 
-from ...common.verdicts import SEARCH_FIELD
+from ...common.verdicts import RECORD_FIELD, SEARCH_FIELD
 from .layers import is_dem, is_temporary, place_of
 
 
@@ -34,9 +34,10 @@ def likely_survey() -> str | None:
 
 
 def likely_sites() -> str | None:
-    """The id of a layer of points."""
+    """The id of a layer of points. A survey's own extracts of a register would give only some of the sites."""
     layers = (each for each in _active_first() if isinstance(each, QgsVectorLayer))
-    return next((each.id() for each in layers if each.geometryType() == Qgis.GeometryType.Point), None)
+    points = (each for each in layers if each.geometryType() == Qgis.GeometryType.Point)
+    return next((each.id() for each in points if RECORD_FIELD not in each.fields().names()), None)
 
 
 def _home() -> Path:

@@ -47,7 +47,7 @@ class _Numeric(Parameter):
 class Number(_Numeric):
     """A real number."""
 
-    def __init__(self, name: str, label: str, *, decimals: int = 3, **details: Any) -> None:
+    def __init__(self, name: str, label: str, *, decimals: int = 2, **details: Any) -> None:
         super().__init__(name, label, **details)
         self.decimals = decimals
 

@@ -77,7 +77,8 @@ class SentinelComposite(Algorithm):
                 "STATISTIC",
                 tr("Statistic"),
                 {"mean": tr("Mean"), "median": tr("Median")},
-                help=tr("The median is less affected by clouds that a mask missed."), advanced=True,
+                help=tr("The median is less affected by clouds that a mask missed."),
+                advanced=True,
             ),
             Number(
                 "MAX_CLOUD",

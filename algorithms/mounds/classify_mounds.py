@@ -42,6 +42,7 @@ class ClassifyMounds(Algorithm):
                 tr("Minimum score"),
                 help=tr("If empty, the model's own minimum is used. With 0, all candidates are ranked."),
                 if_empty=tr("The model's own"),
+                decimals=3,
             ),
             Dem(
                 tr("DEM, for the report"),

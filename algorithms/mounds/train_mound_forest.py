@@ -52,7 +52,8 @@ class TrainMoundForest(Algorithm):
                 help=tr(
                     "Each region, such as a map sheet, is tested as a whole. If empty, mounds are grouped by "
                     "their position."
-                ), advanced=True,
+                ),
+                advanced=True,
             ),
             ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),

@@ -41,6 +41,7 @@ class ReliefAlgorithm(Algorithm):
                 help=tr("If empty, the usual value for this picture is used."),
                 advanced=True,
                 if_empty=tr("Usual for this picture"),
+                decimals=4,
             ),
             Number(
                 "STRETCH_MAX",
@@ -48,6 +49,7 @@ class ReliefAlgorithm(Algorithm):
                 help=tr("If empty, the usual value for this picture is used."),
                 advanced=True,
                 if_empty=tr("Usual for this picture"),
+                decimals=4,
             ),
             stretch_cut(),
             TileSize(),
@@ -124,6 +126,7 @@ def horizon_settings() -> list[Parameter]:
             "NOISE_REMOVAL",
             tr("Noise removal"),
             strength_words(),
-            help=tr("Ignores the nearest 10%, 20% or 40% of the radius."), advanced=True,
+            help=tr("Ignores the nearest 10%, 20% or 40% of the radius."),
+            advanced=True,
         ),
     ]

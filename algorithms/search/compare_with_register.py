@@ -42,6 +42,7 @@ class CompareWithRegister(Algorithm):
                     "all are kept."
                 ),
                 if_empty=tr("Keep all"),
+                decimals=3,
             ),
             Area(
                 "AREA",

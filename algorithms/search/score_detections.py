@@ -62,6 +62,7 @@ class ScoreDetections(Algorithm):
                 tr("Minimum score"),
                 help=tr("Detections with a lower score count only for the average precision."),
                 if_empty=tr("Count all"),
+                decimals=3,
             ),
             ShowCoordinates(tr("Show a map and the layers' names in the report")),
             *matching_parameters(),

@@ -53,6 +53,7 @@ class SiteFactors(Algorithm):
                 help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
                 advanced=True,
                 if_empty=tr("The mean of all cells"),
+                decimals=4,
             ),
             Metres(
                 "RADIUS",

@@ -35,6 +35,7 @@ class ExtractStreams(Algorithm):
                 tr("Minimum drained area of a stream (km²)"),
                 help=tr("If empty, it is the mean over all cells, as in Abou Diwan (2025)."),
                 if_empty=tr("The mean of all cells"),
+                decimals=4,
             ),
             VectorOutput(
                 "OUTPUT",

@@ -133,6 +133,7 @@ class MakeTrainingTiles(Algorithm):
                 help=tr("If empty, 0 for bytes, or else the lowest value."),
                 advanced=True,
                 if_empty=tr("0, or the lowest value"),
+                decimals=4,
             ),
             Number(
                 "WHITE",
@@ -140,6 +141,7 @@ class MakeTrainingTiles(Algorithm):
                 help=tr("If empty, 255 for bytes, or else the highest value."),
                 advanced=True,
                 if_empty=tr("255, or the highest value"),
+                decimals=4,
             ),
             Seed(),
             FileOutput(

@@ -3,7 +3,7 @@
 from unittest import mock
 
 import processing
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsRasterLayer, QgsVectorLayer
+from qgis.core import NULL, QgsApplication, QgsProcessingModelAlgorithm, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsCheckableComboBox, QgsDoubleSpinBox, QgsFileWidget, QgsProcessingToolboxProxyModel
 from qgis.PyQt.QtCore import QModelIndex, QTimer
 from qgis.PyQt.QtTest import QTest
@@ -69,6 +69,12 @@ def walk_through():
     picture("survey_dialog", dialog)
     seen["has help"] = dialog.buttonBox().button(QDialogButtonBox.StandardButton.Help).isVisible()
     dialog.close()
+    project.removeMapLayer(project.mapLayersByName("My register")[0])
+    for name, key in (("susceptibility", "SITES"), ("Mound forest chain", "INPUT")):
+        dialog = dialog_of(name)
+        suggested = project.mapLayer(values_in(dialog)[key] or "")
+        seen[f"suggested {key}"] = suggested and suggested.name()
+        dialog.close()
     return seen
 
 
@@ -97,14 +103,15 @@ def items_of(box):
 
 
 def every_dialog():
-    """What each would run with, if that is not the default of a list or of an empty number."""
+    """What each would run with, if that is not the default of a list or of a number."""
     differences = {}
     for algorithm in QgsApplication.processingRegistry().providerById("fieldwalker").algorithms():
         dialog = processing.createAlgorithmDialog(algorithm.id())
         for name, value in values_in(dialog).items():
             definition = algorithm.parameterDefinition(name)
-            default = definition.defaultValue() or None
-            if "class" in definition.metadata().get("widget_wrapper", {}) and value not in (default, [default]):
+            default = None if definition.defaultValue() == NULL else definition.defaultValue()
+            is_own = "class" in definition.metadata().get("widget_wrapper", {})
+            if (is_own or definition.type() == "number") and value not in (default, [default]):
                 differences[f"{algorithm.name()} {name}"] = str(value)
         dialog.close()
     return differences
@@ -136,7 +143,7 @@ def lists_and_ticks():
     seen["factors"] = items_of(box_of(dialog, "LEAVE_OUT", QgsCheckableComboBox))
     seen["left out"] = values_in(dialog)["LEAVE_OUT"]
     dialog.close()
-    project.addMapLayer(register := QgsVectorLayer(str(SAMPLE / "survey.gpkg|layername=detections"), "Polygons"))
+    project.addMapLayer(register := QgsVectorLayer(str(SAMPLE / "sample.gpkg|layername=detections"), "Polygons"))
     dialog = dialog_of("landmask", TRAINING=register.id(), FIELD="status")
     seen["values"] = items_of(box_of(dialog, "SUITABLE", QgsCheckableComboBox))
     dialog.close()

@@ -31,6 +31,10 @@ def test_the_sample_ends_in_a_survey_with_every_class_and_an_open_panel(steps):
     assert classes == {"mound", "pit", "ring", "hearth"} and statuses == {"known", "new"}
 
 
+def test_other_dialogs_then_suggest_its_dem_but_not_its_extracts_of_the_register(steps):
+    assert steps("walk_through")["suggested INPUT"] == "DEM" and steps("walk_through")["suggested SITES"] is None
+
+
 def test_its_review_reaches_the_gazetteer(steps):
     seen = steps("walk_through")
     assert seen["verdicts"] == ["accepted"] * 4 and seen["gazetteer"]["ENTRY_COUNT"] == len(seen["rows"])
