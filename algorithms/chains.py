@@ -11,7 +11,8 @@ from ..common.language import tr
 from .framework.groups import group_name
 from .framework.resources import PLUGIN_FOLDER, manual_page
 
-CHAINS = sorted((PLUGIN_FOLDER / "resources" / "chains").glob("*.model3"))
+_FOLDER = PLUGIN_FOLDER / "resources" / "chains"
+CHAINS = sorted(_FOLDER.glob("*.model3"))
 
 
 class _Described(NamedTuple):
@@ -44,6 +45,11 @@ def chain_words() -> dict[str, _Described]:
             tr("Searches a DEM and rejects the detections on unsuitable ground (Berganzo-Besga et al. 2021)."),
         ),
     }
+
+
+def chain_file(name: str) -> Path:
+    """Where the chain of this name is kept."""
+    return _FOLDER / f"{name.lower().replace(' ', '_')}.model3"
 
 
 def _result_words() -> dict[str, str]:

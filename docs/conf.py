@@ -8,5 +8,5 @@ smartquotes = False
 suppress_warnings = ["toc.not_included"]
 
 html_theme = "furo"
-html_logo = html_favicon = "../resources/icon.svg"
+html_favicon = "../resources/icon.svg"
 html_copy_source = html_show_copyright = html_use_index = False

@@ -15,8 +15,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QPointF
 
-from fieldwalker.algorithms.chains import chain_words
-from fieldwalker.algorithms.framework.resources import PLUGIN_FOLDER
+from fieldwalker.algorithms.chains import chain_file, chain_words
 from fieldwalker.test.harness import running_qgis
 
 
@@ -183,11 +182,7 @@ def _as_text(model: QgsProcessingModelAlgorithm) -> str:
 
 def chain_files() -> dict[Path, str]:
     """The path and the text of each chain. QGIS must be running, with the plugin."""
-    folder = PLUGIN_FOLDER / "resources" / "chains"
-    return {
-        folder / f"{name.lower().replace(' ', '_')}.model3": _as_text(build_chain(name, chain))
-        for name, chain in CHAINS.items()
-    }
+    return {chain_file(name): _as_text(build_chain(name, chain)) for name, chain in CHAINS.items()}
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import Qt, QTimer, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QWidget
 
-from ..algorithms.chains import CHAINS, ToolboxChain, load_chain
+from ..algorithms.chains import chain_file, chain_words, load_chain
 from ..algorithms.framework.resources import manual_page, plugin_icon
 from ..algorithms.framework.suggestions import likely_survey
 from ..algorithms.survey.survey import LISTENERS, Loaded
@@ -55,8 +55,8 @@ class Desktop:
         LISTENERS.append(self._show_survey_soon)
         self.menu.addAction(tr("Detect features…"), lambda: open_dialog("detectfeatures"))
         chains = self.menu.addMenu(tr("Open a method in the model designer"))
-        for path in CHAINS:
-            chains.addAction(ToolboxChain(path).displayName(), partial(open_in_modeler, path, iface.mainWindow()))
+        for name, words in chain_words().items():
+            chains.addAction(words.name, partial(open_in_modeler, chain_file(name), iface.mainWindow()))
         self.menu.addSeparator()
         self.menu.addAction(tr("Try it on a sample"), self.try_sample)
         self.menu.addAction(tr("Manual"), lambda: QDesktopServices.openUrl(QUrl(manual_page("index"))))

@@ -43,22 +43,23 @@ def _preference(study: Study, index: int) -> tuple[float, str]:
 
 
 def _plain_sentence() -> str:
-    return tr("{factor} ({values}): {sites:.0%} of the sites lie there, but only {area:.0%} of the area.")
+    return tr("{sites:.0%} of the sites lie where the factor '{factor}' is {values}, against {area:.0%} of the area.")
 
 
 def _sentence_and_range(name: str, unit: str, low: float, high: float) -> tuple[str, str]:
     if name == TO_WATER and unit == "h":
-        return _plain_sentence(), f"{_span(60 * low, 60 * high)} min"
+        text = tr("{sites:.0%} of the sites lie {values} minutes' walk from water, against {area:.0%} of the area.")
+        return text, _span(60 * low, 60 * high)
     if name.startswith(DEVIATION) and low >= 0:
         text = tr(
-            "Higher than the ground within {radius} (deviation {values}): {sites:.0%} of the sites lie there, but only "
-            "{area:.0%} of the area."
+            "{sites:.0%} of the sites lie higher than the ground within {radius} of them (deviation {values}), "
+            "against {area:.0%} of the area."
         )
         return text, _span(low, high)
     if name.startswith(DEVIATION) and high <= 0:
         text = tr(
-            "Lower than the ground within {radius} (deviation {values}): {sites:.0%} of the sites lie there, but only "
-            "{area:.0%} of the area."
+            "{sites:.0%} of the sites lie lower than the ground within {radius} of them (deviation {values}), "
+            "against {area:.0%} of the area."
         )
         return text, _span(low, high)
     return _plain_sentence(), f"{_span(low, high)}{'°' if unit == 'degrees' else f' {unit}'}".strip()

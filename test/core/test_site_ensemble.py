@@ -183,7 +183,11 @@ def test_one_call_from_a_dem_leaves_factors_out_and_tells_where_sites_lie(tmp_pa
     np.testing.assert_array_equal(read_raster(tmp_path / "a.tif"), read_raster(tmp_path / "b.tif"))
     assert list(read_vector(outputs["weights"])[1]["factor"][:3]) == ["Slope", "Slope position", "Elevation"]
     page = text_of(outputs["report"])
-    assert "Elevation (over 3" in page and "120 rows make 120 sites" in page and "own mound" not in page
+    assert (
+        "of the sites lie where the factor &#39;Elevation&#39; is over 3" in page
+        and "120 rows make 120 sites" in page
+        and "own mound" not in page
+    )
     with pytest.raises(fw.FieldwalkerError, match=r"'soil', which is not a factor\. The factors are: 1 Walking"):
         fw.map_susceptibility(tmp_path / "f.tif", sites, tmp_path / "a.tif", leave_out="soil")
 
