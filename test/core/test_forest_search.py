@@ -121,7 +121,7 @@ def test_a_report_is_refused_with_the_dem_of_other_ground(survey, tmp_path):
 def test_a_report_says_whether_the_search_had_a_mask(survey, west, tmp_path):
     for mask in (None, west[1]):
         fw.detect(survey.dem, report=tmp_path / "a.html", model=survey.model, mask=mask)
-        assert ("MASK" in text_of(tmp_path / "a.html")) == bool(mask)
+        assert ("<td>mask</td>" in text_of(tmp_path / "a.html")) == bool(mask)
 
 
 def test_candidates_of_the_release_have_no_depth_and_keep_their_sizes(survey, tmp_path):
