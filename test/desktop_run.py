@@ -29,7 +29,7 @@ def seen_by(script: str, folder: Path) -> Callable[[str], Any]:
         "QT_QPA_PLATFORM": "xcb",
         "QGIS_CUSTOM_CONFIG_PATH": str(folder),
     }
-    qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder, "--code", user]
+    qgis = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", str(folder), "--code", str(user)]
     command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", "timeout", "400", *qgis]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert (folder / "seen.json").exists(), done.stdout + done.stderr

@@ -134,7 +134,9 @@ class TrainingPlan:
             history = fit(network, self.training, self.validation, levels, self.settings, checkpoint, earlier)
         detector = self._detector(network)
         evaluation = evaluate(network.predict, self.held_out, levels, detector.threshold) if self.held_out else None
-        changes = self._changes(detector, network, earlier) if earlier else []
+        changes = []
+        if self.start and earlier:
+            changes = self._changes(Comparison(self.start, earlier.predict, detector, network.predict))
         return TrainingRun(self, detector, history, evaluation, changes, network.hardware)
 
     def _detector(self, network: "Network") -> Detector:
@@ -166,13 +168,11 @@ class TrainingPlan:
         f1 = 2 * curve.precision * curve.recall / np.maximum(curve.precision + curve.recall, 1e-12)
         return round(curve.best_threshold, 3) if f1.max(initial=0) > result.figures()["f1"] + _GAIN_TO_TUNE else usual
 
-    def _changes(self, trained: Detector, network: "Network", earlier: "Network") -> list[Change]:
-        assert self.start
-        comparison = Comparison(self.start, earlier.predict, trained, network.predict)
+    def _changes(self, comparison: Comparison) -> list[Change]:
         changes = comparison.changes(self.held_out, tr("your test tiles"))
         if can_replay(self.start):
             with stage(0.95, 1):
-                tiles = simulated_tiles(trained.channels, 256, (self.settings.seed, 2), _COMPARED_SCENES)
+                tiles = simulated_tiles(comparison.after.channels, 256, (self.settings.seed, 2), _COMPARED_SCENES)
             changes += comparison.changes(tiles, tr("simulated scenes"))
         return changes
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -128,14 +129,11 @@ class CascadeNetwork(Network):
         total = self.scout_loss(grid, outlines) + 2 * self.judge_loss(self.run(self.judge, views), targets).sum()
         return _per_object(total, outlines)
 
-    def replay_loss(
-        self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: Network
-    ) -> Tensor:
+    def replay_loss(self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: Self) -> Tensor:
         """How far both networks depart from those of the start.
 
         The true classes would not do as targets: they do not say how rare monuments are on each kind of ground.
         """
-        assert isinstance(start, CascadeNetwork)
         with torch.no_grad():
             first_grid = start.run(start.scout, images)
             views, _ = judged_places(images.cpu().numpy(), first_grid.cpu().numpy(), outlines, classes)

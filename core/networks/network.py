@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -81,9 +81,7 @@ class Network(nn.Module):
         """The training loss of a batch."""
         raise NotImplementedError
 
-    def replay_loss(
-        self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: "Network"
-    ) -> Tensor:
+    def replay_loss(self, images: Tensor, outlines: Sequence[Array], classes: Sequence[Array], start: Self) -> Tensor:
         """The loss of a batch that is to keep it as it was at the `start`, which had the first of its classes."""
         return self.loss(images, outlines, classes)
 
