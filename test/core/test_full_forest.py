@@ -164,7 +164,7 @@ def test_the_report_explains_the_forest_and_repeats_the_papers_experiments(surve
         "Box plots",
     ):
         assert title in page
-    assert len(re.findall(r"<tr><td>(?:[12],000|[15]00)</td><td>(?:50|75|100)%", page)) == 12
+    assert len(re.findall(r"<tr><td>(?:[12]000|[15]00)</td><td>(?:50|75|100)%", page)) == 12
     with open_dem(survey.dem) as dem:
         heights = dem.coarsened(5).read(dem.coarsened(5).grid.window)
     counts = re.findall(r"<td>(\d+) × \d+</td><td>([\d,]+)</td>", page)
@@ -172,5 +172,5 @@ def test_the_report_explains_the_forest_and_repeats_the_papers_experiments(surve
     for window, count in counts:
         is_peak = heights == ndimage.maximum_filter(heights, int(window))
         assert int(count.replace(",", "")) == is_peak[1:-1, 1:-1].sum()
-    with pytest.raises(FieldwalkerError, match="need the DEM"):
+    with pytest.raises(FieldwalkerError, match="peak windows also need INPUT"):
         train_forest(*paths, sweeps=["peak_window"])
