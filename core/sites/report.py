@@ -25,7 +25,8 @@ from fieldwalker.core.version import VERSION
 
 _ENSEMBLE = tr(
     "The ensemble is the mean rank of three models: a spline regression, Maxent (Phillips et al. 2006, fitted "
-    "after Fithian and Hastie 2013) and balanced trees."
+    "after Fithian and Hastie 2013) and balanced trees. The next source applies only to the frequency ratio and "
+    "the entropy."
 )
 
 
