@@ -32,7 +32,3 @@ def point_cloud_as_dem(name: str) -> FieldwalkerError:
             "or choose its folder in 'Survey an area'."
         ).format(name)
     )
-
-
-# The member of a model file that describes it, and the bytes of it that are read for a first look.
-MODEL_HEADER, LONGEST_MODEL_HEADER = "model.json", 2**20

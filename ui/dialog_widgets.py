@@ -9,18 +9,16 @@ import re
 from typing import Any
 
 from processing.gui.wrappers import WidgetWrapper
-from qgis.core import Qgis, QgsVariantUtils
+from qgis.core import Qgis
 from qgis.gui import QgsCheckableComboBox, QgsDoubleSpinBox, QgsGui
 from qgis.PyQt.QtCore import QSignalBlocker, Qt
 from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
+from ..algorithms.framework.parameter import is_empty
 from . import offers
+from .review_widgets import narrow
 
 _LARGEST_NUMBER = 1e9
-
-
-def _is_empty(value: Any) -> bool:
-    return value is None or QgsVariantUtils.isNull(value) or value == ""
 
 
 def _fixed_words(definition: Any) -> dict[str, str]:
@@ -40,13 +38,6 @@ def _for_a_model(definition: Any, dialog: Any) -> Any:
     return widget
 
 
-def _narrow(box: QComboBox) -> QComboBox:
-    """A long label must not widen the dialog."""
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(12)
-    return box
-
-
 class _Wrapper(WidgetWrapper):
     def __new__(cls, definition: Any, dialog: Any, *_: object, **details: object) -> Any:
         return _for_a_model(definition, dialog) if hasattr(dialog, "childId") else super().__new__(cls)
@@ -59,7 +50,7 @@ class List(_Wrapper):
     """For one fixed word."""
 
     def createWidget(self, if_empty: str, **_: object) -> QWidget:
-        box, definition = _narrow(QComboBox()), self.parameterDefinition()
+        box, definition = narrow(QComboBox()), self.parameterDefinition()
         if definition.flags() & Qgis.ProcessingParameterFlag.Optional:
             box.addItem(if_empty, "")
         for word, label in _fixed_words(definition).items():
@@ -68,8 +59,8 @@ class List(_Wrapper):
         return box
 
     def setValue(self, value: Any) -> None:
-        word = self.parameterDefinition().defaultValue() if _is_empty(value) else value
-        self.widget.setCurrentIndex(self.widget.findData("" if _is_empty(word) else word))
+        word = self.parameterDefinition().defaultValue() if is_empty(value) else value
+        self.widget.setCurrentIndex(self.widget.findData("" if is_empty(word) else word))
 
     def value(self) -> Any:
         return self.widget.currentData() or None
@@ -82,7 +73,8 @@ class Ticks(_Wrapper):
         self._offer = getattr(offers, offered_by) if offered_by else None
         self._given: list[str] = []
         self._others: dict[str, Any] = {}
-        self.widget: Any = _narrow(QgsCheckableComboBox())
+        self._asked: set[str] = set()
+        self.widget: Any = narrow(QgsCheckableComboBox())
         self.widget.setDefaultText(if_empty)
         self.widget.checkedItemsChanged.connect(self._announce)
         self._fill([])
@@ -93,11 +85,11 @@ class Ticks(_Wrapper):
             self._others = {each.parameterDefinition().name(): each for each in wrappers if each is not self}
             for each in self._others.values():
                 each.widgetValueHasChanged.connect(self._follow)
-            self._follow()
+            self._fill(self._ticked())
 
     def setValue(self, value: Any) -> None:
         if not isinstance(value, (list, tuple)):
-            text = "" if _is_empty(value) else str(value)
+            text = "" if is_empty(value) else str(value)
             value = [text] if text in self._offered() else re.split(";" if ";" in text else ",", text)
         self._given = [word for each in value if (word := str(each).strip())]
         self._fill(self._given)
@@ -114,10 +106,13 @@ class Ticks(_Wrapper):
         return dict(self._offer(self._value_of)) if self._offer else _fixed_words(self.parameterDefinition())
 
     def _value_of(self, name: str) -> Any:
+        self._asked.add(name)
         return self._others[name].parameterValue() if name in self._others else None
 
-    def _follow(self, *_: object) -> None:
-        self._fill(self._ticked())
+    def _follow(self, changed: Any) -> None:
+        # An offer may read a whole layer, so only the inputs that it depends on renew it.
+        if changed.parameterDefinition().name() in self._asked:
+            self._fill(self._ticked())
 
     def _fill(self, ticked: list[str]) -> None:
         """A ticked word stays even if it is not offered, so that no setting changes unseen."""
@@ -146,7 +141,7 @@ class OptionalNumber(_Wrapper):
         return box
 
     def setValue(self, value: Any) -> None:
-        self.widget.setValue(self.widget.minimum() if _is_empty(value) else float(value))
+        self.widget.setValue(self.widget.minimum() if is_empty(value) else float(value))
 
     def value(self) -> Any:
         number = self.widget.value()

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
-import zipfile
 from contextlib import suppress
 from typing import Any, Callable
 
 from qgis.core import QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from ..algorithms.framework.resources import PLUGIN_FOLDER
-from ..common.formats import LONGEST_MODEL_HEADER, MODEL_HEADER
 from ..common.language import tr
+from ..common.model_header import header_of
 from ..common.site_words import kind_in_words
 from ..common.terrain_words import factor_words, unnamed_factor
 
@@ -24,8 +22,8 @@ def classes_of_model(value_of: ValueOf) -> dict[str, str]:
     """The classes that MODEL knows, or else the bundled detector."""
     path = value_of("MODEL") or PLUGIN_FOLDER / "resources" / "detector.fwmodel"
     # A file that is no model is refused when the search runs.
-    with suppress(Exception), zipfile.ZipFile(path) as model, model.open(MODEL_HEADER) as file:
-        header = json.loads(file.read(LONGEST_MODEL_HEADER))
+    with suppress(Exception):
+        header = header_of(path)
         names = [*header.get("first", header)["classes"], *(each["name"] for each in header.get("lessons", ()))]
         return {name: kind_in_words(name) for name in map(str, names)}
     return {}

@@ -62,7 +62,7 @@ def _pack(layout: widgets.QBoxLayout, parts: Iterable[widgets.QWidget]) -> None:
 
 
 def narrow(box: widgets.QComboBox) -> widgets.QComboBox:
-    """Keep a box's longest item from widening the dock."""
+    """Keep a box's longest item from widening its dock or dialog."""
     box.setSizeAdjustPolicy(widgets.QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setMinimumContentsLength(7)
     return box

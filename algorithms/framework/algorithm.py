@@ -21,7 +21,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...common.errors import FieldwalkerError
-from ...common.language import label_of, naming_parameters, tr
+from ...common.language import NAMING, label_of, naming_parameters, tr
 from ...common.overwriting import protect_inputs, split_table
 from ...common.ranges import check_range
 from ...common.staging import refuse_if_open
@@ -179,7 +179,7 @@ class Algorithm(QgsProcessingAlgorithm):
         files = [split_table(each)[0] for each in run.outputs]
         for path in files:
             refuse_if_open(path)
-        job = Job(self.call, arguments, files, *operations_of(run), labels=self._labels())
+        job = Job(self.call, arguments, files, *operations_of(run), labels=NAMING.get().labels)
         run.result.update(run_job(job, run.feedback))
         numbers = {name: run.result[name.lower()] for name in self.numbers()}
         return self.results(run, {**{name: deliver() for name, deliver in run.deliveries.items()}, **numbers})

@@ -27,6 +27,11 @@ def is_on_desktop() -> bool:
     return utils.iface is not None and QThread.currentThread() == QgsApplication.instance().thread()
 
 
+def is_empty(value: Any) -> bool:
+    """Whether a parameter's value stands for none."""
+    return value is None or QgsVariantUtils.isNull(value) or (isinstance(value, str) and not value)
+
+
 def own_widget(name: str, **arguments: Any) -> dict[str, Any]:
     """The metadata that has dialogs use a class of ui/dialog_widgets.py. The plugin's folder may have any name."""
     return {"widget_wrapper": {"class": f"{__name__.partition('.')[0]}.ui.dialog_widgets.{name}", **arguments}}
@@ -56,8 +61,7 @@ class Run:
 
     def is_set(self, name: str) -> bool:
         """Whether the user gave a value. QGIS reads an unset number as 0."""
-        value = self.values.get(name)
-        return not (value is None or QgsVariantUtils.isNull(value) or (isinstance(value, str) and not value))
+        return not is_empty(self.values.get(name))
 
     def get(self, kind: str, name: str) -> Any:
         """The parameter's value through `parameterAs<kind>`."""

@@ -96,7 +96,7 @@ def _settings(run: TrainingRun, shows_names: bool) -> dict[str, object]:
     }
     start = Path(plan.start.path) if plan.start else None
     names = {tr("Tiles"): ", ".join(each.name for each in plan.sets), tr("Started from"): start and start.name}
-    counts = (f"{len(split)}" for split in (plan.training, plan.validation, plan.test))
+    counts = (str(len(split)) for split in (plan.training, plan.validation, plan.test))
     return {
         tr("Network"): f"{plan.architecture.name}, {plan.architecture.backbone}",
         tr("Channels"): run.detector.channels,

@@ -67,7 +67,7 @@ def _accuracy_by_value(samples: Samples, is_right: Booleans) -> Table:
         own = values == value
         is_suitable = tr("yes") if samples.truth[own][0] else tr("no")
         polygons = len(set(samples.polygon[own]))
-        rows.append((value, is_suitable, polygons, f"{own.sum()}", f"{is_right[own].mean():.1%}"))
+        rows.append((value, is_suitable, polygons, str(own.sum()), f"{is_right[own].mean():.1%}"))
     header = (tr("Value"), tr("Suitable"), tr("Polygons"), tr("Cells"), tr("Right"))
     caption = tr(
         "Each polygon is tested with a forest that did not learn from it. Draw more polygons of the values that "

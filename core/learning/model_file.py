@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fieldwalker.common.errors import FieldwalkerError
-from fieldwalker.common.formats import LONGEST_MODEL_HEADER, MODEL_HEADER
 from fieldwalker.common.language import tr
+from fieldwalker.common.model_header import MODEL_HEADER, header_of
 from fieldwalker.common.staging import AnyPath
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.learning.archive import get_array, put_array, put_header
@@ -79,8 +79,8 @@ def _kind_in_words(kind: str) -> str:
 
 def is_model_of_kind(path: AnyPath, kind: str) -> bool:
     """Whether a file says that it holds such a model."""
-    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(MODEL_HEADER) as header:
-        return bool(json.loads(header.read(LONGEST_MODEL_HEADER))["kind"] == kind)
+    with suppress(Exception):
+        return bool(header_of(path)["kind"] == kind)
     return False  # Whoever loads it says what is wrong.
 
 

@@ -34,8 +34,8 @@ def training_size_table(data: TrainingSet, plan: Plan, folds: int, distance: flo
             error = data.grow(True, each).grown.out_of_bag_error
         counts = (result.hits, result.correct_rejections, result.false_alarms, result.labels - result.hits)
         rates = (result.recall.value, result.curve().average_precision)
-        figures = [f"{count}" for count in counts] + [f"{rate:.2f}" for rate in rates]
-        rows.append((f"{size}", f"{share:.0%}", f"{error:.1%}", *figures))
+        figures = [str(count) for count in counts] + [f"{rate:.2f}" for rate in rates]
+        rows.append((str(size), f"{share:.0%}", f"{error:.1%}", *figures))
     return Table(
         tr("Training size against share of mounds"),
         (tr("Rows"), tr("Mounds always included"), tr("Out-of-bag error"), "TP", "TN", "FP", "FN", tr("Recall"), "AP"),
@@ -65,7 +65,7 @@ def peak_window_table(dem: Dem, labels: Features, distance: float) -> Table:
     for index, window in enumerate(_WINDOWS):
         counts, met = zip(*(tile[index] for tile in tiles), strict=True)
         kept = len(np.unique(np.concatenate(met)))
-        rows.append((f"{window} × {window}", f"{sum(counts)}", kept, f"{1 - kept / len(labels):.0%}"))
+        rows.append((f"{window} × {window}", str(sum(counts)), kept, f"{1 - kept / len(labels):.0%}"))
     return Table(
         tr("Peak windows"),
         (
