@@ -1,8 +1,8 @@
 """What the training loop needs of any architecture, and the device that it runs on."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from typing import Any, Self
 
@@ -16,6 +16,9 @@ from fieldwalker.core.arrays import Array
 from fieldwalker.core.feedback import log
 from fieldwalker.core.networks.architectures import Architecture
 from fieldwalker.core.networks.outlines import Predictions, Predictors
+
+# cuDNN plans each shape of convolution anew in every thread, which takes longer than the search itself.
+_GPU_THREAD = ThreadPoolExecutor(1)
 
 
 def choose_device(name: str) -> torch.device:
@@ -53,6 +56,15 @@ def _fault_of(gpu: str) -> str:
         return "" if bool((gradient == 36).all()) else tr("Its results are wrong.")
     except (RuntimeError, AssertionError) as error:
         return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _on_one_core(work: Callable[..., Any], *inputs: Any) -> Any:
+    torch.set_num_threads(1)
+    return work(*inputs)
+
+
+def _on_the_gpu_thread(work: Callable[..., Any], *inputs: Any) -> Any:
+    return _GPU_THREAD.submit(_on_one_core, work, *inputs).result()
 
 
 def new_network(architecture: Architecture, seed: int = 0) -> "Network":
@@ -95,15 +107,9 @@ class Network(nn.Module):
 
     def shared_predictors(self) -> Predictors:
         """`predictors` for the tiling routine's threads. They fill the CPU's cores, and take turns on a GPU."""
-        turn = nullcontext() if self.device.type == "cpu" else threading.Lock()
-
-        def in_turn(work: Callable[..., Any], *inputs: Any) -> Any:
-            torch.set_num_threads(1)
-            with turn:
-                return work(*inputs)
-
+        run = _on_one_core if self.device.type == "cpu" else _on_the_gpu_thread
         main, judge = self.predictors()
-        return Predictors(partial(in_turn, main), judge and partial(in_turn, judge))
+        return Predictors(partial(run, main), judge and partial(run, judge))
 
     @property
     def device(self) -> torch.device:
