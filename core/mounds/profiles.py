@@ -27,6 +27,7 @@ def without_trend(values: Array, trend: Array, weights: Array) -> Array:
 
 
 _NEAR = rings(0, 2)
+_NEAR_RINGS = _NEAR.stop
 _STEP = float(RINGS[1])
 # As rows and columns.
 _DIRECTIONS = np.stack([-np.sin(ANGLES), np.cos(ANGLES)], axis=1)
@@ -57,7 +58,7 @@ class Profiles:
         samples = samples.reshape(len(radii), len(_DOWN))
         terms = _TERMS[:, _BAND]
         ground = samples[:, _BAND] @ _WHOLE_BAND_FIT
-        gappy = np.flatnonzero(np.isnan(samples.sum(axis=1)))
+        gappy = np.flatnonzero(np.isnan(samples @ _TERMS[0]))
         valid = np.isfinite(samples[gappy])
         weighted = valid[:, None, _BAND] * terms
         known = np.nan_to_num(samples[gappy, _BAND, None])
@@ -73,8 +74,8 @@ class Profiles:
     @cached_property
     def median(self) -> Array:
         """Each ring's median over the directions."""
-        middle = len(ANGLES) // 2
-        return np.asarray(np.sort(self.relief, axis=-1)[..., middle - 1 : middle + 1].mean(axis=-1))
+        ordered, middle = np.sort(self.relief, axis=-1), len(ANGLES) // 2
+        return np.asarray((ordered[..., middle - 1] + ordered[..., middle]) / 2)
 
     @cached_property
     def waves(self) -> Array:
@@ -83,10 +84,8 @@ class Profiles:
 
     def feet(self, rows: Array, cols: Array, cell: float) -> Array:
         """The outline where each one's flank levels out, smoothed to an oval, in pixels around these centres."""
-        near = self.relief[:, _NEAR]
-        sectors = np.roll(near, -1, axis=2) + near + np.roll(near, 1, axis=2)
-        by_direction = _foot_radii(np.moveaxis(sectors, 2, 1).reshape(-1, _NEAR.stop)).reshape(-1, len(ANGLES))
-        usual = _foot_radii(np.ascontiguousarray(self.median[:, _NEAR]))[:, None]
+        by_direction = _foot_radii(_sectors(self.relief))
+        usual = _foot_radii(np.ascontiguousarray(self.median[:, _NEAR].T[None])).T
         oval = low_harmonics(np.clip(by_direction / usual, 0.75, 1.25), 2)
         reach = oval / oval.mean(axis=1, keepdims=True) * usual * self.radius[:, None] / cell
         return cells_to_pixels(rows[:, None] + reach * _DIRECTIONS[:, 0], cols[:, None] + reach * _DIRECTIONS[:, 1])
@@ -113,23 +112,49 @@ def _filled(relief: Array) -> Array:
 
 
 @kernel
+def _sectors(relief: Array) -> Array:
+    """On the near rings, the sum of each direction and the two beside it."""
+    sums, last = np.empty((len(relief), _NEAR_RINGS, len(ANGLES)), dtype=np.float32), len(ANGLES) - 1
+    for index, ring in np.ndindex(sums.shape[:2]):
+        values, line = relief[index, ring], sums[index, ring]
+        line[0], line[last] = values[1] + values[0] + values[last], values[0] + values[last] + values[last - 1]
+        for way in range(1, last):
+            line[way] = values[way + 1] + values[way] + values[way - 1]
+    return sums
+
+
+@kernel
 def _foot_radii(profiles: Array) -> Array:
-    """Where the flank of each profile levels out, in rough radii.
+    """Where the flank levels out, in rough radii, for profiles that run along the middle axis.
 
     That is where, past its steepest, the slope has made three quarters of its way to the gentlest further out.
     """
-    feet = np.empty(len(profiles))
-    falls = np.empty(profiles.shape[1] - 1)
+    steps, count = profiles.shape[1] - 1, profiles.shape[2]
+    feet, falls = np.empty((len(profiles), count)), np.empty((steps, count), dtype=np.float32)
+    steepest, crossing = np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32)
+    most, least, limits = np.empty(count, dtype=np.float32), np.empty(count, dtype=np.float32), np.empty(count)
     flank_start, flank_end = round(0.25 / _STEP), round(1.25 / _STEP)
+    # The inner loops run over the profiles and do not branch, so the processor takes several at once.
     for index in range(len(profiles)):
-        for step in range(len(falls)):
-            falls[step] = profiles[index, step] - profiles[index, step + 1]
-        steepest = flank_start + int(np.argmax(falls[flank_start:flank_end]))
-        gentlest = max(falls[steepest + 1 :].min(), 0.0)
-        limit = gentlest + 0.25 * (falls[steepest] - gentlest)
-        feet[index] = (steepest + 1) * _STEP
-        for step in range(steepest + 1, len(falls)):
-            if falls[step] <= limit < falls[step - 1]:
-                feet[index] = (step - 0.5 + (falls[step - 1] - limit) / (falls[step - 1] - falls[step])) * _STEP
-                break
+        most[:], steepest[:], crossing[:] = -np.inf, flank_start, 0
+        for step in range(flank_start, steps):
+            for each in range(count):
+                fall = falls[step, each] = profiles[index, step, each] - profiles[index, step + 1, each]
+                is_steeper = (fall > most[each]) & (step < flank_end)
+                least[each] = np.float32(np.inf) if is_steeper else min(least[each], fall)
+                most[each] = fall if is_steeper else most[each]
+                steepest[each] = np.int32(step) if is_steeper else steepest[each]
+        for each in range(count):
+            gentlest = max(np.float64(least[each]), 0.0)
+            limits[each] = gentlest + 0.25 * (most[each] - gentlest)
+        for step in range(steps - 1, flank_start, -1):
+            for each in range(count):
+                crosses = (falls[step, each] <= limits[each]) & (limits[each] < falls[step - 1, each])
+                crossing[each] = np.int32(step) if crosses & (step > steepest[each]) else crossing[each]
+        for each, step in enumerate(crossing):
+            if step:
+                before, after = np.float64(falls[step - 1, each]), falls[step, each]
+                feet[index, each] = (step - 0.5 + (before - limits[each]) / (before - after)) * _STEP
+            else:
+                feet[index, each] = (steepest[each] + 1) * _STEP
     return feet

@@ -58,7 +58,7 @@ def _measure(
                 moment_y += (y[i] + y[i + 1]) * cross / 6
                 perimeter += abs(x[i + 1] - x[i]) + abs(y[i + 1] - y[i])
         outside = rings[1] - rings[0] - 1
-        longest = azimuth = farthest = 0.0
+        longest = east = north = farthest = 0.0
         # Of equally long diagonals the first counts, and SAGA starts a corner earlier if the southern edge is one cell.
         for i in range(-1 if x[outside - 1] == 1 else 0, outside):
             i %= outside
@@ -66,7 +66,8 @@ def _measure(
             for j in range(outside):
                 distance = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2
                 if distance > longest:
-                    longest, azimuth = distance, math.degrees(math.atan2(x[j] - x[i], y[j] - y[i])) % 180
+                    longest, east, north = distance, x[j] - x[i], y[j] - y[i]
+        azimuth = math.degrees(math.atan2(east, north)) % 180
         for k, value in enumerate((area, perimeter, math.sqrt(longest), azimuth, 2 * math.sqrt(farthest))):
             basics[patch, k] = value
         for k in range(len(sines)):

@@ -3,12 +3,14 @@
 Outlines are arrays of vertices in pixels of a tile's grid, all with the same number, going evenly round the object.
 """
 
+import cmath
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array, Booleans, kernel
-from fieldwalker.core.geo.grid import Window, pixels_to_cells
+from fieldwalker.core.geo.grid import Window
 from fieldwalker.core.geo.tiling import Tile
 from fieldwalker.core.terrain.rays import low_harmonics, sample_rays
 
@@ -18,6 +20,8 @@ FROM_HEIGHTS = ("height", "depth", "volume", "altitude")
 # Distances along a ray are shares of the way from the centre to the outline.
 _INSIDE = np.linspace(0, 1, 16)
 _OUTSIDE = np.linspace(1.1, 1.8, 6)
+# The share of an object's area that each step inside it stands for.
+_SHARES_OF_AREA = np.trapezoid(np.diag(2 * _INSIDE), _INSIDE)
 # The profiles of so many objects fit the processor's cache.
 AT_ONCE = 512
 _LEAST_SHARE_OUTSIDE = 0.25
@@ -35,7 +39,7 @@ _HARMONICS = 4
 
 
 class _Rays(NamedTuple):
-    """Heights by object, step and ray, and the x and y of each ray in units of the object's mean radius."""
+    """Heights by object, step and ray, and each ray's two components in units of the object's mean radius."""
 
     heights: Array
     directions: Array
@@ -43,43 +47,68 @@ class _Rays(NamedTuple):
 
     @classmethod
     def through(cls, outlines: Array, tile: Tile, steps: Array) -> "_Rays":
-        vertices = np.stack(pixels_to_cells(outlines), axis=-1)
-        centres = vertices.mean(axis=1)
-        rays = vertices - centres[:, None]
-        ends = centres[:, None] + rays * steps.max()
-        window = Window.around(ends[..., 0], ends[..., 1], margin=1) if len(ends) else tile.window
+        centres, rays, directions, corners = _spokes(outlines, steps.max())
+        window = Window.around(*corners.T, margin=1) if len(outlines) else tile.window
         heights = sample_rays(tile.values_of(window), centres - (window.top, window.left), rays, steps)
-        radii = np.linalg.norm(rays, axis=-1).mean(axis=1)
-        return cls(heights, rays / (radii[:, None, None] + 1e-9), steps)
+        return cls(heights, directions, steps)
 
-    def ground(self, is_outside: Booleans, *, is_curved: bool) -> Array:
-        """The plane, or the quadratic surface, that best fits some of the steps."""
-        x, y = np.moveaxis(self.directions, -1, 0)
+    def relief(self, is_outside: Booleans, *, is_curved: bool) -> tuple[Array, Array]:
+        """The heights above the plane or quadratic surface that best fits some steps, and that at each centre."""
+        x, y = self.directions
         terms = [np.ones_like(x), x, y, x * x, x * y, y * y] if is_curved else [np.ones_like(x), x, y]
-        degrees = _DEGREES[: len(terms)]
-        # Each term at a sample is the product of a part for its step and a part for its ray.
-        by_step, by_ray = self.steps[:, None] ** degrees, np.stack(terms, axis=1)
+        # Each term at a sample is the product of a power of its step and a part for its ray.
+        degrees, by_ray = _DEGREES[: len(terms)], np.stack(terms, axis=1)
         products, totals = _normal_equations(self.heights, is_outside, self.steps, by_ray)
         samples = is_outside.sum() * x.shape[1]
         share_seen = products[:, 0, 0] / samples
-        damping = 1e-9 + _FLATTENING * samples * np.outer(1 - share_seen, degrees == 2)
-        factors = np.linalg.solve(products + damping[:, None] * np.eye(len(terms)), totals[..., None])
+        diagonal = np.arange(len(terms))
+        products[:, diagonal, diagonal] += 1e-9 + _FLATTENING * samples * np.outer(1 - share_seen, degrees == 2)
+        factors = np.linalg.solve(products, totals[..., None])[..., 0]
         factors[share_seen < _LEAST_SHARE_OUTSIDE] = np.nan
-        return _surfaces(by_step, factors[..., 0], by_ray)
+        return _above_surfaces(self.heights, self.steps, factors, by_ray), factors[:, 0]
 
 
 @kernel
-def _surfaces(by_step: Array, factors: Array, by_ray: Array) -> Array:
-    """The sum of the terms at every sample. NumPy is slow at so many small products of matrices."""
-    heights = np.zeros((len(factors), len(by_step), by_ray.shape[2]))
-    for index in range(len(factors)):
-        for step in range(len(by_step)):
-            line = heights[index, step]
-            for term in range(factors.shape[1]):
-                factor, parts = factors[index, term] * by_step[step, term], by_ray[index, term]
-                for ray in range(len(line)):
-                    line[ray] += factor * parts[ray]
-    return heights
+def _spokes(outlines: Array, last_step: float) -> tuple[Array, Array, Array, Array]:
+    """In rows and columns: the centres, the rays, their `directions`, and two corners of a box round all their ends."""
+    count, vertices = outlines.shape[:2]
+    centres, rays = np.empty((count, 2)), np.empty((count, vertices, 2))
+    directions, corners = np.empty((2, count, vertices)), np.array([[np.inf, np.inf], [-np.inf, -np.inf]])
+    for index in range(count):
+        for axis in range(2):
+            pixels = outlines[index, :, 1 - axis]
+            middle = pixels.mean()
+            centres[index, axis] = middle - 0.5
+            low = high = 0.0
+            for ray in range(vertices):
+                rays[index, ray, axis] = reach = pixels[ray] - middle
+                low, high = min(low, reach), max(high, reach)
+            corners[0, axis] = min(corners[0, axis], centres[index, axis] + low * last_step)
+            corners[1, axis] = max(corners[1, axis], centres[index, axis] + high * last_step)
+        radius = 1e-9
+        for ray in range(vertices):
+            radius += math.sqrt(rays[index, ray, 0] ** 2 + rays[index, ray, 1] ** 2) / vertices
+        for axis in range(2):
+            for ray in range(vertices):
+                directions[axis, index, ray] = rays[index, ray, axis] * (1 / radius)
+    return centres, rays, directions, corners
+
+
+@kernel
+def _above_surfaces(heights: Array, steps: Array, factors: Array, by_ray: Array) -> Array:
+    """The heights less the sum of the terms, which along each ray is a parabola."""
+    relief, by_degree = np.empty_like(heights), np.empty((3, heights.shape[2]))
+    level, tilt, curve = by_degree[0], by_degree[1], by_degree[2]
+    for index in range(len(heights)):
+        by_degree[:] = 0
+        for term in range(factors.shape[1]):
+            for ray in range(len(level)):
+                by_degree[_DEGREES[term], ray] += factors[index, term] * by_ray[index, term, ray]
+        for place, step in enumerate(steps):
+            for ray in range(len(level)):
+                ground = level[ray] + step * (tilt[ray] + step * curve[ray])
+                relief[index, place, ray] = heights[index, place, ray] - ground
+    return relief
 
 
 @kernel
@@ -115,7 +144,7 @@ def _normal_equations(heights: Array, is_fitted: Booleans, steps: Array, by_ray:
 
 def _mean_profiles(relief: Array) -> Array:
     """The mean over the rays. It is 0 at a step without heights."""
-    profiles = relief.mean(axis=2)
+    profiles = relief @ np.full(relief.shape[2], 1 / relief.shape[2])
     gappy = np.isnan(profiles)
     profiles[gappy] = np.nansum(relief[gappy], axis=1) / np.isfinite(relief[gappy]).sum(axis=1).clip(1)
     return np.asarray(profiles)
@@ -134,14 +163,14 @@ def measure(outlines: Array, tile: Tile) -> dict[str, Array]:
 
 def _measured(outlines: Array, tile: Tile) -> dict[str, Array]:
     rays = _Rays.through(outlines, tile, np.concatenate([_INSIDE, _OUTSIDE]))
-    ground = rays.ground(rays.steps > 1, is_curved=True)[:, : len(_INSIDE)]
-    relief = rays.heights[:, : len(_INSIDE)] - ground
+    relief, altitude = rays.relief(rays.steps > 1, is_curved=True)
+    relief = relief[:, : len(_INSIDE)]
     profiles = _mean_profiles(relief)
     profiles[np.isnan(relief).all(axis=(1, 2))] = np.nan
     rises, hollows = profiles.clip(0), (-profiles).clip(0)
-    area = _areas(outlines) * tile.cell**2
-    volume = area * np.trapezoid(2 * _INSIDE * np.stack([rises, hollows]), _INSIDE).max(axis=0)
-    length, width, bearing = _axes(outlines)
+    area, length, width, bearing = _plan_sizes(outlines)
+    area *= tile.cell**2
+    volume = area * np.maximum(rises @ _SHARES_OF_AREA, hollows @ _SHARES_OF_AREA)
     return {
         "diameter": (2 * np.sqrt(area / np.pi)).round(1),
         "length": (length * tile.cell).round(1),
@@ -150,24 +179,35 @@ def _measured(outlines: Array, tile: Tile) -> dict[str, Array]:
         "height": rises.max(axis=1).round(2),
         "depth": _depths(profiles).round(2),
         "volume": volume.round(1),
-        "altitude": ground[:, 0, 0].round(2),
+        "altitude": altitude.round(2),
     }
 
 
-def _axes(outlines: Array) -> tuple[Array, Array, Array]:
-    """Each outline's extent along and across its long axis, and the degrees from the grid's north to that axis."""
-    points = (outlines - outlines.mean(axis=1, keepdims=True)) @ np.array([1, 1j])
-    following = np.roll(points, -1, axis=1)
-    # The integral of z² over the area, by triangles from the centre. Its angle is twice that of the long axis.
-    areas = (points.conj() * following).imag
-    moments = np.sum(areas * (points**2 + points * following + following**2), axis=1) * np.sign(areas.sum(axis=1))
-    # A true circle has no axis, and must not get one from rounding errors.
-    angles = np.angle(moments + 1e-6 * np.abs(areas * points**2).sum(axis=1)) / 2
-    turned = points * np.exp(-1j * angles)[:, None]
-    along, across = np.ptp(turned.real, axis=1), np.ptp(turned.imag, axis=1)
-    # Pixels run east and south, so their angles run clockwise from east.
-    bearings = np.degrees(angles) + np.where(along > 0.9999 * across, 90, 0)
-    return np.maximum(along, across), np.minimum(along, across), bearings
+@kernel
+def _plan_sizes(outlines: Array) -> Array:
+    """Each outline's area, its extent along and across its long axis, and the degrees from the grid's north to that."""
+    sizes, points = np.empty((4, len(outlines))), np.empty(outlines.shape[1], dtype=np.complex128)
+    for index in range(len(outlines)):
+        x, y = outlines[index, :, 0], outlines[index, :, 1]
+        centre = complex(x.mean(), y.mean())
+        for vertex in range(len(points)):
+            points[vertex] = complex(x[vertex], y[vertex]) - centre
+        # The integral of z² over the area, by triangles from the centre. Its angle is twice that of the long axis.
+        area, moment, spread = 0.0, 0j, 0.0
+        for vertex, point in enumerate(points):
+            before = points[vertex - 1]
+            triangle = (before.conjugate() * point).imag / 2
+            area += triangle
+            moment += triangle * (before * before + before * point + point * point)
+            spread += abs(triangle) * (before.real**2 + before.imag**2)
+        # A true circle has no axis, and must not get one from rounding errors.
+        angle = cmath.phase(moment * np.sign(area) + 1e-6 * spread) / 2
+        points *= cmath.rect(1.0, -angle)
+        along, across = np.ptp(points.real), np.ptp(points.imag)
+        # Pixels run east and south, so their angles run clockwise from east.
+        bearing = math.degrees(angle) + (90 if along > 0.9999 * across else 0)
+        sizes[:, index] = abs(area), max(along, across), min(along, across), bearing
+    return sizes
 
 
 def _depths(profiles: Array) -> Array:
@@ -176,11 +216,6 @@ def _depths(profiles: Array) -> Array:
     is_within_crest = np.arange(profiles.shape[1]) <= profiles.argmax(axis=1)[:, None]
     below_crest = rises - np.where(is_within_crest, profiles, np.inf).min(axis=1)
     return np.asarray(np.where(rises > hollows, np.maximum(below_crest, hollows), hollows))
-
-
-def _areas(outlines: Array) -> Array:
-    x, y = np.moveaxis(outlines - outlines[:, :1], -1, 0)
-    return np.asarray(np.abs(np.sum(x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1], axis=1)) / 2)
 
 
 def share_seen(outlines: Array, tile: Tile) -> Array:
@@ -192,7 +227,7 @@ def share_seen(outlines: Array, tile: Tile) -> Array:
 def fitted_to_flanks(outlines: Array, tile: Tile) -> Array:
     """Rough outlines, with each vertex moved along its ray to where the object's flank lies."""
     rays = _Rays.through(outlines, tile, _FITTING_STEPS)
-    relief = rays.heights - rays.ground(_FITTING_OUTSIDE, is_curved=False)
+    relief, _ = rays.relief(_FITTING_OUTSIDE, is_curved=False)
     stretches = [_stretches(*each) for each in zip(relief, _mean_profiles(relief), strict=True)]
     centres = outlines.mean(axis=1, keepdims=True)
     return np.asarray(centres + (outlines - centres) * np.reshape(stretches, (*outlines.shape[:2], 1)))

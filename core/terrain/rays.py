@@ -26,22 +26,53 @@ def low_harmonics(radii: Array, count: int) -> Array:
 
 @kernel
 def _sample(heights: Array, centres: Array, rays: Array, steps: Array) -> Array:
-    samples = np.full((len(centres), len(steps), rays.shape[1]), np.nan)
-    flat, width, one = heights.ravel(), np.uint64(heights.shape[1]), np.uint64(1)
+    count = rays.shape[1]
+    samples = np.empty((len(centres), len(steps), count))
+    down, across = np.empty(count), np.empty(count)
+    corners, shares = np.empty(len(steps) * count, dtype=np.uint32), np.empty((2, len(steps) * count))
+    last_step = np.abs(steps).max()
     for index in range(len(centres)):
         row, col = centres[index]
-        down, across = rays[index, :, 0], rays[index, :, 1]
-        room = min(row, col, heights.shape[0] - 2 - row, heights.shape[1] - 2 - col)
-        is_inside = room > np.abs(rays[index]).max() * np.abs(steps).max()
-        for place, step in enumerate(steps):
-            ring = samples[index, place]
-            # Most samples are far from edges and voids, so this loop checks for neither.
-            for ray in range(len(ring) if is_inside else 0):
-                y, x = row + step * down[ray], col + step * across[ray]
-                top, left = np.int32(y), np.int32(x)
-                at = np.uint64(top) * width + np.uint64(left)
-                ring[ray] = blend(flat[at], flat[at + one], flat[at + width], flat[at + width + one], y - top, x - left)
-            for ray in range(len(ring)):
-                if np.isnan(ring[ray]):
-                    ring[ray] = bilinear(heights, row + step * down[ray], col + step * across[ray])
+        room, is_inside = min(row, col, heights.shape[0] - 2 - row, heights.shape[1] - 2 - col), True
+        for ray in range(count):
+            down[ray], across[ray] = rays[index, ray, 0], rays[index, ray, 1]
+            is_inside &= (abs(down[ray]) * last_step < room) & (abs(across[ray]) * last_step < room)
+        own = samples[index].ravel()
+        # Most samples are far from edges and voids, so the quick way checks for neither.
+        if is_inside:
+            _locate(row, col, down, across, steps, heights.shape[1], corners, shares)
+            if not _blend_all(heights, corners, shares, own):
+                continue
+        for place in range(len(own)):
+            if not is_inside or np.isnan(own[place]):
+                step, ray = steps[place // count], place % count
+                own[place] = bilinear(heights, row + step * down[ray], col + step * across[ray])
     return samples
+
+
+@kernel
+def _locate(
+    row: float, col: float, down: Array, across: Array, steps: Array, width: int, corners: Array, shares: Array
+) -> None:
+    """Note the flat index of the cell north-west of each sample, and how far down and across from it that lies."""
+    for place, step in enumerate(steps):
+        first = place * len(down)
+        ring, shares_down, shares_across = corners[first:], shares[0, first:], shares[1, first:]
+        for ray in range(len(down)):
+            y, x = row + step * down[ray], col + step * across[ray]
+            top, left = np.int32(y), np.int32(x)
+            ring[ray] = np.uint32(top) * np.uint32(width) + np.uint32(left)
+            shares_down[ray], shares_across[ray] = y - top, x - left
+
+
+@kernel
+def _blend_all(heights: Array, corners: Array, shares: Array, samples: Array) -> int:
+    """Fill in the samples, and return how many of them touch a void."""
+    above, below, one = heights.ravel(), heights.ravel()[heights.shape[1] :], np.uint32(1)
+    down, across, gaps = shares[0], shares[1], 0
+    for place in range(len(samples)):
+        at = corners[place]
+        samples[place] = blend(above[at], above[at + one], below[at], below[at + one], down[place], across[place])
+    for place in range(len(samples)):
+        gaps += samples[place] != samples[place]
+    return gaps
