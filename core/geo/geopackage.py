@@ -9,7 +9,6 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,9 +20,7 @@ from fieldwalker.common.verdicts import STYLES_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.vectors import Features
 
-# As GDAL declares them.
-FIELD_TYPES = {"float32": "FLOAT", "float64": "REAL", "int64": "INTEGER", "object": "TEXT"}
-_WAIT_SECONDS, _ROWS_AT_ONCE = 60, 500
+_WAIT_SECONDS = 60
 # Tables with rows about other tables. A replaced table keeps its row in the first two, and so its place in the file.
 _REGISTERS = ("gpkg_contents", "gpkg_geometry_columns")
 _NOTES = ("gpkg_extensions", "gpkg_ogr_contents", "gpkg_data_columns", "gpkg_metadata_reference")
@@ -58,22 +55,6 @@ def editing(path: Path, draft: Path) -> Iterator["Edit"]:
         connection.execute("ATTACH ? AS draft", [str(draft)])
         connection.execute("BEGIN IMMEDIATE")
         yield Edit(connection)
-        connection.execute("COMMIT")
-
-
-def fill_fields(draft: Path, table: str, first_key: int, columns: Mapping[str, Array]) -> None:
-    """Set the fields of a draft's rows from a key on, and add those that it lacks. Their types are in FIELD_TYPES."""
-    with _connected(draft) as connection:
-        # A draft that fails is thrown away, so nothing needs to reach the disk before the end.
-        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
-        present = _columns(connection, "main", table)
-        for name, values in columns.items():
-            if name not in present:
-                connection.execute(_sql("ALTER TABLE {} ADD COLUMN {} ", table, name) + FIELD_TYPES[values.dtype.name])
-        template = " ".join(["UPDATE {} SET", ", ".join(["{} = ?"] * len(columns)), "WHERE rowid = ?"])
-        for start in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-            lists = (values[start : start + _ROWS_AT_ONCE].tolist() for values in columns.values())
-            connection.executemany(_sql(template, table, *columns), zip(*lists, count(first_key + start), strict=False))
         connection.execute("COMMIT")
 
 

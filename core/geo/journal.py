@@ -1,13 +1,13 @@
 """The finished tiles of a long job, on disk, so that it can go on after a cancel or a crash."""
 
-import base64
 import hashlib
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from fieldwalker.common.language import tr
 from fieldwalker.core.feedback import log
@@ -15,46 +15,57 @@ from fieldwalker.core.user_cache import cache_folder, remove_old
 from fieldwalker.core.version import code_digest
 
 _BYTES_LEFT_FREE = 2**29
+_NUMBERS = re.compile(rb"(-?\d{1,20} ){3,}\d{1,20}\n")
 
 # Whole numbers that name a tile, such as its window.
 Key = tuple[int, ...]
 
 
-class Journal:
-    """A line per tile: its key and the checksum of its inputs, then its result in Base64 with a checksum of that.
+class _Entry(NamedTuple):
+    checksum: int
+    start: int
+    length: int
 
-    Lines are only ever added, so one that a crash tore is simply skipped.
+
+class Journal:
+    """For each tile, a line of numbers and then its result.
+
+    The numbers are the tile's key, the checksums of its inputs and of its result, and the length of that. Entries are
+    only ever added, so one that a crash tore is simply skipped.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._entries: dict[Key, tuple[int, int]] = {}
-        start = file.seek(0)
-        for line in file:
-            with suppress(ValueError, TypeError):
-                *key, checksum, result_checksum, result = line.split()
-                if zlib.crc32(result) == int(result_checksum):
-                    self._entries[tuple(map(int, key))] = int(checksum), start
-            start += len(line)
+        self._entries: dict[Key, _Entry] = {}
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        while line := file.readline():
+            if not _NUMBERS.fullmatch(line):
+                continue
+            *key, checksum, result_checksum, length = map(int, line.split())
+            start = file.tell()
+            if length <= size - start and zlib.crc32(file.read(length)) == result_checksum:
+                self._entries[tuple(key)] = _Entry(checksum, start, length)
+            else:
+                file.seek(start)
 
     def checksum(self, key: Key) -> int | None:
         """The checksum of the tile's inputs when an earlier run finished it, or None if none did."""
-        return self._entries[key][0] if key in self._entries else None
+        return self._entries[key].checksum if key in self._entries else None
 
     def result(self, key: Key) -> bytes:
         """What an earlier run noted."""
-        self._file.seek(self._entries[key][1])
-        return base64.b64decode(self._file.readline().split()[-1])
+        self._file.seek(self._entries[key].start)
+        return self._file.read(self._entries[key].length)
 
     def note(self, key: Key, checksum: int, result: bytes) -> None:
         """Keep a result. A disk that is nearly full costs the job only its way back."""
-        text = base64.b64encode(result)
         with suppress(OSError):
             # The job's output may need as much room again, on the same disk.
             needed = _BYTES_LEFT_FREE + 2 * self._file.seek(0, os.SEEK_END)
             if shutil.disk_usage(os.path.dirname(self._file.name)).free > needed:
-                numbers = b" ".join(b"%d" % each for each in (*key, checksum, zlib.crc32(text)))
-                self._file.write(b"\n%s %s" % (numbers, text))
+                numbers = b" ".join(b"%d" % each for each in (*key, checksum, zlib.crc32(result), len(result)))
+                self._file.write(b"\n%s\n%s" % (numbers, result))
                 self._file.flush()
 
 

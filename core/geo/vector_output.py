@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyogrio
@@ -22,7 +23,6 @@ from fieldwalker.common.staging import cannot_write
 from fieldwalker.common.verdicts import SEARCHED_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import wkt_of
-from fieldwalker.core.geo.geopackage import FIELD_TYPES, fill_fields
 from fieldwalker.core.geo.vectors import Features
 
 # Marks a table as one that a later run may replace.
@@ -31,6 +31,8 @@ MADE_HERE = "Made with Fieldwalker"
 TABLE_SUFFIXES = (".xlsx", ".ods", ".csv")
 
 _MANY_FIELDS = 30
+_PLAIN_TYPES = ("float32", "float64", "int64", "object")
+_GEOMETRY_FIELD = "geom"
 _APPENDABLE, _SPREADSHEETS = ("GPKG", "ESRI Shapefile"), ("CSV", "XLSX", "ODS")
 # FlatGeobuf's index would put the rows in another order.
 _LAYER_OPTIONS = {"GPKG": {"DESCRIPTION": MADE_HERE}, "FlatGeobuf": {"SPATIAL_INDEX": "NO"}}
@@ -66,7 +68,8 @@ def driver_of(path: Path) -> str:
 def write_features(path: Path, batches: Iterable[Features], kind: str | None, layer: str | None = None) -> None:
     """Write at least one batch of one `kind` of geometry, in the format that the suffix names, and verify the file.
 
-    The layer is named after the file unless `layer` names it. A GeoPackage keeps its other layers.
+    The layer is named after the file unless `layer` names it. A GeoPackage keeps its other layers. A batch may hold
+    its geometries as WKB.
     """
     driver, layer = driver_of(path), layer or usual_layer_name(path)
     if driver not in _APPENDABLE:
@@ -74,12 +77,9 @@ def write_features(path: Path, batches: Iterable[Features], kind: str | None, la
     rows = shapes = 0
     try:
         for index, batch in enumerate(batches):
-            if driver == "GPKG" and kind and _is_wide_and_plain(batch):
-                _write_batch(path, driver, layer, replace(batch, columns={}), kind, is_first=index == 0)
-                fill_fields(path, layer, rows + 1, batch.columns)
-            else:
-                _write_batch(path, driver, layer, batch, None if driver in _SPREADSHEETS else kind, is_first=index == 0)
-            rows, shapes = rows + len(batch), shapes + int(shapely.is_geometry(batch.shapes).sum())
+            batch = replace(batch, shapes=as_wkb(batch.shapes))
+            _write_batch(path, driver, layer, batch, None if driver in _SPREADSHEETS else kind, is_first=index == 0)
+            rows, shapes = rows + len(batch), shapes + int(np.count_nonzero(batch.shapes))
         is_whole = _is_whole(path, driver, layer, rows, shapes if kind else 0)
     except (DataSourceError, DataLayerError) as error:
         raise cannot_write(path.name, error) from error
@@ -110,39 +110,66 @@ def usual_layer_name(path: Path) -> str:
     return path.stem if is_allowed else f"layer {path.stem}"
 
 
-def _is_wide_and_plain(batch: Features) -> bool:
-    """Whether SQLite had better write its fields. That takes a third of pyogrio's time, for numbers and text."""
-
-    def is_plain(name: str, values: Array) -> bool:
-        is_typed = values.dtype.name in FIELD_TYPES and not np.ma.isMaskedArray(values)
-        return (
-            is_typed
-            and name.lower() not in ("fid", "geom")
-            and (values.dtype != object or set(map(type, values)) <= {str})
-        )
-
-    return len(batch.columns) >= _MANY_FIELDS and all(starmap(is_plain, batch.columns.items()))
+def as_wkb(shapes: Array) -> Array:
+    """Geometries as WKB, unless they are that already."""
+    return shapes if len(shapes) and isinstance(shapes[0], bytes) else np.asarray(shapely.to_wkb(shapes))
 
 
 def _write_batch(path: Path, driver: str, layer: str, batch: Features, kind: str | None, is_first: bool) -> None:
-    columns = [_without_formulas(each) if driver == "CSV" else each for each in batch.columns.values()]
+    settings = {
+        "layer": layer,
+        "driver": driver,
+        "geometry_type": kind,
+        "crs": wkt_of(batch.crs) if kind else None,
+        "append": not is_first,
+        "layer_options": _LAYER_OPTIONS.get(driver),
+    }
+    is_multi = bool(kind and kind.startswith("Multi"))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
+        if driver == "GPKG" and kind and not is_multi and _is_wide_and_plain(batch):
+            pyogrio.raw.write_arrow(_arrow_stream(batch), str(path), geometry_name=_GEOMETRY_FIELD, **settings)
+            return
+        columns = [_without_formulas(each) if driver == "CSV" else each for each in batch.columns.values()]
         pyogrio.raw.write(
             str(path),
-            shapely.to_wkb(batch.shapes) if kind else None,
+            batch.shapes if kind else None,
             [np.ma.getdata(values) for values in columns],
             list(batch.columns),
             [np.ma.getmaskarray(values) if np.ma.is_masked(values) else None for values in columns],
-            layer=layer,
-            driver=driver,
-            geometry_type=kind,
-            promote_to_multi=bool(kind and kind.startswith("Multi")),
-            crs=wkt_of(batch.crs) if kind else None,
+            promote_to_multi=is_multi,
             encoding="UTF-8" if driver in ("CSV", "ESRI Shapefile") else None,
-            append=not is_first,
-            layer_options=_LAYER_OPTIONS.get(driver),
+            **settings,
         )
+
+
+def _is_wide_and_plain(batch: Features) -> bool:
+    """Whether GDAL had better take it as Arrow's columns, which is several times as fast for numbers and text."""
+
+    def is_plain(name: str, values: Array) -> bool:
+        return (
+            values.dtype.name in _PLAIN_TYPES
+            and not np.ma.isMaskedArray(values)
+            and name.lower() not in ("fid", _GEOMETRY_FIELD)
+            and (values.dtype != object or set(map(type, values)) <= {str})
+        )
+
+    is_wide = len(batch) > 0 and len(batch.columns) >= _MANY_FIELDS
+    return is_wide and all(starmap(is_plain, batch.columns.items()))
+
+
+def _arrow_stream(batch: Features) -> object:
+    import nanoarrow
+
+    def column_of(values: Array) -> Any:
+        if values.dtype == object:
+            return nanoarrow.c_array(values.tolist(), nanoarrow.string())
+        return nanoarrow.c_array(np.ascontiguousarray(values))
+
+    columns = {name: column_of(values) for name, values in batch.columns.items()}
+    columns[_GEOMETRY_FIELD] = nanoarrow.c_array(batch.shapes.tolist(), nanoarrow.binary())
+    schema = nanoarrow.struct({name: column.schema for name, column in columns.items()})
+    return nanoarrow.ArrayStream(nanoarrow.c_array_from_buffers(schema, len(batch), [None], children=columns.values()))
 
 
 def _without_formulas(values: Array) -> Array:

@@ -26,8 +26,8 @@ BATCH_ROWS = 50_000
 # Among the names of columns, the key of each row.
 KEY = "$id"
 _MOST_NAMED = 20
-# Reading changes options of the whole process, which two threads would restore in the wrong order.
-_ONE_READER = threading.RLock()
+# GDAL's options hold for the whole process, and two threads would restore them in the wrong order.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -133,21 +133,30 @@ class Features:
 
 
 @contextmanager
+def gdal_options(**options: Any) -> Iterator[None]:
+    """Set options of pyogrio's GDAL for a while."""
+    with _ONE_AT_A_TIME:
+        before = {name: pyogrio.get_gdal_config_option(name) for name in options}
+        pyogrio.set_gdal_config_options(options)
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options(before)
+
+
+@contextmanager
 def _reading(source: VectorSource) -> Iterator[None]:
     refuse_misread_path(source.path)
-    with _ONE_READER, warnings.catch_warnings():
+    # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.
+    encoding = pyogrio.get_gdal_config_option("SHAPE_ENCODING") or None
+    with gdal_options(SHAPE_ENCODING=encoding), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Measured .M. geometry|Non closed ring")
-        # QGIS sets this to "" for its whole process, and a script there would then misread a shapefile's accents.
-        encoding = pyogrio.get_gdal_config_option("SHAPE_ENCODING")
-        pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding or None})
         try:
             yield
         except (DataSourceError, DataLayerError) as error:
             raise FieldwalkerError(
                 tr("Cannot read {}: {}. Check the file.").format(source, str(error).rstrip("."))
             ) from error
-        finally:
-            pyogrio.set_gdal_config_options({"SHAPE_ENCODING": encoding})
 
 
 def _no_geometry(source: VectorSource) -> FieldwalkerError:

@@ -56,18 +56,16 @@ class Profiles:
         """Profiles around positions, with radii in cells."""
         samples = sample_rays(heights, np.stack([rows, cols], axis=1), radii[:, None, None] * _DIRECTIONS, RINGS)
         samples = samples.reshape(len(radii), len(_DOWN))
-        terms = _TERMS[:, _BAND]
         ground = samples[:, _BAND] @ _WHOLE_BAND_FIT
         gappy = np.flatnonzero(np.isnan(samples @ _TERMS[0]))
-        valid = np.isfinite(samples[gappy])
-        weighted = valid[:, None, _BAND] * terms
-        known = np.nan_to_num(samples[gappy, _BAND, None])
-        ground[gappy] = np.linalg.solve(weighted @ terms.T + 1e-9 * np.eye(len(terms)), weighted @ known)[..., 0]
+        if len(gappy):
+            ground[gappy] = _ground_between_gaps(samples[gappy, _BAND])
         samples -= ground @ _TERMS
         relief = samples.astype(np.float32).reshape(-1, len(RINGS), len(ANGLES))
         seen = np.ones(relief.shape[:2])
-        seen[gappy] = np.isfinite(relief[gappy]).mean(axis=2)
-        relief[gappy] = _filled(relief[gappy])
+        if len(gappy):
+            seen[gappy] = np.isfinite(relief[gappy]).mean(axis=2)
+            relief[gappy] = _filled(relief[gappy])
         radius = radii * cell
         return cls(relief, radius, np.hypot(ground[:, 1], ground[:, 2]) / radius, -ground[:, 3] / radius**2, seen)
 
@@ -102,6 +100,13 @@ class Profiles:
         fall = without_trend(-np.gradient(self.median, RINGS, axis=1)[:, span], distance, distance)
         offset = (fall * swing) @ distance / (fall**2 @ distance + 1e-9)
         return np.asarray(offset * np.minimum(1, 0.25 / (np.abs(offset) + 1e-9)))
+
+
+def _ground_between_gaps(band: Array) -> Array:
+    terms = _TERMS[:, _BAND]
+    weighted = np.isfinite(band)[:, None] * terms
+    products, totals = weighted @ terms.T + 1e-9 * np.eye(len(terms)), weighted @ np.nan_to_num(band[..., None])
+    return np.linalg.solve(products, totals)[..., 0]
 
 
 def _filled(relief: Array) -> Array:

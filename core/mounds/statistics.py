@@ -48,15 +48,17 @@ def _statistics(values: Array, starts: Array, shares: Array) -> Array:
 
 @kernel
 def _sort_into(ordered: Array, values: Array) -> int:
-    """Put the values that are not NaN in order, and return their number. Most runs are short, which suits insertion."""
+    """Put the values that are not NaN in order, and return their number."""
     count = 0
     for value in values:
         if np.isfinite(value):
-            place = count
-            while place and ordered[place - 1] > value and len(values) <= _SHORT_RUN:
-                ordered[place] = ordered[place - 1]
-                place -= 1
-            ordered[place] = value
+            # Most runs are short, and for those an insertion without branches is fastest.
+            carried = np.float64(value)
+            for place in range(count if len(values) <= _SHORT_RUN else 0):
+                here = ordered[place]
+                ordered[place] = here if here < carried else carried
+                carried = here if here > carried else carried
+            ordered[count] = carried
             count += 1
     if len(values) > _SHORT_RUN:
         ordered[:count].sort()

@@ -121,4 +121,4 @@ def claim_copy(outputs: Outputs, output: AnyPath | None, table: str = "") -> Cal
 
 def with_record(rows: Features, searched: Searched) -> Features:
     """Rows with the field that says which search found them."""
-    return rows.with_columns({SEARCH_FIELD: np.full(len(rows), searched.record.text, dtype=object)})
+    return rows.with_columns({SEARCH_FIELD: np.array([searched.record.text], dtype=object).repeat(len(rows))})

@@ -74,7 +74,7 @@ def test_tile_size_and_threads_do_not_matter(preset, rough, tmp_path, monkeypatc
     find_candidates(
         rough, tmp_path / "whole.gpkg", preset=preset, cell_size=2, tile_size=4096, peaks=tmp_path / "all.gpkg"
     )
-    monkeypatch.setattr(spool, "BATCH_ROWS", 40)
+    monkeypatch.setattr(spool, "_BATCH_BYTES", 4000)
 
     @settings(max_examples=5)
     @given(st.integers(45, 200), st.sampled_from(["1", "3"]))

@@ -179,7 +179,7 @@ def test_a_wide_table_is_written_as_gdal_writes_it(tmp_path, monkeypatch):
     columns = {f'a "{index}"': row.astype("f4" if index % 2 else "f8") for index, row in enumerate(numbers)}
     columns |= {"count": np.arange(1200), "text": np.array([f"č '{row}" for row in range(1200)], dtype=object)}
     rows = Features(shapely.points(numbers[:2].T), columns)
-    write_features(tmp_path / "quick.gpkg", [rows[:700], rows[700:]], "Point")
+    write_features(tmp_path / "quick.gpkg", [rows[:700], rows[:0], rows[700:701], rows[701:]], "Point")
     monkeypatch.setattr("fieldwalker.core.geo.vector_output._MANY_FIELDS", 99)
     write_features(tmp_path / "gdal.gpkg", [rows], "Point")
     assert same_layers(tmp_path / "quick.gpkg", tmp_path / "gdal.gpkg")

@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fieldwalker.core import feedback
 from fieldwalker.core.detection.prediction import detect_features
 from fieldwalker.core.detection.scanning import Scanner
 from fieldwalker.core.feedback import listening
+from fieldwalker.core.geo.journal import Journal
 from fieldwalker.core.geo.sources import RasterSource
 from fieldwalker.core.mosaic.mosaic import mosaic_tiles
 
@@ -154,3 +157,17 @@ def test_a_resume_never_gives_another_rasters_finds(survey, tmp_path):
                 subprocess.run([sys.executable, "-c", KILLED, read, tmp_path / "b.gpkg"])
         detect_features(read, tmp_path / "b.gpkg", tile_size=128)
         assert same_layers(tmp_path / "b.gpkg", tmp_path / "fresh.gpkg")
+
+
+@given(st.lists(st.binary() | st.just(b"\n1 2 3 4\n"), min_size=2, max_size=5), st.integers(1, 40))
+def test_a_journal_loses_only_the_entry_that_was_torn(tmp_path_factory, results, lost_bytes):
+    path = tmp_path_factory.mktemp("journal") / "job"
+    with path.open("a+b") as file:
+        Journal(file).note((-1, 0), 7, b"x" * 30)
+        file.truncate(file.tell() - lost_bytes)
+        journal = Journal(file)
+        for index, result in enumerate(results):
+            journal.note((index, -5), index, result)
+        journal = Journal(file)
+        assert journal.checksum((-1, 0)) is None
+        assert [journal.result((index, -5)) for index in range(len(results))] == results
