@@ -23,7 +23,8 @@ def spline_weights(positions: Array) -> tuple[Array, Array]:
     """For positions along one axis: the first of four cells, and their cubic B-spline weights."""
     base = np.floor(positions)
     t = positions - base
-    weights = [(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, -3 * t**3 + 3 * t**2 + 3 * t + 1, t**3]
+    square, cube = t * t, t * t * t
+    weights = [(1 - t) * (1 - t) * (1 - t), 3 * cube - 6 * square + 4, -3 * cube + 3 * square + 3 * t + 1, cube]
     return base.astype(np.int64) - 1, np.stack(weights, axis=1) / 6
 
 
@@ -51,6 +52,44 @@ def weighted_means(
                 weight += col_weights[col, tap] * weights[first_cols[col] + tap]
             means[row, col] = total / weight if weight > least_weight else np.nan
     return means
+
+
+@kernel
+def spline_means(
+    values: Array, first_rows: Array, row_weights: Array, first_cols: Array, col_weights: Array, least_weight: float
+) -> Array:
+    """`weighted_means` for `spline_weights` whose cells all lie in `values`. For enlarging, it is much faster.
+
+    It goes along the rows first, while they are few, since only the pass across them can take several cells at once.
+    """
+    cols = len(first_cols)
+    means = np.empty((len(first_rows), cols), dtype=np.float32)
+    # The last four rows of `values` that were used, each in the place that its number gives.
+    totals, weights, held = np.empty((4, cols)), np.empty((4, cols)), np.full(4, -1)
+    for row, first in enumerate(first_rows):
+        for tap in range(4):
+            place = (first + tap) % 4
+            if held[place] != first + tap:
+                held[place] = first + tap
+                _sums_along(values[first + tap], first_cols, col_weights, totals[place], weights[place])
+        a, b, c, d = first % 4, (first + 1) % 4, (first + 2) % 4, (first + 3) % 4
+        u, v, w, x = row_weights[row]
+        for col in range(cols):
+            total = u * totals[a, col] + v * totals[b, col] + w * totals[c, col] + x * totals[d, col]
+            weight = u * weights[a, col] + v * weights[b, col] + w * weights[c, col] + x * weights[d, col]
+            means[row, col] = total / weight if weight > least_weight else np.nan
+    return means
+
+
+@kernel
+def _sums_along(line: Array, first_cols: Array, col_weights: Array, totals: Array, weights: Array) -> None:
+    for col in range(len(first_cols)):
+        total = weight = 0.0
+        for tap in range(4):
+            value = line[np.uint64(first_cols[col] + tap)]
+            if value == value:
+                total, weight = total + col_weights[col, tap] * value, weight + col_weights[col, tap]
+        totals[col], weights[col] = total, weight
 
 
 @kernel

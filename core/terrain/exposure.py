@@ -1,12 +1,13 @@
 """How sheltered a cell is by the ground within 100 m. Where that is missing, the opposite slope continues."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from fieldwalker.core.arrays import Array, Heights, kernel
 from fieldwalker.core.geo.patch import Patch
-from fieldwalker.core.geo.resampling import area_weights, spline_weights, weighted_means
+from fieldwalker.core.geo.resampling import area_weights, spline_means, spline_weights, weighted_means
 from fieldwalker.core.terrain.angles import arctangent
 from fieldwalker.core.terrain.neighbours import fill_from_opposite
 
@@ -68,7 +69,8 @@ def pyramid_negative_openness_radians(patch: Patch) -> Array:
 
     The relief visualisation of openness differs: it follows rays over the DEM's own cells, and is in degrees.
     """
-    steepest_falls = np.nan_to_num(np.fmin.reduce(pyramid_gradients(patch)))
+    steepest_falls = reduce(np.fmin, pyramid_gradients(patch))
+    steepest_falls[np.isnan(steepest_falls)] = 0
     return np.asarray(np.float32(np.pi / 2) + np.arctan(steepest_falls).mean(axis=0))
 
 
@@ -93,11 +95,22 @@ def _coarse_gradients(patch: Patch, ratio: int) -> Array:
     rows = (np.arange(own.shape[0]) + margin - first_row) / ratio
     cols = (np.arange(own.shape[1]) + margin - first_col) / ratio
     rises = np.empty((8, *own.shape), dtype=np.float32)
-    for way, angle in enumerate(np.arange(8) * np.pi / 4):
-        down = spline_weights(rows - round(np.cos(angle), 12))
-        across = spline_weights(cols + round(np.sin(angle), 12))
-        rises[way] = (weighted_means(coarse, *down, *across, _MIN_COVER) - own) / np.float32(ratio * patch.cell)
-    return np.where(np.isnan(rises), -np.roll(rises, 4, axis=0), rises)
+    for way in range(4):
+        down, across = round(np.cos(way * np.pi / 4), 12), round(np.sin(way * np.pi / 4), 12)
+        ahead, behind = (
+            spline_means(coarse, *spline_weights(rows - side * down), *spline_weights(cols + side * across), _MIN_COVER)
+            for side in (1, -1)
+        )
+        _fill_rises(ahead, behind, own, np.float32(1 / (ratio * patch.cell)), rises[way], rises[way + 4])
+    return rises
+
+
+@kernel
+def _fill_rises(ahead: Array, behind: Array, own: Heights, scale: np.float32, forward: Array, backward: Array) -> None:
+    for row in range(len(own)):
+        for col in range(own.shape[1]):
+            here = own[row, col]
+            forward[row, col], backward[row, col] = _rises(ahead[row, col] - here, behind[row, col] - here, scale)
 
 
 def wind_exposition(patch: Patch) -> Array:
@@ -110,51 +123,69 @@ def wind_exposition(patch: Patch) -> Array:
     distances = np.cumsum(steps)
     near, far = steps / distances, steps / np.log1p(distances)
     weights = np.stack([2 * near / near.sum(), far / far.sum()]).astype(np.float32)
-    angles = np.empty((2, len(distances), *total.shape), dtype=np.float32)
+    factors, has_gaps = (1 / np.sqrt(distances)).astype(np.float32), bool(np.isnan(heights).any())
     for azimuth in np.arange(_WIND_DIRECTIONS // 2) * 2 * np.pi / _WIND_DIRECTIONS:
         way = np.array([np.cos(azimuth), np.sin(azimuth)])
-        for index, distance in enumerate(distances):
-            for side, sign in enumerate((1, -1)):
-                shift = spline_weights((sign * distance / cell * way / np.abs(way).max()).round(12))
-                _drops(heights, margin, *shift, 1 / math.sqrt(distance), angles[side, index])
-            fill_from_opposite(angles[0, index], angles[1, index])
-        for tangents in angles:
-            effects = _weighted_angles(tangents.reshape(len(tangents), -1), weights).reshape(2, *total.shape)
+        # By step, side and axis.
+        offsets = (distances[:, None, None] / cell * [way, -way] / np.abs(way).max()).round(12)
+        firsts, taps = spline_weights(offsets.ravel())
+        firsts, taps = firsts.reshape(offsets.shape), taps.reshape(*offsets.shape, 4).astype(np.float32)
+        for effects in _weighted_angles(heights, margin, firsts, taps, factors, weights, has_gaps):
             total += _wind_effect(effects, np.log(1 + np.abs(effects)))
     return total / _WIND_DIRECTIONS
 
 
 @kernel
-def _weighted_angles(tangents: Array, weights: Array) -> Array:
-    """Two weighted sums of the angles of the rows of tangents."""
-    sums = np.zeros((2, tangents.shape[1]), dtype=np.float32)
-    for step in range(len(tangents)):
-        line, near, far, near_weight, far_weight = tangents[step], sums[0], sums[1], weights[0, step], weights[1, step]
-        for cell in range(len(line)):
-            angle = arctangent(line[cell])
-            near[cell] += near_weight * angle
-            far[cell] += far_weight * angle
+def _weighted_angles(
+    heights: Heights, margin: int, firsts: Array, taps: Array, factors: Array, weights: Array, has_gaps: bool
+) -> Array:
+    """For two opposite winds, two weighted sums of the angles down to the ground at each step upwind."""
+    rows, cols = heights.shape[0] - 2 * margin, heights.shape[1] - 2 * margin
+    sums = np.zeros((2, 2, rows, cols), dtype=np.float32)
+    tangents, column_means = np.empty((2, 1, cols), dtype=np.float32), np.empty(cols + 3, dtype=np.float32)
+    # Row by row, so that all stays in the processor's cache.
+    for row in range(rows):
+        for step, factor in enumerate(factors):
+            for side in range(2):
+                spline = firsts[step, side], taps[step, side]
+                _drops(heights, row + margin, margin, *spline, factor, column_means, tangents[side, 0])
+            if has_gaps:
+                fill_from_opposite(tangents[0], tangents[1])
+            near_weight, far_weight = weights[0, step], weights[1, step]
+            for side in range(2):
+                line, near, far = tangents[side, 0], sums[side, 0, row], sums[side, 1, row]
+                for col in range(cols):
+                    angle = arctangent(line[col])
+                    near[col] += near_weight * angle
+                    far[col] += far_weight * angle
     return sums
 
 
 @kernel
-def _drops(heights: Heights, margin: int, firsts: Array, weights: Array, factor: float, drops: Array) -> None:
-    """Each cell's height above a B-spline at one offset, times `factor`."""
-    cols = drops.shape[1]
-    column_means = np.empty(cols + 3, dtype=np.float32)
-    down, across = weights[0].astype(np.float32), weights[1].astype(np.float32)
-    for row in range(len(drops)):
-        here, line = heights[row + margin, margin:], drops[row]
-        top, left = row + margin + firsts[0], margin + firsts[1]
-        a, b, c, d = heights[top, left:], heights[top + 1, left:], heights[top + 2, left:], heights[top + 3, left:]
-        # Differences first, so that the altitude costs no digits.
-        for col in range(cols + 3):
-            column_means[col] = down[0] * (a[col] - b[col]) + down[2] * (c[col] - b[col]) + down[3] * (d[col] - b[col])
-        for col in range(cols):
-            rise = np.float32(0)
-            for tap in range(4):
-                rise += across[tap] * (b[col + tap] - here[col] + column_means[col + tap])
-            line[col] = -rise * np.float32(factor)
+def _drops(
+    heights: Heights,
+    row: int,
+    start: int,
+    firsts: Array,
+    taps: Array,
+    factor: np.float32,
+    column_means: Array,
+    drops: Array,
+) -> None:
+    """Along a row from `start`, each cell's height above a B-spline at one offset, times `factor`."""
+    here, top, left = heights[row, start:], row + firsts[0], start + firsts[1]
+    a, b, c, d = heights[top, left:], heights[top + 1, left:], heights[top + 2, left:], heights[top + 3, left:]
+    first, _, third, fourth = taps[0]
+    # Differences first, so that the altitude costs no digits.
+    for col in range(len(column_means)):
+        column_means[col] = first * (a[col] - b[col]) + third * (c[col] - b[col]) + fourth * (d[col] - b[col])
+    across = taps[1, 0], taps[1, 1], taps[1, 2], taps[1, 3]
+    for col in range(len(drops)):
+        rise = across[0] * (b[col] - here[col] + column_means[col])
+        rise += across[1] * (b[col + 1] - here[col] + column_means[col + 1])
+        rise += across[2] * (b[col + 2] - here[col] + column_means[col + 2])
+        rise += across[3] * (b[col + 3] - here[col] + column_means[col + 3])
+        drops[col] = -rise * factor
 
 
 @kernel

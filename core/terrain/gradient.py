@@ -57,4 +57,5 @@ def slope_degrees(patch: Patch) -> Array:
 def aspect_degrees(patch: Patch) -> Array:
     """The way that the ground faces, clockwise from north. It is FLAT_ASPECT on level ground."""
     east, north = patch_gradient(patch)
-    return np.where((east == 0) & (north == 0), FLAT_ASPECT, np.degrees(np.arctan2(-east, -north)) % 360)
+    aspect = np.arctan2(-east, -north) * np.float32(180 / np.pi)
+    return np.where((east == 0) & (north == 0), FLAT_ASPECT, aspect + np.float32(360) * (aspect < 0))
