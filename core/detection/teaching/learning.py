@@ -31,7 +31,7 @@ from fieldwalker.core.parallel import in_threads
 # Views of ground that show what is usual, and chips that are searched for look-alikes.
 _USUAL_VIEWS, _SEARCHED_CHIPS, _MOST_LOOK_ALIKES = 80, 32, 300
 # A few examples are also shown turned by so many degrees, since their copies only turn by right angles.
-_FEW_EXAMPLES, _ANGLES = 30, (0, 30, 60)
+_FEW_EXAMPLES, _ANGLES = 30, (30, 60)
 # In cells: how far a click may be from the middle of its site, and how far from a label look-alikes must be.
 _MOST_OFFSET, _CLEARANCE = 4, 10
 # The sweep passes on places that reach this share of the way from usual ground to its faintest examples.
@@ -134,9 +134,9 @@ def _described(views: Array, network: ShapeNetwork, sides: Sides = ALL_SIDES) ->
 
 def _of_examples(pixels: Array, dem: Dem, network: ShapeNetwork) -> Array:
     wide, inner = _views(dem, pixels, VIEW + 32), slice(16, VIEW + 16)
-    angles = _ANGLES if len(pixels) <= _FEW_EXAMPLES else _ANGLES[:1]
-    views = (rotate(wide, angle, (2, 3), reshape=False, order=1)[..., inner, inner] for angle in angles)
-    return np.asarray(np.mean([_described(each, network) for each in views], axis=0))
+    turned = (rotate(wide, angle, (2, 3), reshape=False, order=1) for angle in _ANGLES)
+    views = [wide, *turned] if len(pixels) <= _FEW_EXAMPLES else [wide]
+    return np.asarray(np.mean([_described(each[..., inner, inner], network) for each in views], axis=0))
 
 
 def _views(dem: Dem, pixels: Array, side: int = VIEW) -> Array:
