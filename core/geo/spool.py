@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import IO
 
 import numpy as np
-import shapely
 from pyproj import CRS
 
 from fieldwalker.core.geo.vector_output import as_wkb
@@ -32,12 +31,7 @@ def save_features(file: IO[bytes], features: Features) -> None:
 
 
 def load_features(file: IO[bytes], crs: CRS | None) -> Features:
-    """The next rows that `save_features` wrote."""
-    rows = _load_with_wkb(file, crs)
-    return replace(rows, shapes=shapely.from_wkb(rows.shapes))
-
-
-def _load_with_wkb(file: IO[bytes], crs: CRS | None) -> Features:
+    """The next rows that `save_features` wrote, with geometries as WKB."""
     ends, wkb = np.load(file).tolist(), np.load(file).tobytes()
     shapes = np.array([wkb[start:end] for start, end in pairwise(ends)], dtype=object)
     table = np.load(file, max_header_size=_LONGEST_HEADER)
@@ -72,7 +66,7 @@ class Spool:
         last = self._emptied()
         self._file.seek(0)
         for _ in range(self._stored):
-            yield _load_with_wkb(self._file, last.crs)
+            yield load_features(self._file, last.crs)
         yield last
 
     def _emptied(self) -> Features:

@@ -23,7 +23,7 @@ from fieldwalker.common.staging import cannot_write
 from fieldwalker.common.verdicts import SEARCHED_TABLE
 from fieldwalker.core.arrays import Array
 from fieldwalker.core.geo.crs import wkt_of
-from fieldwalker.core.geo.vectors import Features
+from fieldwalker.core.geo.vectors import Features, gdal_options
 
 # Marks a table as one that a later run may replace.
 MADE_HERE = "Made with Fieldwalker"
@@ -32,6 +32,8 @@ TABLE_SUFFIXES = (".xlsx", ".ods", ".csv")
 
 _MANY_FIELDS = 30
 _PLAIN_TYPES = ("float32", "float64", "int64", "object")
+# Wide rows leave much of SQLite's usual pages empty.
+_WIDE_PAGE_BYTES = 16384
 _GEOMETRY_FIELD = "geom"
 _APPENDABLE, _SPREADSHEETS = ("GPKG", "ESRI Shapefile"), ("CSV", "XLSX", "ODS")
 # FlatGeobuf's index would put the rows in another order.
@@ -128,7 +130,8 @@ def _write_batch(path: Path, driver: str, layer: str, batch: Features, kind: str
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         if driver == "GPKG" and kind and not is_multi and _is_wide_and_plain(batch):
-            pyogrio.raw.write_arrow(_arrow_stream(batch), str(path), geometry_name=_GEOMETRY_FIELD, **settings)
+            with gdal_options(OGR_SQLITE_PRAGMA=f"page_size={_WIDE_PAGE_BYTES}"):
+                pyogrio.raw.write_arrow(_arrow_stream(batch), str(path), geometry_name=_GEOMETRY_FIELD, **settings)
             return
         columns = [_without_formulas(each) if driver == "CSV" else each for each in batch.columns.values()]
         pyogrio.raw.write(

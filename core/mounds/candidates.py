@@ -149,7 +149,7 @@ def _write_candidates(search: Search, target: LayerTarget, peaks_target: LayerTa
         candidates, peaks = Spool(candidates_file), Spool(peaks_file)
         with stage(0, 0.8):
             for found in search.tiles():
-                candidates.add(found.features.to_crs(dem.crs))
+                candidates.add(found.features)
                 peaks.add(Features.of_points(found.peaks, dem.grid.crs).to_crs(dem.crs))
                 counts.update(found.counts)
                 count += len(found.features)

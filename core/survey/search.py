@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,15 +115,23 @@ class Search:
     def detections(self) -> Detections:
         """Search, and give all that was found, best first and in the DEM's CRS."""
         # Overlaps are settled before the mask, so that it cannot bring out the weaker half of an object on its edge.
-        parts = [each.features for each in self._near_the_mask()]
+        parts = [_parsed(each.features) for each in self._near_the_mask()]
         searched = self.searched()
         found = Detections.ranked(with_record(Features.joined(parts), searched), [searched], self.detector.precedence)
         return with_ids(found[self.mask.keeps(found.shapes)].renumbered().to_crs(self.detector.dem.crs))
 
     def tiles(self) -> Iterator[Examined]:
-        """Search, and give each tile's results as they come, for more of them than fit in memory."""
+        """Search, and give each tile's results as they come, for more of them than fit in memory.
+
+        The features are ready to be written: in the DEM's CRS, with geometries that may be WKB.
+        """
+        dem = self.detector.dem
         for each in self._near_the_mask():
-            yield each._replace(features=each.features[self.mask.keeps(each.features.shapes)])
+            if self.mask.is_everything and dem.grid.crs == dem.crs:
+                yield each
+            else:
+                rows = _parsed(each.features)
+                yield each._replace(features=rows[self.mask.keeps(rows.shapes)].to_crs(dem.crs))
 
     def searched(self) -> Searched:
         """The record of the finished search, with the ground that it saw."""
@@ -209,3 +217,7 @@ def _unpacked(result: bytes, dem: Dem) -> tuple[Examined, Seen]:
     counts, seen = json.loads(file.readline())
     peaks = np.load(file)
     return Examined(load_features(file, dem.grid.crs), counts, peaks), Seen(*seen)
+
+
+def _parsed(rows: Features) -> Features:
+    return replace(rows, shapes=shapely.from_wkb(rows.shapes))
