@@ -27,6 +27,10 @@ def _fixed_words(definition: Any) -> dict[str, str]:
     return dict(zip(definition.options(), labels)) if labels else {}
 
 
+def _is_optional(definition: Any) -> bool:
+    return bool(definition.flags() & Qgis.ProcessingParameterFlag.Optional)
+
+
 def _for_a_model(definition: Any, dialog: Any) -> Any:
     """QGIS's own widget, which can also take a value from the model, with labels in its list."""
     registry, words = QgsGui.processingGuiRegistry(), _fixed_words(definition)
@@ -51,7 +55,7 @@ class List(_Wrapper):
 
     def createWidget(self, if_empty: str, **_: object) -> QWidget:
         box, definition = narrow(QComboBox()), self.parameterDefinition()
-        if definition.flags() & Qgis.ProcessingParameterFlag.Optional:
+        if _is_optional(definition):
             box.addItem(if_empty, "")
         for word, label in _fixed_words(definition).items():
             box.addItem(label, word)
@@ -95,7 +99,9 @@ class Ticks(_Wrapper):
         self._fill(self._given)
 
     def value(self) -> Any:
-        return ("; ".join(self._ticked()) if self._offer else self._ticked()) or None
+        ticked = "; ".join(self._ticked()) if self._offer else self._ticked()
+        # None would stand for the default. QGIS refuses an empty value, and names the parameter.
+        return (ticked or None) if _is_optional(self.parameterDefinition()) else ticked
 
     def _ticked(self) -> list[str]:
         # The order of channels matters, so one that was given is kept.

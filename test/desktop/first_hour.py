@@ -147,8 +147,19 @@ def lists_and_ticks():
     dialog = dialog_of("landmask", TRAINING=register.id(), FIELD="status")
     seen["values"] = items_of(box_of(dialog, "SUITABLE", QgsCheckableComboBox))
     dialog.close()
+    seen["nothing ticked"] = [
+        _runs_unticked(*each) for each in (("reliefpictures", "PICTURES"), ("terrainfrompoints", "CLASSES"))
+    ]
     seen["error"] = run("skyviewfactor", INPUT=dem.id(), RADIUS=900)[1]
     return seen
+
+
+def _runs_unticked(name, parameter):
+    dialog = dialog_of(name)
+    box_of(dialog, parameter, QgsCheckableComboBox).deselectAllOptions()
+    is_accepted = dialog.algorithm().parameterDefinition(parameter).checkValueIsAcceptable(values_in(dialog)[parameter])
+    dialog.close()
+    return is_accepted
 
 
 def model_designer():

@@ -77,6 +77,10 @@ def test_ticks_follow_the_other_inputs_and_an_empty_number_says_what_is_used(ste
     assert seen["values"] == ["known", "new"]
 
 
+def test_unticking_all_does_not_bring_the_default_back(steps):
+    assert steps("lists_and_ticks")["nothing ticked"] == [False, False]
+
+
 def test_the_log_names_labels_and_layers(steps):
     log = steps("lists_and_ticks")["error"].partition("Input parameters")[2]
     assert "'Search radius (m)' is 900 m" in log and "heights of My DEM" in log
