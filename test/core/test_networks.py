@@ -1,5 +1,7 @@
 import json
+import threading
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -30,12 +32,13 @@ from fieldwalker.core.networks.architectures import (
     stored_architecture,
 )
 from fieldwalker.core.networks.checkpoint import run_fingerprint
-from fieldwalker.core.networks.network import _fault_of, choose_device, new_network
+from fieldwalker.core.networks.network import Network, _fault_of, choose_device, new_network
 from fieldwalker.core.networks.outlines import VERTICES, Example, centres_of, ellipses, masks_of
 from fieldwalker.core.networks.settings import Augmentation, TrainingSettings
 from fieldwalker.core.networks.trainer import Trainer, augment
 from fieldwalker.core.networks.yolo import YoloNetwork, slim_layers
 from fieldwalker.core.networks.yolo_grid import anchor_targets, decode
+from fieldwalker.core.parallel import in_threads
 
 from data_folder import FIRST_DETECTOR
 from helpers import MOUNDS, mound_field, write_raster
@@ -201,6 +204,18 @@ def test_the_device_is_the_first_there_is(monkeypatch):
         assert choose_device("auto").type == expected
     with pytest.raises(FieldwalkerError, match="finds no cuda device"):
         choose_device("cuda")
+
+
+def test_the_tiles_threads_hand_their_work_to_one_lasting_thread_of_the_gpu():
+    class OnGpu(Network):
+        device = torch.device("cuda")
+
+        def predict(self, images, min_score):
+            return threading.get_ident()
+
+    searches = [OnGpu(None).shared_predictors()[0] for _ in range(2)]
+    threads = {thread for predict in searches for thread in in_threads(partial(predict, None), range(8), threads=4)}
+    assert len(threads) == 1
 
 
 def test_a_gpu_that_is_listed_but_cannot_compute_is_passed_over(monkeypatch, caplog):
