@@ -15,7 +15,7 @@ from fieldwalker.core.geo.vectors import Features
 # It names every column, and there may be 2,000.
 _LONGEST_HEADER = 100_000
 # GDAL builds the spatial index of a first batch several times as fast as it adds to it, so batches are large.
-_BATCH_BYTES = 2**27
+_BATCH_BYTES = 2**26
 
 
 def save_features(file: IO[bytes], features: Features) -> None:

@@ -156,10 +156,10 @@ def _foot_radii(profiles: Array) -> Array:
             for each in range(count):
                 crosses = (falls[step, each] <= limits[each]) & (limits[each] < falls[step - 1, each])
                 crossing[each] = np.int32(step) if crosses & (step > steepest[each]) else crossing[each]
-        for each, step in enumerate(crossing):
-            if step:
-                before, after = np.float64(falls[step - 1, each]), falls[step, each]
-                feet[index, each] = (step - 0.5 + (before - limits[each]) / (before - after)) * _STEP
+        for each, place in enumerate(crossing):
+            if place:
+                before, after = np.float64(falls[place - 1, each]), falls[place, each]
+                feet[index, each] = (place - 0.5 + (before - limits[each]) / (before - after)) * _STEP
             else:
                 feet[index, each] = (steepest[each] + 1) * _STEP
     return feet

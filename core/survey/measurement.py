@@ -48,7 +48,7 @@ class _Rays(NamedTuple):
     @classmethod
     def through(cls, outlines: Array, tile: Tile, steps: Array) -> "_Rays":
         centres, rays, directions, corners = _spokes(outlines, steps.max())
-        window = Window.around(*corners.T, margin=1) if len(outlines) else tile.window
+        window = Window.around(corners[:, 0], corners[:, 1], margin=1) if len(outlines) else tile.window
         heights = sample_rays(tile.values_of(window), centres - (window.top, window.left), rays, steps)
         return cls(heights, directions, steps)
 
