@@ -202,11 +202,16 @@ def _plan_sizes(outlines: Array) -> Array:
             spread += abs(triangle) * (before.real**2 + before.imag**2)
         # A true circle has no axis, and must not get one from rounding errors.
         angle = cmath.phase(moment * np.sign(area) + 1e-6 * spread) / 2
-        points *= cmath.rect(1.0, -angle)
-        along, across = np.ptp(points.real), np.ptp(points.imag)
+        turn, back, front, left, right = complex(math.cos(angle), -math.sin(angle)), 0.0, 0.0, 0.0, 0.0
+        for point in points:
+            turned = point * turn
+            back, front = min(back, turned.real), max(front, turned.real)
+            left, right = min(left, turned.imag), max(right, turned.imag)
+        along, across = front - back, right - left
         # Pixels run east and south, so their angles run clockwise from east.
         bearing = math.degrees(angle) + (90 if along > 0.9999 * across else 0)
-        sizes[:, index] = abs(area), max(along, across), min(along, across), bearing
+        for row, size in enumerate((abs(area), max(along, across), min(along, across), bearing)):
+            sizes[row, index] = size
     return sizes
 
 
