@@ -100,6 +100,7 @@ def test_a_stopped_run_goes_on_to_the_very_same_model(kilns, tmp_path, caplog):
 
 
 @pytest.mark.training
+@pytest.mark.slow
 def test_rejections_alone_fine_tune_the_bundled_detector_which_keeps_its_classes(tmp_path, survey):
     dem = write_raster(tmp_path / "dem.tif", mound_field())
     wrong = write_vector(tmp_path / "wrong.gpkg", shapely.points(mound_centres()))
