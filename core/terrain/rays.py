@@ -14,7 +14,8 @@ def sample_rays(heights: Heights, centres: Array, rays: Array, steps: Array) -> 
     >>> sample_rays(np.float32([[0, 2, 4]] * 3), np.array([[1, 0]]), np.array([[[0, 1]]]), np.array([0.5, 1])).tolist()
     [[[1.0], [2.0]]]
     """
-    return _sample(heights, *(np.ascontiguousarray(each, dtype=np.float64) for each in (centres, rays, steps)))
+    places = (np.ascontiguousarray(each, dtype=np.float64) for each in (centres, rays, steps))
+    return _sample(np.ascontiguousarray(heights), *places)
 
 
 def low_harmonics(radii: Array, count: int) -> Array:
